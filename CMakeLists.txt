@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.25)
+project(Kernway VERSION 0.1.0 LANGUAGES C CXX)
+
+include(GNUInstallDirs)
+include(cmake/Layers.cmake)
+
+find_package(fmt REQUIRED)
+
+set(KERNWAY_PREBUILT_COMPILER "" CACHE FILEPATH "Use this kernway-compiler instead of building one")
+
+add_subdirectory(src/base)
+add_subdirectory(src/ir)
+add_subdirectory(src/image)
+if(KERNWAY_PREBUILT_COMPILER)
+  add_executable(Kernway::compiler IMPORTED GLOBAL)
+  set_target_properties(Kernway::compiler PROPERTIES IMPORTED_LOCATION "${KERNWAY_PREBUILT_COMPILER}")
+endif()

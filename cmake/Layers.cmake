@@ -1,0 +1,11 @@
+# Declares the static library kernway_NAME for one folder of src/.
+function(kernway_add_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES")
+  add_library(kernway_${name} STATIC ${layer_SOURCES})
+  target_compile_features(kernway_${name} PUBLIC cxx_std_20)
+  target_compile_options(kernway_${name} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
+  target_include_directories(kernway_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_include_directories(kernway_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(kernway_${name} PUBLIC ${layer_USES} PRIVATE fmt::fmt)
+  set_target_properties(kernway_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_EXTENSIONS OFF)
+endfunction()

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace kw::image {
+
+/// A shared library that follows cpu_abi.hpp.
+struct NativeCode {
+  std::string_view instruction_set;  ///< One of cpu::instruction_sets.
+  std::string_view library;
+};
+
+/// What the compiler hands to the runtime for one source file. It views bytes that the caller keeps.
+struct Image {
+  std::string_view ir;  ///< The text form of the lowered kernels.
+  std::vector<NativeCode> native;
+};
+
+std::string encode(const Image& image);
+
+/// Throws kw::Error if the bytes are damaged or of a newer version.
+Image decode(std::string_view bytes);
+
+}  // namespace kw::image

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include <kernway/base/math_mode.hpp>
+
+#include "ir/layout.hpp"
+#include "ir/op.hpp"
+
+namespace kw::ir {
+
+/// Regions nest no deeper, which bounds the recursion of everything that walks them.
+inline constexpr unsigned max_nesting = 1024;
+
+enum class Space : std::uint8_t {
+  buffer,
+  argument,  ///< A struct passed by value.
+  constant,
+  shared,
+  dynamic_shared,
+  local,
+};
+
+/// A piece of memory that pointers can point into.
+struct Object {
+  Space space = Space::local;
+  std::string name;
+  /// Tells a constant or shared variable that several functions use from others of its name.
+  std::string symbol;
+  std::uint64_t size = 0;          ///< 0 when the launch decides.
+  std::uint64_t element_size = 1;  ///< The unit of `length` and of the indices in messages.
+  std::uint64_t alignment = 1;
+  std::uint32_t parameter = none;  ///< Of a buffer or an argument.
+  std::string bytes;               ///< Of a constant.
+};
+
+struct Parameter {
+  std::string name;
+  bool is_buffer = false;
+  bool is_const = false;  ///< A buffer of const elements.
+  /// What the kernel may do to a buffer.
+  bool reads = false;
+  bool writes = false;
+  /// The N of a std::span<T, N>, which the buffer's length must equal; otherwise 0.
+  std::uint64_t fixed_length = 0;
+  Layout layout;
+};
+
+struct Function {
+  /// For a kernel, as users write it: `saxpy`, `image::scale<float>`.
+  std::string name;
+  Location location;
+  bool is_kernel = false;
+  MathMode math = MathMode::precise;
+  std::vector<Parameter> parameters;  ///< Of a kernel.
+  std::vector<Value> arguments;       ///< Of any other function.
+  std::vector<Type> result_types;
+  std::vector<Object> objects;
+  std::vector<Type> types;
+  Label label_count = 1;
+  Region body;
+};
+
+struct SourceFile {
+  std::string path;
+  /// The lines that a message may have to quote.
+  std::map<std::uint32_t, std::string> lines;
+};
+
+/// After the passes it holds kernels alone, with no calls and no pointers.
+struct Module {
+  std::vector<SourceFile> files;
+  std::vector<Function> functions;
+};
+
+}  // namespace kw::ir

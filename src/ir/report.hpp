@@ -1,0 +1,37 @@
+// Turns what a running kernel hands back into text for the user.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <kernway/base/error.hpp>
+
+#include "ir/module.hpp"
+
+namespace kw::ir {
+
+/// The checks and prints of a kernel in program order. Generated code names one by its place in this list.
+std::vector<const Op*> report_sites(const Function& kernel);
+
+struct Fault {
+  std::uint64_t site = 0;
+  std::int64_t index = 0;
+  std::uint64_t count = 0;
+  std::array<std::uint64_t, 3> item{};
+};
+
+/// `dimensions` says how many of the item's coordinates the message shows.
+KernelError describe_fault(const Module& module, const Function& kernel, const Fault& fault,
+                           unsigned dimensions);
+
+/// The text of one executed `print`. Each word holds an operand: an integer, or the bits of a double.
+std::string format_print(const Op& print, std::span<const std::uint64_t> words);
+
+/// `FILE:LINE:COLUMN: error: MESSAGE`, followed by the source line.
+std::string format_error(const Module& module, Location location, std::string_view message);
+
+}  // namespace kw::ir
