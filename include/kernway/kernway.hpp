@@ -1,0 +1,12 @@
+// Everything that a host program needs to launch kernels.
+#pragma once
+
+#include <kernway/base/error.hpp>
+#include <kernway/base/math_mode.hpp>
+#include <kernway/providers/capabilities.hpp>
+#include <kernway/runtime/argument.hpp>
+#include <kernway/runtime/buffer.hpp>
+#include <kernway/runtime/device.hpp>
+#include <kernway/runtime/event.hpp>
+#include <kernway/runtime/launch_shape.hpp>
+#include <kernway/runtime/module.hpp>

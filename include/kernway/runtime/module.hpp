@@ -1,0 +1,69 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <kernway/base/math_mode.hpp>
+
+namespace kw {
+
+namespace detail {
+class Program;
+struct KernelState;
+struct Access;
+}  // namespace detail
+
+struct CompileOptions {
+  MathMode math = MathMode::precise;
+  /// Leaves out the bounds and division checks.
+  bool unchecked = false;
+  std::vector<std::filesystem::path> include_directories{};
+  /// Each is `NAME` or `NAME=VALUE`.
+  std::vector<std::string> definitions{};
+  /// The kernels to compile, such as `saxpy` or `image::scale<float>`. Empty means all that the file defines.
+  std::vector<std::string> kernels{};
+};
+
+/// One kernel of a Module, for Device::launch. It keeps its code alive after the Module is gone.
+class Kernel {
+ public:
+  /// Qualified, and with its template arguments.
+  [[nodiscard]] const std::string& name() const noexcept;
+
+ private:
+  friend struct detail::Access;
+  Kernel() = default;
+  std::shared_ptr<const detail::KernelState> state_;
+};
+
+/// The kernels of one source file, compiled while the program runs. A shared handle to something immutable.
+class Module {
+ public:
+  /// Runs kernway-compiler. Throws kw::CompileError with its diagnostics.
+  explicit Module(const std::filesystem::path& source, const CompileOptions& options = {});
+
+  /// Loads the output of `kernway-compiler compile --emit image`. An image holds native code, so it deserves
+  /// the same trust as a shared library.
+  static Module from_image(std::string image);
+
+  /// By its name, or as CompileOptions::kernels spelled it. Throws kw::Error, listing the kernels, if absent.
+  [[nodiscard]] Kernel kernel(std::string_view name) const;
+
+  /// In the order of CompileOptions::kernels, if that was given.
+  [[nodiscard]] std::vector<Kernel> kernels() const;
+
+  /// What the compiler printed although it succeeded.
+  [[nodiscard]] const std::string& warnings() const noexcept { return warnings_; }
+
+ private:
+  Module() = default;
+
+  std::shared_ptr<const detail::Program> program_;
+  std::vector<std::string> requested_names_;
+  std::string warnings_;
+};
+
+}  // namespace kw

@@ -1,0 +1,1 @@
+kernway_add_layer(base SOURCES files.cpp process.cpp)
