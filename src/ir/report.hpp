@@ -28,6 +28,9 @@ struct Fault {
 KernelError describe_fault(const Module& module, const Function& kernel, const Fault& fault,
                            unsigned dimensions);
 
+/// The widest field, and the largest precision, of a printf conversion.
+inline constexpr int max_print_width = 4096;
+
 /// The text of one executed `print`. Each word holds an operand: an integer, or the bits of a double.
 std::string format_print(const Op& print, std::span<const std::uint64_t> words);
 

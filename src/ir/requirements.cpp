@@ -1,0 +1,23 @@
+#include "ir/requirements.hpp"
+
+#include "ir/walk.hpp"
+
+namespace kw::ir {
+
+Requirements requirements_of(const Function& kernel) {
+  Requirements needs;
+  for_each_op(kernel.body, [&](const Op& op) {
+    needs.has_barriers |= op.code == Opcode::barrier;
+    needs.observes_groups |= op.code == Opcode::local_id || op.code == Opcode::group_id ||
+                             op.code == Opcode::group_size || op.code == Opcode::group_count;
+  });
+  needs.observes_groups |= needs.has_barriers;
+  for (const Object& object : kernel.objects) {
+    needs.observes_groups |= object.space == Space::shared || object.space == Space::dynamic_shared;
+    if (object.space == Space::shared) needs.shared_bytes += object.size;
+    if (object.space == Space::local) needs.local_bytes += object.size;
+  }
+  return needs;
+}
+
+}  // namespace kw::ir
