@@ -1,5 +1,6 @@
 #include "ir/report.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cstdio>
 
