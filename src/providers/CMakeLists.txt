@@ -1,0 +1,13 @@
+kernway_add_layer(providers
+  SOURCES
+    capabilities.cpp
+    cpu/cgroup.cpp
+    cpu/cpu_provider.cpp
+    cpu/grid_job.cpp
+    cpu/host.cpp
+    cpu/instruction_set.cpp
+    cpu/native_library.cpp
+    cpu/thread_pool.cpp
+    host_memory.cpp
+  USES kernway_base kernway_image kernway_ir)
+target_link_libraries(kernway_providers PRIVATE Kernway::sleef Threads::Threads ${CMAKE_DL_LIBS})

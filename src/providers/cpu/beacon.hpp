@@ -1,0 +1,69 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+#include <thread>
+
+namespace kw::providers::cpu {
+
+inline constexpr std::size_t cache_line = 64;
+
+/// Lets threads wait for a change in other atomics. Signalling makes no system call unless a thread sleeps.
+///
+/// A waiter takes count(), looks at the state that it cares about, and passes the count to a wait.
+class alignas(cache_line) Beacon {
+ public:
+  [[nodiscard]] std::uint64_t count() const { return count_; }
+
+  void signal() {
+    ++count_;
+    if (sleepers_ == 0) return;
+    // A sleeper that has not yet seen the new count holds the mutex until it really waits.
+    {
+      const std::lock_guard lock(mutex_);
+    }
+    wake_.notify_all();
+  }
+
+  /// Spins for about as long as a few wake-ups would cost, so that launches in a loop find the threads awake.
+  void spin_then_sleep(std::uint64_t seen) {
+    constexpr auto patience = std::chrono::microseconds(200);
+    if (spin(seen)) return;
+    for (const auto start = std::chrono::steady_clock::now();
+         std::chrono::steady_clock::now() - start < patience;) {
+      std::this_thread::yield();  // The thread that we wait for may need this core.
+      if (spin(seen)) return;
+    }
+    sleep(seen);
+  }
+
+  void sleep(std::uint64_t seen) {
+    std::unique_lock lock(mutex_);
+    ++sleepers_;
+    wake_.wait(lock, [&] { return count_ != seen; });
+    --sleepers_;
+  }
+
+ private:
+  [[nodiscard]] bool spin(std::uint64_t seen) const {
+    for (int turn = 0; turn < 128; ++turn) {
+      if (count_ != seen) return true;
+#if defined(__x86_64__)
+      __builtin_ia32_pause();
+#elif defined(__aarch64__)
+      asm volatile("isb");
+#endif
+    }
+    return false;
+  }
+
+  std::atomic<std::uint64_t> count_ = 0;
+  std::atomic<unsigned> sleepers_ = 0;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+};
+
+}  // namespace kw::providers::cpu

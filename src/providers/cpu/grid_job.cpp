@@ -1,0 +1,123 @@
+#include "providers/cpu/grid_job.hpp"
+
+#include <algorithm>
+#include <cfenv>
+#include <exception>
+
+namespace kw::providers::cpu {
+namespace {
+
+// Enough pieces that uneven work balances, and few enough that taking one costs nothing beside running it.
+constexpr std::uint64_t chunks_per_thread = 32;
+// Bounds the work that other threads still do after a fault.
+constexpr std::uint64_t max_chunk_items = std::uint64_t{1} << 18;
+constexpr std::uint64_t max_free_group_items = 4096;
+
+std::uint64_t divide_up(std::uint64_t count, std::uint64_t unit) { return (count + unit - 1) / unit; }
+std::uint64_t product(const Size3& size) { return size[0] * size[1] * size[2]; }
+
+// A waiting caller may flush denormals, round another way or trap, and workers inherit all that from their
+// creator.
+class DefaultFloatingPoint {
+ public:
+  DefaultFloatingPoint() {
+    std::fegetenv(&previous_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  DefaultFloatingPoint(const DefaultFloatingPoint&) = delete;
+  DefaultFloatingPoint& operator=(const DefaultFloatingPoint&) = delete;
+  ~DefaultFloatingPoint() { std::fesetenv(&previous_); }
+
+ private:
+  std::fenv_t previous_{};
+};
+
+}  // namespace
+
+Size3 fastest_group_size(const Size3& items, std::uint64_t lanes, unsigned threads) {
+  const std::uint64_t rows = items[1] * items[2];
+  // With fewer vectors than threads, part-filled vectors are better than idle cores.
+  if (divide_up(items[0], lanes) * rows < threads) {
+    return {std::max<std::uint64_t>(items[0] / divide_up(threads, rows), 1), 1, 1};
+  }
+  const std::uint64_t share = std::min(product(items) / (threads * chunks_per_thread), max_free_group_items);
+  const std::uint64_t wanted = std::max(share / lanes, std::uint64_t{1}) * lanes;
+  if (wanted < items[0]) return {wanted, 1, 1};
+  return {items[0], std::clamp<std::uint64_t>(share / items[0], 1, items[1]), 1};
+}
+
+GridJob::GridJob(const Dispatch& dispatch, const image::cpu::Kernel& kernel, std::span<HostMemory> scratch)
+    : kernel_(kernel), observer_(*dispatch.observer), scratch_(scratch) {
+  if (product(dispatch.items) == 0) return;
+  const auto threads = static_cast<unsigned>(scratch.size());
+  launch_ = {
+      .items = dispatch.items,
+      .group_size = dispatch.group_size[0] != 0 ? dispatch.group_size
+                                                : fastest_group_size(dispatch.items, kernel.lanes, threads),
+      .dynamic_shared_bytes = dispatch.dynamic_shared_bytes,
+      .arguments = dispatch.arguments.data(),
+      .print = [](void* observer, std::uint64_t site,
+                  const std::uint64_t* words) { static_cast<Observer*>(observer)->print(site, words); },
+      .print_context = dispatch.observer,
+  };
+  std::ranges::transform(launch_.items, launch_.group_size, launch_.group_count.begin(), divide_up);
+  groups_ = product(launch_.group_count);
+  largest_chunk_ = std::max<std::uint64_t>(
+      std::min(groups_ / (threads * chunks_per_thread), max_chunk_items / product(launch_.group_size)), 1);
+}
+
+unsigned GridJob::begin() noexcept {
+  if (!observer_.starting()) {
+    outcome_.status = Outcome::Status::skipped;
+    return 0;
+  }
+  try {
+    if (groups_ > 0) reserve_scratch();
+  } catch (const std::exception&) {
+    outcome_.status = Outcome::Status::out_of_memory;
+    return 0;
+  }
+  return static_cast<unsigned>(std::min<std::uint64_t>(groups_, scratch_.size()));
+}
+
+void GridJob::reserve_scratch() {
+  const std::uint64_t bytes = image::cpu::scratch_bytes(kernel_, launch_);
+  // The last seat grows last, so it speaks for all even after a failed attempt.
+  if (scratch_.back().size() >= bytes) return;
+  for (HostMemory& block : scratch_) {
+    if (block.size() < bytes) block = HostMemory(bytes, image::cpu::scratch_alignment);
+  }
+}
+
+void GridJob::work(unsigned seat) noexcept {
+  const DefaultFloatingPoint environment;
+  for (std::uint64_t first = next_group_; first < groups_;) {
+    // Chunks shrink near the end, so that the threads finish together.
+    const std::uint64_t share = (groups_ - first) / (2 * scratch_.size());
+    const std::uint64_t last = first + std::clamp<std::uint64_t>(share, 1, largest_chunk_);
+    if (!next_group_.compare_exchange_weak(first, last)) continue;
+    if (first == 0) start_ = std::chrono::steady_clock::now();
+    if (image::cpu::Fault fault{}; kernel_.run(&launch_, first, last, scratch_[seat].data(), &fault) != 0) {
+      next_group_ = groups_;
+      record(first, fault);
+    }
+    first = next_group_;
+  }
+}
+
+// Every lower chunk has been handed out and will run to its end or its own fault, so the fault that is kept
+// is that of the lowest group, whatever the timing.
+void GridJob::record(std::uint64_t first_group, const image::cpu::Fault& fault) {
+  const std::lock_guard lock(fault_mutex_);
+  if (first_group > faulting_chunk_) return;
+  faulting_chunk_ = first_group;
+  outcome_.status = Outcome::Status::faulted;
+  outcome_.fault = {.site = fault.site, .index = fault.index, .count = fault.count, .item = fault.item};
+}
+
+void GridJob::end() noexcept {
+  if (next_group_ > 0) outcome_.duration = std::chrono::steady_clock::now() - start_;
+  observer_.finished(outcome_);
+}
+
+}  // namespace kw::providers::cpu

@@ -1,0 +1,33 @@
+// What the operating system says about this machine and this process's share of it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <thread>
+
+namespace kw::providers::cpu {
+
+inline constexpr unsigned max_threads = 4096;
+
+/// KERNWAY_THREADS if it is set, or else the processors that affinity and cgroups allow. Throws kw::Error if
+/// the variable is malformed.
+unsigned usable_threads();
+
+/// The machine's memory or the cgroup's limit, whichever is less, as of the first call.
+std::uint64_t usable_memory();
+
+std::string processor_name();
+std::optional<double> processor_mhz();
+std::optional<std::uint64_t> steady_clock_resolution_nanos();
+
+/// Starts a thread that takes none of the program's signals and may run wherever the main thread may, even if
+/// the caller is pinned.
+std::thread start_worker_thread(std::function<void()> body);
+
+/// False on a small stack, and on one that is not the thread's own, such as a fiber's.
+bool stack_has_room(std::size_t bytes);
+
+}  // namespace kw::providers::cpu

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "base/descriptor.hpp"
+#include "image/cpu_abi.hpp"
+#include "providers/provider.hpp"
+
+namespace kw::providers::cpu {
+
+/// Generated code, loaded from bytes without touching the disk.
+class NativeLibrary final : public Code {
+ public:
+  /// Throws kw::Error if the bytes do not load or follow another version of the calling contract.
+  explicit NativeLibrary(std::string_view bytes);
+
+  [[nodiscard]] std::span<const image::cpu::Kernel> kernels() const { return kernels_; }
+
+ private:
+  struct Unload {
+    void operator()(void* handle) const;
+  };
+
+  /// Stays open, because debuggers and profilers read the library through it.
+  Descriptor file_;
+  std::unique_ptr<void, Unload> handle_;
+  std::span<const image::cpu::Kernel> kernels_;
+};
+
+}  // namespace kw::providers::cpu

@@ -1,0 +1,147 @@
+#include "providers/cpu/thread_pool.hpp"
+
+#include <system_error>
+#include <utility>
+
+#include "providers/cpu/host.hpp"
+
+namespace kw::providers::cpu {
+namespace {
+
+// Generated code needs half of this; the rest is for the math library and for printf.
+constexpr std::size_t stack_for_a_job = std::size_t{256} << 10;
+
+// Waking the standby for each job would cost more than a short job does, so it looks in at this interval.
+constexpr auto standby_interval = std::chrono::microseconds(500);
+
+}  // namespace
+
+ThreadPool::ThreadPool(unsigned size, Ticket completed)
+    : size_(size), submitted_(completed), completed_(completed) {}
+
+ThreadPool::~ThreadPool() { stop(); }
+
+Ticket ThreadPool::submit(std::unique_ptr<Job> job) {
+  if (threads_.empty() && !stopped_) start_threads();
+  Ticket ticket = 0;
+  bool was_running = false;
+  {
+    const std::lock_guard lock(queue_mutex_);
+    queue_.push_back(std::move(job));
+    ticket = ++submitted_;
+    was_running = std::exchange(running_, true);
+  }
+  if (!was_running) open_next();
+  job_submitted_.signal();
+  while (threads_.empty() && completed_ < ticket) {
+    if (!first_seat_taken_.exchange(true)) serve_until(ticket, false);
+  }
+  return ticket;
+}
+
+void ThreadPool::wait(Ticket ticket) {
+  if (completed_ >= ticket) return;
+  const bool willing = stack_has_room(stack_for_a_job);
+  if (willing) ++willing_callers_;
+  for (std::uint64_t seen = progress_.count(); completed_ < ticket; seen = progress_.count()) {
+    if (willing && !first_seat_taken_.exchange(true)) {
+      serve_until(ticket, false);
+    } else {
+      progress_.spin_then_sleep(seen);
+    }
+  }
+  if (willing) --willing_callers_;
+}
+
+void ThreadPool::stop() {
+  wait(submitted_);
+  stopped_ = true;
+  job_opened_.signal();
+  job_submitted_.signal();
+  for (std::thread& thread : threads_) thread.join();
+  threads_.clear();
+}
+
+void ThreadPool::start_threads() {
+  threads_.reserve(size_);
+  try {
+    threads_.push_back(start_worker_thread([this] { run_standby(); }));
+    for (unsigned seat = 1; seat < size_; ++seat) {
+      threads_.push_back(start_worker_thread([this, seat] { run_worker(seat); }));
+    }
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
+    // Under a limit on processes, the threads that did start do the work, or else submit() does.
+  }
+}
+
+void ThreadPool::run_worker(unsigned seat) {
+  for (std::uint64_t seen = job_opened_.count(); !stopped_; seen = job_opened_.count()) {
+    if (!take_part(seat)) job_opened_.spin_then_sleep(seen);
+  }
+}
+
+void ThreadPool::run_standby() {
+  for (std::uint64_t seen = job_submitted_.count(); !stopped_; seen = job_submitted_.count()) {
+    std::this_thread::sleep_for(standby_interval);
+    while (!idle() && willing_callers_ == 0 && !first_seat_taken_.exchange(true))
+      serve_until(submitted_, true);
+    if (idle()) job_submitted_.sleep(seen);
+  }
+}
+
+// Works in seat 0, which the caller has taken, and gives it up. The standby makes way for a waiting caller.
+void ThreadPool::serve_until(Ticket ticket, bool as_standby) {
+  for (std::uint64_t seen = progress_.count(); completed_ < ticket; seen = progress_.count()) {
+    if (as_standby && willing_callers_ > 0) break;
+    if (!take_part(0)) progress_.spin_then_sleep(seen);
+  }
+  first_seat_taken_ = false;
+  progress_.signal();
+}
+
+bool ThreadPool::take_part(unsigned seat) {
+  Gate gate = gate_;
+  do {
+    if (gate.places == 0) return false;
+  } while (!gate_.compare_exchange_weak(gate, {gate.places - 1, gate.inside + 1}));
+
+  current_->work(seat);
+
+  // No work is left, so the first to leave shuts the gate, and the last moves the queue on.
+  gate = gate_;
+  while (!gate_.compare_exchange_weak(gate, {0, gate.inside - 1})) {
+  }
+  if (gate.inside == 1) {
+    finish_current();
+    open_next();
+  }
+  return true;
+}
+
+void ThreadPool::finish_current() {
+  current_->end();
+  current_.reset();
+  ++completed_;
+  progress_.signal();
+}
+
+void ThreadPool::open_next() {
+  while (true) {
+    {
+      const std::lock_guard lock(queue_mutex_);
+      running_ = !queue_.empty();
+      if (!running_) return;
+      current_ = std::move(queue_.front());
+      queue_.pop_front();
+    }
+    if (const unsigned places = current_->begin(); places > 0) {
+      gate_ = {places, 0};
+      job_opened_.signal();
+      progress_.signal();
+      return;
+    }
+    finish_current();
+  }
+}
+
+}  // namespace kw::providers::cpu

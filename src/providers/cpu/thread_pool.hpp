@@ -1,0 +1,88 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "providers/cpu/beacon.hpp"
+#include "providers/provider.hpp"
+
+namespace kw::providers::cpu {
+
+class Job {
+ public:
+  virtual ~Job() = default;
+
+  /// Returns the most threads that the job can use, or 0 if there is nothing to do.
+  virtual unsigned begin() noexcept = 0;
+  /// Returns when nothing is left to hand out. Calls overlap, each with its own seat below the pool's size.
+  virtual void work(unsigned seat) noexcept = 0;
+  /// Follows the last return from work().
+  virtual void end() noexcept = 0;
+};
+
+/// Runs jobs in order, each on up to `size` threads at once.
+///
+/// Seat 0 is for a caller of wait(), whose core would otherwise be idle, and workers hold the other seats. So
+/// that a job gets every seat even if nobody waits for it, a standby thread takes seat 0 when it finds it
+/// empty.
+class ThreadPool {
+ public:
+  /// The first job gets the ticket after `completed`.
+  explicit ThreadPool(unsigned size, Ticket completed = 0);
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool();
+
+  /// The first call starts the threads. Calls of submit() and stop() must not overlap.
+  Ticket submit(std::unique_ptr<Job> job);
+  [[nodiscard]] Ticket completed() const { return completed_; }
+  void wait(Ticket ticket);
+
+  /// Finishes the queue and joins the threads. From then on, submit() runs a job before it returns.
+  void stop();
+
+ private:
+  /// Who may still enter the current job, and who is inside. One word, so that both change together.
+  struct alignas(8) Gate {
+    std::uint32_t places = 0;
+    std::uint32_t inside = 0;
+  };
+
+  void start_threads();
+  void run_worker(unsigned seat);
+  void run_standby();
+
+  void serve_until(Ticket ticket, bool as_standby);
+  bool take_part(unsigned seat);
+  void finish_current();
+  void open_next();
+  [[nodiscard]] bool idle() const { return completed_ == submitted_; }
+
+  const unsigned size_;
+  std::vector<std::thread> threads_;
+  std::atomic<bool> stopped_ = false;
+
+  std::mutex queue_mutex_;
+  std::deque<std::unique_ptr<Job>> queue_;
+  /// Some thread is answerable for the current job and for opening the next.
+  bool running_ = false;
+  std::atomic<Ticket> submitted_;
+  std::atomic<bool> first_seat_taken_ = false;
+  std::atomic<unsigned> willing_callers_ = 0;
+
+  alignas(cache_line) std::atomic<Gate> gate_;
+  std::unique_ptr<Job> current_;
+  std::atomic<Ticket> completed_;
+
+  Beacon job_opened_;
+  /// A job opened or finished, or seat 0 fell empty.
+  Beacon progress_;
+  Beacon job_submitted_;
+};
+
+}  // namespace kw::providers::cpu

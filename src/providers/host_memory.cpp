@@ -1,0 +1,49 @@
+#include "providers/host_memory.hpp"
+
+#include <sys/mman.h>
+
+#include <cstdlib>
+
+#include <fmt/format.h>
+#include <kernway/base/error.hpp>
+
+#include "base/descriptor.hpp"
+#include "providers/cpu/host.hpp"
+
+namespace kw::providers {
+namespace {
+
+// Below this the heap is quicker, since it reuses pages that are already mapped.
+constexpr std::size_t map_from = std::size_t{4} << 20;
+
+}  // namespace
+
+HostMemory::HostMemory(std::size_t size, std::size_t alignment) : size_(size) {
+  if (size == 0) return;
+  // The system would promise more than a cgroup allows, and kill the process when it was touched.
+  if (size >= map_from && size > cpu::usable_memory()) {
+    throw Error(fmt::format("cannot allocate {} bytes: this process may use {} bytes of memory", size,
+                            cpu::usable_memory()));
+  }
+  std::size_t room = size + alignment - 1;
+  if (size < map_from) {
+    block_ = {std::calloc(room, 1), Release{0}};
+  } else if (void* block = ::mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+             block != MAP_FAILED) {
+    ::madvise(block, room, MADV_HUGEPAGE);
+    block_ = {block, Release{room}};
+  }
+  if (!block_) throw Error(fmt::format("cannot allocate {} bytes: {}", size, system_message()));
+  void* start = block_.get();
+  data_ = static_cast<std::byte*>(std::align(alignment, size, start, room));
+}
+
+void HostMemory::Release::operator()(void* block) const {
+  if (mapped_bytes == 0) {
+    std::free(block);
+  } else {
+    ::munmap(block, mapped_bytes);
+  }
+}
+
+}  // namespace kw::providers

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+namespace kw::providers {
+
+/// Owns zeroed, aligned bytes. A large block takes physical memory only where it is touched.
+class HostMemory {
+ public:
+  HostMemory() = default;
+  /// `alignment` is a power of two. Throws kw::Error if the machine cannot give that much.
+  HostMemory(std::size_t size, std::size_t alignment);
+
+  [[nodiscard]] std::byte* data() const { return data_; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+ private:
+  struct Release {
+    std::size_t mapped_bytes;  ///< 0 for a block from the heap.
+    void operator()(void* block) const;
+  };
+
+  std::unique_ptr<void, Release> block_;
+  std::byte* data_ = nullptr;
+  std::size_t size_ = 0;
+};
+
+}  // namespace kw::providers
