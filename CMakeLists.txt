@@ -3,8 +3,7 @@ project(Kernway VERSION 0.1.0 LANGUAGES C CXX)
 
 include(GNUInstallDirs)
 include(cmake/Layers.cmake)
-
-find_package(fmt REQUIRED)
+include(cmake/Runtime.cmake)
 
 set(KERNWAY_PREBUILT_COMPILER "" CACHE FILEPATH "Use this kernway-compiler instead of building one")
 
@@ -15,3 +14,13 @@ if(KERNWAY_PREBUILT_COMPILER)
   add_executable(Kernway::compiler IMPORTED GLOBAL)
   set_target_properties(Kernway::compiler PROPERTIES IMPORTED_LOCATION "${KERNWAY_PREBUILT_COMPILER}")
 endif()
+add_subdirectory(src/providers)
+add_subdirectory(src/runtime)
+
+option(KERNWAY_BUILD_TESTS "Build Kernway's tests" ${PROJECT_IS_TOP_LEVEL})
+if(KERNWAY_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+
+include(cmake/Install.cmake)

@@ -9,9 +9,9 @@
 
 namespace kw {
 
-/// KERNWAY_COMPILER if it is set; else near the running executable; else where Kernway was installed or
-/// built. Throws kw::Error with the places tried.
-std::filesystem::path find_compiler();
+/// KERNWAY_COMPILER if it is set; else near the running executable; else `packaged`, which is where the
+/// caller's build saw it; else below the installation prefix. Throws kw::Error with the places tried.
+std::filesystem::path find_compiler(const std::filesystem::path& packaged = {});
 
 struct CompilerOutput {
   std::string output;
@@ -21,6 +21,6 @@ struct CompilerOutput {
 /// Runs `kernway-compiler compile`. `flags` holds at least `--emit KIND`. Throws kw::CompileError if the
 /// source is at fault, and kw::Error if anything else is.
 CompilerOutput run_compiler(const std::filesystem::path& source, const CompileOptions& options,
-                            std::span<const std::string> flags);
+                            std::span<const std::string> flags, const std::filesystem::path& packaged = {});
 
 }  // namespace kw

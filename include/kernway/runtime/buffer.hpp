@@ -2,7 +2,8 @@
 // them. It belongs to no one device, and any thread may use it.
 //
 // Reading waits for the launches that write the buffer, and writing for all that use it. After a launch
-// fails, reading a buffer that it may have written throws its error, until the whole buffer is overwritten.
+// fails, reading a buffer that it may have written throws its error, until the buffer is overwritten or
+// someone waits for that launch's event.
 #pragma once
 
 #include <algorithm>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -92,7 +93,7 @@ class Device {
     return launch(kernel, LaunchShape{.items = items}, std::forward<Arguments>(arguments)...);
   }
 
-  /// Waits for every launch so far. Throws the earliest error that nothing has thrown yet.
+  /// Waits for every launch so far. Throws, once, the earliest error whose event nobody has waited for.
   void synchronize() const;
 
   /// Sends the printf output of later launches to `sink`, one whole call at a time, from any thread. The sink
@@ -104,11 +105,14 @@ class Device {
  private:
   explicit Device(detail::DeviceState& state) : state_(&state) {}
 
-  // NOLINTBEGIN(modernize-use-nodiscard): dropping an event is normal.
-  Event submit(const detail::EmbeddedKernel& kernel, const LaunchShape& shape,
-               std::span<const Argument> arguments) const;
+  Event submit(const detail::EmbeddedKernel& kernel, std::atomic<const detail::Program*>& program,
+               const LaunchShape& shape, std::span<const Argument> arguments) const;
   Event submit(const Kernel& kernel, const LaunchShape& shape, std::span<const Argument> arguments) const;
-  // NOLINTEND(modernize-use-nodiscard)
+
+  /// Filled in by the kernel's first launch. Hidden, because GCC would otherwise keep a plug-in from
+  /// unloading.
+  template <auto kernel>
+  [[gnu::visibility("hidden")]] static inline std::atomic<const detail::Program*> program_of = nullptr;
 
   detail::DeviceState* state_;
 };

@@ -8,6 +8,11 @@
 
 #include <kernway/base/math_mode.hpp>
 
+// The CMake target defines this, so that a package finds its compiler wherever it has been moved.
+#ifndef KW_DETAIL_COMPILER
+#define KW_DETAIL_COMPILER ""
+#endif
+
 namespace kw {
 
 namespace detail {
@@ -43,7 +48,8 @@ class Kernel {
 class Module {
  public:
   /// Runs kernway-compiler. Throws kw::CompileError with its diagnostics.
-  explicit Module(const std::filesystem::path& source, const CompileOptions& options = {});
+  explicit Module(const std::filesystem::path& source, const CompileOptions& options = {})
+      : Module(source, options, KW_DETAIL_COMPILER) {}
 
   /// Loads the output of `kernway-compiler compile --emit image`. An image holds native code, so it deserves
   /// the same trust as a shared library.
@@ -60,6 +66,7 @@ class Module {
 
  private:
   Module() = default;
+  Module(const std::filesystem::path& source, const CompileOptions& options, const char* packaged_compiler);
 
   std::shared_ptr<const detail::Program> program_;
   std::vector<std::string> requested_names_;

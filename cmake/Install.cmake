@@ -1,0 +1,55 @@
+# Lays out the build tree like an installation, and installs the programs, the library and its CMake package.
+option(KERNWAY_INSTALL "Generate Kernway's install rules" ${PROJECT_IS_TOP_LEVEL})
+
+set(compiler_folder "${PROJECT_BINARY_DIR}/libexec/kernway")
+if(TARGET kernway_compiler)
+  set_target_properties(kernway_compiler PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY "${compiler_folder}"
+    INSTALL_RPATH_USE_LINK_PATH ON)
+  # A program that uses kw::Module needs the compiler, although it does not link it.
+  add_dependencies(kernway_library kernway_compiler)
+elseif(KERNWAY_PREBUILT_COMPILER)
+  file(MAKE_DIRECTORY "${compiler_folder}")
+  if(NOT KERNWAY_PREBUILT_COMPILER PATH_EQUAL "${compiler_folder}/kernway-compiler")
+    file(CREATE_LINK "${KERNWAY_PREBUILT_COMPILER}" "${compiler_folder}/kernway-compiler" SYMBOLIC)
+  endif()
+endif()
+
+if(NOT KERNWAY_INSTALL)
+  return()
+endif()
+
+if(TARGET kernway_compiler)
+  install(TARGETS kernway_compiler DESTINATION "${KERNWAY_COMPILER_DESTINATION}")
+elseif(KERNWAY_PREBUILT_COMPILER)
+  file(REAL_PATH "${KERNWAY_PREBUILT_COMPILER}" prebuilt_compiler)
+  install(PROGRAMS "${prebuilt_compiler}" DESTINATION "${KERNWAY_COMPILER_DESTINATION}" RENAME kernway-compiler)
+endif()
+if(TARGET kernway_cli)
+  install(TARGETS kernway_cli)
+endif()
+
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/kernway" TYPE INCLUDE)
+install(FILES "${PROJECT_SOURCE_DIR}/LICENSE" TYPE DOC)
+install(TARGETS kernway_library kernway_runtime kernway_providers kernway_image kernway_ir kernway_base
+  EXPORT KernwayTargets
+  INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+
+include(CMakePackageConfigHelpers)
+set(package_destination "${CMAKE_INSTALL_LIBDIR}/cmake/Kernway")
+set(package_folder "${PROJECT_BINARY_DIR}/package")
+configure_package_config_file("${CMAKE_CURRENT_LIST_DIR}/KernwayConfig.cmake.in"
+  "${package_folder}/KernwayConfig.cmake"
+  INSTALL_DESTINATION "${package_destination}"
+  PATH_VARS KERNWAY_COMPILER_DESTINATION
+  NO_SET_AND_CHECK_MACRO NO_CHECK_REQUIRED_COMPONENTS_MACRO)
+write_basic_package_version_file("${package_folder}/KernwayConfigVersion.cmake" COMPATIBILITY SameMinorVersion)
+install(EXPORT KernwayTargets NAMESPACE Kernway:: DESTINATION "${package_destination}")
+install(
+  FILES
+    "${package_folder}/KernwayConfig.cmake"
+    "${package_folder}/KernwayConfigVersion.cmake"
+    "${CMAKE_CURRENT_LIST_DIR}/KernwayAddKernels.cmake"
+    "${CMAKE_CURRENT_LIST_DIR}/KernwayDependencies.cmake"
+    "${CMAKE_CURRENT_LIST_DIR}/KernwayRunCompiler.cmake"
+  DESTINATION "${package_destination}")

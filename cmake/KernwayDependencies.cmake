@@ -1,0 +1,17 @@
+# What the runtime's static libraries link. Kernway's own build and the installed package both read this.
+if(NOT TARGET fmt::fmt)
+  find_package(fmt QUIET)
+endif()
+find_package(Threads QUIET)
+find_library(KERNWAY_SLEEF_LIBRARY sleef DOC "SLEEF, the vector math library that CPU kernels call")
+mark_as_advanced(KERNWAY_SLEEF_LIBRARY)
+if(KERNWAY_SLEEF_LIBRARY AND NOT TARGET Kernway::sleef)
+  add_library(Kernway::sleef UNKNOWN IMPORTED)
+  set_target_properties(Kernway::sleef PROPERTIES IMPORTED_LOCATION "${KERNWAY_SLEEF_LIBRARY}")
+endif()
+
+set(kernway_dependency_error "")
+if(NOT TARGET Threads::Threads OR NOT TARGET fmt::fmt OR NOT TARGET Kernway::sleef)
+  set(kernway_dependency_error
+    "Kernway needs threads, fmt and SLEEF. On Debian: apt-get install libfmt-dev libsleef-dev")
+endif()

@@ -1,0 +1,31 @@
+kernway_add_layer(runtime
+  SOURCES
+    arguments.cpp
+    buffer.cpp
+    compiler_client.cpp
+    device.cpp
+    device_state.cpp
+    grid.cpp
+    launch.cpp
+    module.cpp
+    program.cpp
+    scheduler.cpp
+  USES kernway_base kernway_image kernway_ir kernway_providers)
+target_link_libraries(kernway_runtime PRIVATE Threads::Threads)
+
+# The compiler's path below the installation prefix, and relative to the installed `kernway` command.
+cmake_path(ABSOLUTE_PATH KERNWAY_COMPILER_DESTINATION BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}"
+  OUTPUT_VARIABLE installed_folder)
+cmake_path(RELATIVE_PATH installed_folder BASE_DIRECTORY "${CMAKE_INSTALL_FULL_BINDIR}"
+  OUTPUT_VARIABLE folder_from_command)
+set_property(SOURCE compiler_client.cpp PROPERTY COMPILE_DEFINITIONS
+  "KERNWAY_INSTALLED_COMPILER_FOLDER=\"${installed_folder}\""
+  "KERNWAY_COMPILER_FOLDER_FROM_COMMAND=\"${folder_from_command}\"")
+
+# What programs link. It tells kw::Module where this copy of Kernway keeps its compiler.
+add_library(kernway_library INTERFACE)
+add_library(Kernway::kernway ALIAS kernway_library)
+set_target_properties(kernway_library PROPERTIES EXPORT_NAME kernway)
+target_link_libraries(kernway_library INTERFACE kernway_runtime)
+target_compile_definitions(kernway_library INTERFACE
+  "$<BUILD_INTERFACE:KW_DETAIL_COMPILER=\"$<TARGET_FILE:Kernway::compiler>\">")

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <utility>
+
+namespace kw::detail {
+
+/// The runtime's way past the private parts of the public handles.
+struct Access {
+  template <class Handle>
+  static const auto& state(const Handle& handle) {
+    return handle.state_;
+  }
+
+  template <class Handle, class State>
+  static Handle make(State state) {
+    Handle handle;
+    handle.state_ = std::move(state);
+    return handle;
+  }
+};
+
+}  // namespace kw::detail

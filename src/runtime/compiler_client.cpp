@@ -1,0 +1,92 @@
+#include "runtime/compiler_client.hpp"
+
+#include <cstdlib>
+#include <cstring>
+#include <vector>
+
+#include <fmt/format.h>
+#include <kernway/base/error.hpp>
+
+#include "base/process.hpp"
+
+namespace kw {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* compiler_name = "kernway-compiler";
+constexpr int exit_status_of_bad_source = 1;
+
+bool is_file(const fs::path& path) {
+  std::error_code unreadable;
+  return fs::is_regular_file(path, unreadable);
+}
+
+// Keeps a path from being read as an option or as a response file.
+std::string as_operand(const fs::path& path) {
+  const std::string text = path.string();
+  return text.starts_with('-') || text.starts_with('@') ? "./" + text : text;
+}
+
+const char* name_of(MathMode mode) {
+  return mode == MathMode::strict ? "strict" : mode == MathMode::fast ? "fast" : "precise";
+}
+
+std::string without_final_newline(std::string text) {
+  if (text.ends_with('\n')) text.pop_back();
+  return text;
+}
+
+}  // namespace
+
+fs::path find_compiler(const fs::path& packaged) {
+  if (const char* chosen = std::getenv("KERNWAY_COMPILER"); chosen != nullptr && *chosen != '\0') {
+    if (!is_file(chosen)) throw Error(fmt::format("KERNWAY_COMPILER is '{}', which is not a file", chosen));
+    return fs::absolute(chosen);
+  }
+  std::vector<fs::path> places;
+  if (const fs::path folder = current_executable().parent_path(); !folder.empty()) {
+    places.push_back(folder / compiler_name);
+    places.push_back((folder / KERNWAY_COMPILER_FOLDER_FROM_COMMAND / compiler_name).lexically_normal());
+  }
+  if (!packaged.empty()) places.push_back(packaged);
+  places.push_back(fs::path(KERNWAY_INSTALLED_COMPILER_FOLDER) / compiler_name);
+
+  std::string tried;
+  for (const fs::path& place : places) {
+    if (is_file(place)) return place;
+    tried += "\n  " + place.string();
+  }
+  throw Error(
+      fmt::format("cannot find {}; set KERNWAY_COMPILER to its path. Tried:{}", compiler_name, tried));
+}
+
+CompilerOutput run_compiler(const fs::path& source, const CompileOptions& options,
+                            std::span<const std::string> flags, const fs::path& packaged) {
+  std::vector<std::string> command{find_compiler(packaged).string(), "compile", as_operand(source), "--math",
+                                   name_of(options.math)};
+  if (options.unchecked) command.emplace_back("--unchecked");
+  for (const std::string& kernel : options.kernels) command.insert(command.end(), {"--kernel", kernel});
+  command.insert(command.end(), flags.begin(), flags.end());
+  command.emplace_back("--");
+  // An empty -I or -D would take the next word as its value.
+  for (const fs::path& folder : options.include_directories) {
+    command.push_back("-I" + (folder.empty() ? "." : as_operand(folder)));
+  }
+  for (const std::string& definition : options.definitions) {
+    if (definition.empty()) throw Error("a definition must be NAME or NAME=VALUE, but one is empty");
+    command.push_back("-D" + definition);
+  }
+
+  ProcessResult result = run_process(command);
+  if (result.succeeded()) return {std::move(result.output), std::move(result.errors)};
+  const std::string errors = without_final_newline(std::move(result.errors));
+  if (result.signal == 0 && result.exit_status == exit_status_of_bad_source) throw CompileError(errors);
+  const std::string ending = result.signal != 0 ? fmt::format("was ended by signal {} ({})", result.signal,
+                                                              ::strsignal(result.signal))
+                                                : fmt::format("exited with status {}", result.exit_status);
+  throw Error(fmt::format("{} {} while compiling '{}'{}{}", command.front(), ending, source.string(),
+                          errors.empty() ? "" : ":\n", errors));
+}
+
+}  // namespace kw

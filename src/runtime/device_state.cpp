@@ -1,0 +1,41 @@
+#include "runtime/device_state.hpp"
+
+#include <utility>
+
+namespace kw::detail {
+namespace {
+
+// A service that handles its errors through buffers may never synchronize.
+constexpr std::size_t max_remembered_failures = 256;
+
+}  // namespace
+
+DeviceState::DeviceState(std::string provider, std::size_t index,
+                         std::unique_ptr<providers::Executor> executor)
+    : provider(std::move(provider)),
+      id(this->provider + ":" + std::to_string(index)),
+      executor(std::move(executor)),
+      limits(this->executor->limits()) {}
+
+const providers::Description& DeviceState::description() {
+  std::call_once(described_, [this] { description_ = executor->describe(); });
+  return description_;
+}
+
+void DeviceState::remember(std::shared_ptr<Failure> failure) {
+  const std::lock_guard lock(failures_mutex_);
+  std::erase_if(failures_, [](const auto& earlier) { return earlier->acknowledged(); });
+  if (failures_.size() < max_remembered_failures) failures_.push_back(std::move(failure));
+}
+
+std::shared_ptr<Failure> DeviceState::take_failure() {
+  const std::lock_guard lock(failures_mutex_);
+  while (!failures_.empty()) {
+    std::shared_ptr<Failure> failure = std::move(failures_.front());
+    failures_.pop_front();
+    if (!failure->acknowledged()) return failure;
+  }
+  return nullptr;
+}
+
+}  // namespace kw::detail

@@ -1,0 +1,86 @@
+#include <kernway/runtime/module.hpp>
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+#include <kernway/base/error.hpp>
+
+#include "providers/cpu/instruction_set.hpp"
+#include "runtime/access.hpp"
+#include "runtime/compiler_client.hpp"
+#include "runtime/program.hpp"
+#include "runtime/reflection.hpp"
+
+namespace kw {
+namespace {
+
+bool same_but_for_spaces(std::string one, std::string other) {
+  std::erase(one, ' ');
+  std::erase(other, ' ');
+  return one == other;
+}
+
+}  // namespace
+
+const std::string& Kernel::name() const noexcept { return state_->function.name; }
+
+std::span<const ir::Parameter> parameters_of(const Kernel& kernel) {
+  return detail::Access::state(kernel)->function.parameters;
+}
+
+Module::Module(const std::filesystem::path& source, const CompileOptions& options,
+               const char* packaged_compiler) {
+  // The compiler makes one kernel of a name that is given twice, which would shift the later ones.
+  CompileOptions distinct = options;
+  for (const std::string& name : options.kernels) {
+    const auto is_same = [&](const std::string& other) { return same_but_for_spaces(name, other); };
+    if (std::ranges::none_of(requested_names_, is_same)) requested_names_.push_back(name);
+  }
+  distinct.kernels = requested_names_;
+
+  std::vector<std::string> flags{"--emit", "image"};
+  if (const auto sets = providers::cpu::usable_instruction_sets(); !sets.empty()) {
+    flags.insert(flags.end(), {"--isa", std::string(sets.front())});
+  }
+  CompilerOutput compiled = run_compiler(source, distinct, flags, packaged_compiler);
+  program_ = std::make_shared<detail::Program>(std::move(compiled.output));
+  warnings_ = std::move(compiled.warnings);
+  if (requested_names_.size() != program_->kernel_count()) requested_names_.clear();
+}
+
+Module Module::from_image(std::string image) {
+  Module module;
+  module.program_ = std::make_shared<detail::Program>(std::move(image));
+  return module;
+}
+
+Kernel Module::kernel(std::string_view name) const {
+  for (std::size_t index = 0; index < requested_names_.size(); ++index) {
+    if (same_but_for_spaces(requested_names_[index], std::string(name))) return program_->kernel(index);
+  }
+  std::vector<Kernel> matches;
+  std::string names;
+  for (const Kernel& kernel : kernels()) {
+    if (same_but_for_spaces(kernel.name(), std::string(name))) matches.push_back(kernel);
+    names += (names.empty() ? "" : ", ") + kernel.name();
+  }
+  if (matches.size() == 1) return matches.front();
+  if (matches.size() > 1) {
+    throw Error(
+        fmt::format("the module has {} kernels named '{}'; give them different names", matches.size(), name));
+  }
+  throw Error(fmt::format(
+      "the module has no kernel '{}'; it has {}{}", name, names.empty() ? "none" : names,
+      name.ends_with('>') ? "; to instantiate a template, name it in CompileOptions::kernels" : ""));
+}
+
+std::vector<Kernel> Module::kernels() const {
+  std::vector<Kernel> kernels;
+  kernels.reserve(program_->kernel_count());
+  for (std::size_t index = 0; index < program_->kernel_count(); ++index)
+    kernels.push_back(program_->kernel(index));
+  return kernels;
+}
+
+}  // namespace kw

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <kernway/runtime/module.hpp>
+
+#include "image/image.hpp"
+#include "ir/module.hpp"
+#include "ir/requirements.hpp"
+#include "providers/provider.hpp"
+
+namespace kw::detail {
+
+struct KernelState {
+  const Program& program;
+  std::size_t index;
+  const ir::Function& function;
+  ir::Requirements requirements;
+  std::vector<const ir::Op*> report_sites;
+};
+
+/// One compiled file: its image, its parsed IR, and its code on each device that has run it. Any thread may
+/// use it.
+class Program : public std::enable_shared_from_this<Program> {
+ public:
+  /// Throws kw::Error if the bytes are no image.
+  explicit Program(std::string bytes);
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  ~Program();
+
+  [[nodiscard]] std::string_view bytes() const { return bytes_; }
+  [[nodiscard]] const ir::Module& module() const { return module_; }
+  [[nodiscard]] std::size_t kernel_count() const { return kernels_.size(); }
+  [[nodiscard]] Kernel kernel(std::size_t index) const;
+
+  /// Loads it on first use.
+  const providers::Code& code_for(providers::Executor& executor) const;
+
+ private:
+  struct Loaded {
+    const providers::Executor* executor;
+    std::unique_ptr<providers::Code> code;
+    const Loaded* next;
+  };
+
+  const std::string bytes_;
+  const image::Image image_;
+  const ir::Module module_;
+  std::vector<KernelState> kernels_;
+  /// A list without a lock, since a lock held around the dynamic loader could deadlock with it, or with fork.
+  mutable std::atomic<const Loaded*> loaded_ = nullptr;
+};
+
+}  // namespace kw::detail
