@@ -57,7 +57,7 @@ class Device {
   Event launch(const LaunchShape& shape, Arguments&&... arguments) const {
     if constexpr (detail::check_argument_count<detail::parameter_count(kernel), sizeof...(Arguments)>()) {
       return submit(
-          detail::kernel_listed_in_kernway_add_kernels<kernel>(), shape,
+          detail::kernel_listed_in_kernway_add_kernels<kernel>(), program_of<kernel>, shape,
           detail::to_arguments(decltype(kernel){}, std::make_integer_sequence<int, sizeof...(Arguments)>{},
                                std::forward<Arguments>(arguments)...));
     } else {
