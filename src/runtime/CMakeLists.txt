@@ -5,7 +5,9 @@ kernway_add_layer(runtime
     compiler_client.cpp
     device.cpp
     device_state.cpp
+    fiber.cpp
     grid.cpp
+    host.cpp
     launch.cpp
     module.cpp
     program.cpp
