@@ -1,0 +1,15 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
+
+add_custom_target(kernway_examples)
+
+foreach(example saxpy paint)
+  set(target kernway_example_${example})
+  add_executable(${target} ${example}/main.cpp)
+  kernway_add_kernels(${target} ${example}/kernels.hpp)
+  target_link_libraries(${target} PRIVATE Kernway::kernway)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${example})
+  add_dependencies(kernway_examples ${target})
+endforeach()
+
+target_link_libraries(kernway_example_paint PRIVATE PkgConfig::stb)
