@@ -1,0 +1,21 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace bench {
+
+using Milliseconds = std::chrono::duration<double, std::milli>;
+
+struct Contender {
+  std::string name;
+  std::function<void()> run;
+};
+
+/// Each contender's median wall-clock time over rounds in which all take a turn.
+std::vector<Milliseconds> median_times(std::span<const Contender> contenders, unsigned rounds);
+
+}  // namespace bench
