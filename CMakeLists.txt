@@ -17,6 +17,17 @@ endif()
 add_subdirectory(src/providers)
 add_subdirectory(src/runtime)
 
+option(KERNWAY_BUILD_CLI "Build the kernway command" ${PROJECT_IS_TOP_LEVEL})
+if(KERNWAY_BUILD_CLI)
+  add_subdirectory(src/cli)
+endif()
+
+option(KERNWAY_BUILD_EXAMPLES "Build Kernway's examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+if(KERNWAY_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+  add_subdirectory(benchmarks)
+endif()
+
 option(KERNWAY_BUILD_TESTS "Build Kernway's tests" ${PROJECT_IS_TOP_LEVEL})
 if(KERNWAY_BUILD_TESTS)
   enable_testing()

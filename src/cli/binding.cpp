@@ -1,0 +1,162 @@
+#include "cli/binding.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+
+#include <fmt/format.h>
+
+#include "cli/numbers.hpp"
+#include "cli/usage_error.hpp"
+
+namespace kw::cli {
+namespace {
+
+constexpr std::string_view zeros_prefix = "zeros:";
+
+bool is_number(const std::string& text) {
+  char* end = nullptr;
+  std::strtod(text.c_str(), &end);
+  return *end == '\0';
+}
+
+bool exists(const std::string& path) {
+  std::error_code unknown;
+  return std::filesystem::exists(path, unknown);
+}
+
+Shape parse_zeros(std::string_view extents) {
+  try {
+    Shape shape = parse_counts(extents, 'x');
+    if (shape.size() <= max_dimensions) return shape;
+    throw UsageError(fmt::format("more than {} dimensions", max_dimensions));
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("{}; write zeros:N or zeros:RxC", error.what()));
+  }
+}
+
+/// The members of a parameter pack share a name, and a parameter may have none.
+std::vector<std::string> names_of(std::span<const ir::Parameter> parameters) {
+  std::vector<std::string> names;
+  for (const ir::Parameter& parameter : parameters) {
+    const bool is_unique = std::ranges::count(parameters, parameter.name, &ir::Parameter::name) == 1;
+    names.push_back(is_unique && !parameter.name.empty() ? parameter.name
+                                                         : fmt::format("_{}", names.size() + 1));
+  }
+  return names;
+}
+
+std::string placeholder(const ir::Parameter& parameter) {
+  if (parameter.is_buffer || !is_scalar(parameter.layout)) return "FILE.npy";
+  if (!parameter.layout.enumerators.empty()) return "ENUMERATOR";
+  return parameter.layout.kind == ir::Layout::Kind::boolean ? "true|false" : "NUMBER";
+}
+
+std::string usage_of(std::string_view kernel, std::span<const ir::Parameter> parameters) {
+  if (parameters.empty()) return fmt::format("kernel '{}' takes no arguments", kernel);
+  const std::vector<std::string> names = names_of(parameters);
+  std::string usage = fmt::format("kernel '{}' takes:", kernel);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const ir::Parameter& parameter = parameters[i];
+    usage += fmt::format("\n  {:<24} {}{}{}", names[i] + "=" + placeholder(parameter),
+                         parameter.is_buffer ? "a buffer of " : "", parameter.layout.name,
+                         parameter.is_buffer ? fmt::format(", or {}=zeros:N", names[i]) : "");
+  }
+  return usage;
+}
+
+}  // namespace
+
+template <class Action>
+void Binding::quoting_assignment(Action action) {
+  const auto quoted = [&](const std::exception& error) {
+    return fmt::format("argument '{0}' ({0}={1}): {2}", assignment_.name, assignment_.value, error.what());
+  };
+  try {
+    action();
+  } catch (const UsageError& error) {
+    throw UsageError(quoted(error));
+  } catch (const std::runtime_error& error) {
+    throw Error(quoted(error));
+  }
+}
+
+Binding::Binding(const ir::Parameter& parameter, Assignment assignment)
+    : parameter_(&parameter), assignment_(std::move(assignment)) {
+  quoting_assignment([&] { interpret(); });
+}
+
+void Binding::interpret() {
+  const ir::Layout& layout = parameter_->layout;
+  const std::string& value = assignment_.value;
+  const bool takes_number = !parameter_->is_buffer && is_scalar(layout);
+  if (value.starts_with(zeros_prefix)) {
+    mapping_ = map_onto(natural_type(layout, parse_zeros(value.substr(zeros_prefix.size()))), layout);
+  } else if (takes_number && !value.ends_with(".npy") && !(value.starts_with('/') && exists(value))) {
+    number_ = parse_scalar(value, layout);
+    return;
+  } else if (is_number(value) && !exists(value)) {
+    throw UsageError(parameter_->is_buffer
+                         ? fmt::format("a buffer of {} needs a .npy file or zeros:N", layout.name)
+                         : fmt::format("{} needs a .npy file that holds one value", layout.name));
+  } else {
+    mapping_ = map_onto(file_.emplace(value).type(), layout);
+  }
+  check_length();
+  size_bytes_ = product(Shape{mapping_.length}, layout.size);
+}
+
+void Binding::check_length() const {
+  const std::uint64_t wanted = parameter_->is_buffer ? parameter_->fixed_length : 1;
+  if (wanted == 0 || mapping_.length == wanted) return;
+  throw Error(fmt::format("it has {} elements, but the parameter takes exactly {}", mapping_.length, wanted));
+}
+
+void Binding::load() {
+  if (number_) return;
+  quoting_assignment([&] {
+    const ir::Layout& layout = parameter_->layout;
+    if (!memory_) {
+      memory_.emplace(mapping_.length, layout.size, layout.alignment);
+    } else if (!file_) {
+      memory_->write_in_place([](std::span<std::byte> bytes) { std::ranges::fill(bytes, std::byte{0}); });
+    }
+    if (file_) memory_->update_in_place([&](std::span<std::byte> bytes) { file_->read(mapping_, bytes); });
+  });
+}
+
+Argument Binding::argument() {
+  if (parameter_->is_buffer) return *memory_;
+  std::vector<std::byte> bytes(parameter_->layout.size);
+  if (number_) {
+    std::memcpy(bytes.data(), &*number_, bytes.size());
+  } else {
+    memory_->read(bytes);
+  }
+  return Argument::from_bytes(bytes);
+}
+
+std::vector<Binding> bind_arguments(std::string_view kernel, std::span<const ir::Parameter> parameters,
+                                    std::span<const Assignment> assignments) {
+  const std::vector<std::string> names = names_of(parameters);
+  for (const Assignment& assignment : assignments) {
+    if (std::ranges::count(names, assignment.name) != 0) continue;
+    throw UsageError(fmt::format("unknown argument '{}'; {}", assignment.name, usage_of(kernel, parameters)));
+  }
+  std::vector<std::string> missing = names;
+  for (const Assignment& assignment : assignments) std::erase(missing, assignment.name);
+  if (!missing.empty()) {
+    throw UsageError(fmt::format("missing argument{} '{}'; {}", missing.size() == 1 ? "" : "s",
+                                 fmt::join(missing, "', '"), usage_of(kernel, parameters)));
+  }
+
+  std::vector<Binding> bindings;
+  bindings.reserve(names.size());
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    bindings.emplace_back(parameters[i], *std::ranges::find(assignments, names[i], &Assignment::name));
+  }
+  return bindings;
+}
+
+}  // namespace kw::cli

@@ -1,0 +1,190 @@
+#include "cli/command_line.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+#include <CLI/CLI.hpp>
+
+#include "cli/numbers.hpp"
+#include "cli/output.hpp"
+#include "cli/usage_error.hpp"
+#include "image/cpu_abi.hpp"
+
+namespace kw::cli {
+namespace {
+
+/// Each run's time is kept for the median.
+constexpr std::uint64_t max_repeat = 1'000'000;
+
+constexpr std::array<std::string_view, 6> device_kinds = {"auto",   "cpu",   "cuda",
+                                                          "opencl", "metal", "reference"};
+/// In the order of MathMode.
+constexpr std::array<std::string_view, 3> math_modes = {"strict", "precise", "fast"};
+constexpr std::array<std::string_view, 2> emit_kinds = {"ir", "asm"};
+
+using Handler = std::function<void(const std::string&)>;
+
+/// Adds an option, or a positional argument, that hands its words to `handle`.
+CLI::Option* add(CLI::App& app, const std::string& name, const std::string& placeholder,
+                 const std::string& help, const Handler& handle) {
+  const auto handle_all = [name, handle](const CLI::results_t& words) {
+    try {
+      std::ranges::for_each(words, handle);
+    } catch (const UsageError& error) {
+      throw UsageError(name.starts_with('-') ? fmt::format("{}: {}", name, error.what()) : error.what());
+    }
+    return true;
+  };
+  return app.add_option(name, handle_all, help)->type_name(placeholder);
+}
+
+void repeatable(CLI::Option* option) { option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll); }
+
+std::size_t choose(std::string_view word, std::span<const std::string_view> choices) {
+  const auto found = std::ranges::find(choices, word);
+  if (found == choices.end()) {
+    throw UsageError(fmt::format("'{}' is not one of {}", word, fmt::join(choices, ", ")));
+  }
+  return found - choices.begin();
+}
+
+const std::string& non_empty(const std::string& word) {
+  if (word.empty()) throw UsageError("a word of the command line is empty");
+  return word;
+}
+
+Assignment parse_assignment(const std::string& word, std::string_view form) {
+  const std::size_t equals = word.find('=');
+  if (equals == std::string::npos || equals == 0 || equals + 1 == word.size()) {
+    throw UsageError(fmt::format("'{}' is not of the form {}", word, form));
+  }
+  return {word.substr(0, equals), word.substr(equals + 1)};
+}
+
+Extent parse_extent(const std::string& word) {
+  const std::vector<std::uint64_t> counts = parse_counts(word, ',');
+  if (counts.size() == 1) return {counts[0]};
+  if (counts.size() == 2) return {counts[0], counts[1]};
+  if (counts.size() == 3) return {counts[0], counts[1], counts[2]};
+  throw UsageError(fmt::format("'{}' has more than three dimensions", word));
+}
+
+Extent parse_group(const std::string& word) {
+  const Extent group = parse_extent(word);
+  if (std::min({group[0], group[1], group[2]}) == 0) throw UsageError("a group cannot be empty");
+  return group;
+}
+
+std::string parse_device(const std::string& word) {
+  const std::size_t colon = word.find(':');
+  const std::string_view kind = device_kinds[choose(word.substr(0, colon), device_kinds)];
+  if (colon == std::string::npos) return word;
+  return fmt::format("{}:{}", kind, parse_count(word.substr(colon + 1)));
+}
+
+void add_source(CLI::App& app, std::filesystem::path& file, CompileOptions& options) {
+  add(app, "FILE", "", "The C++ file that defines the kernel", [&](auto& word) {
+    file = non_empty(word);
+  })->required();
+  add(app, "KERNEL", "", "A kernel, such as saxpy or 'scale<float>'",
+      [&](auto& word) { options.kernels.push_back(non_empty(word)); });
+}
+
+void add_compile_options(CLI::App& app, CompileOptions& options) {
+  add(app, "--math", "MODE", "strict, precise (the default) or fast",
+      [&](auto& word) { options.math = static_cast<MathMode>(choose(word, math_modes)); });
+  app.add_flag("--unchecked", options.unchecked, "Leave out the bounds and division checks");
+  repeatable(add(app, "-I", "DIR", "Search DIR for included files",
+                 [&](auto& word) { options.include_directories.emplace_back(non_empty(word)); }));
+  repeatable(add(app, "-D", "NAME[=VALUE]", "Define a macro",
+                 [&](auto& word) { options.definitions.push_back(non_empty(word)); }));
+}
+
+void add_run_options(CLI::App& app, RunCommand& run) {
+  add_source(app, run.file, run.compile);
+  app.get_option("KERNEL")->required();
+  add(app, "ARGUMENTS", "NAME=VALUE", "For each parameter: a number, a .npy file, zeros:N or zeros:RxC",
+      [&](auto& word) {
+        Assignment argument = parse_assignment(word, "NAME=VALUE");
+        if (std::ranges::count(run.arguments, argument.name, &Assignment::name) != 0) {
+          throw UsageError(fmt::format("argument '{}' is given twice; keep one", argument.name));
+        }
+        run.arguments.push_back(std::move(argument));
+      })
+      ->expected(-1)
+      ->allow_extra_args();
+  add(app, "--items", "X[,Y[,Z]]", "How many items to run", [&](auto& word) {
+    run.shape.items = parse_extent(word);
+  })->required();
+  add(app, "--group", "X[,Y[,Z]]", "The items in one group; by default the runtime chooses",
+      [&](auto& word) { run.shape.group = parse_group(word); });
+  add(app, "--shared", "BYTES", "The size of kw::dynamic_shared",
+      [&](auto& word) { run.shape.shared_bytes = parse_count(word); });
+  repeatable(add(app, "--save", "NAME=OUT.npy", "Write a buffer to a file afterwards",
+                 [&](auto& word) { run.saves.push_back(parse_assignment(word, "NAME=OUT.npy")); }));
+  repeatable(add(app, "--print", "NAME", "Print a buffer afterwards", [&](auto& word) {
+    if (std::ranges::count(run.prints, word) == 0) run.prints.push_back(word);
+  }));
+  add(app, "--device", "D", "auto (the default), or a device that `kernway devices` lists",
+      [&](auto& word) { run.device = parse_device(word); });
+  add(app, "--repeat", "N", "Run N times from the same data and report the median time", [&](auto& word) {
+    run.repeat = parse_count(word);
+    if (run.repeat == 0 || run.repeat > max_repeat) throw UsageError(fmt::format("give 1 to {}", max_repeat));
+  });
+  app.add_flag("--json", run.json, "Print one JSON object with the time and the printed buffers");
+  add_compile_options(app, run.compile);
+}
+
+void add_emit_options(CLI::App& app, CompileCommand& compile) {
+  add_source(app, compile.file, compile.compile);
+  add(app, "--emit", "KIND", "ir or asm", [&](auto& word) {
+    compile.emit = emit_kinds[choose(word, emit_kinds)];
+  })->required();
+  constexpr auto& architectures = image::cpu::instruction_sets;
+  add(app, "--arch", "ARCH",
+      fmt::format("For asm: {}; by default the best that this CPU runs", fmt::join(architectures, ", ")),
+      [&](auto& word) { compile.architecture = architectures[choose(word, architectures)]; });
+  add(app, "-o", "OUT", "Write to OUT instead of standard output",
+      [&](auto& word) { compile.output = non_empty(word); });
+  add_compile_options(app, compile.compile);
+}
+
+}  // namespace
+
+std::optional<Command> parse_command_line(int argc, const char* const* argv) {
+  CLI::App app("Runs C++ kernels on the CPU's vector units and threads.", "kernway");
+  app.set_version_flag("--version", "kernway " KERNWAY_VERSION);
+  app.require_subcommand(0, 1);
+  RunCommand run;
+  add_run_options(*app.add_subcommand("run", "Compile a kernel and run it on numbers and .npy files"), run);
+  CompileCommand compile;
+  add_emit_options(*app.add_subcommand("compile", "Show the IR or the assembly of kernels"), compile);
+  DevicesCommand devices;
+  app.add_subcommand("devices", "List the devices and their capabilities")
+      ->add_flag("--json", devices.json, "Print one JSON object");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::CallForHelp&) {
+    write_output(app.help());
+    return std::nullopt;
+  } catch (const CLI::CallForVersion&) {
+    write_output(app.version() + "\n");
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    const std::vector<CLI::App*> chosen = app.get_subcommands();
+    throw UsageError(fmt::format("{}; see `kernway {}--help`", error.what(),
+                                 chosen.empty() ? "" : chosen.front()->get_name() + " "));
+  }
+
+  if (app.got_subcommand("run")) return run;
+  if (app.got_subcommand("devices")) return devices;
+  if (!app.got_subcommand("compile")) throw UsageError("name a command\n\n" + app.help());
+  if (compile.architecture && compile.emit != "asm") {
+    throw UsageError("--arch goes with --emit asm; the IR is the same for every architecture");
+  }
+  return compile;
+}
+
+}  // namespace kw::cli

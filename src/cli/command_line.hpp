@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+#include <variant>
+
+#include "cli/commands.hpp"
+
+namespace kw::cli {
+
+using Command = std::variant<RunCommand, CompileCommand, DevicesCommand>;
+
+/// Answers --help and --version itself, and then returns nothing. Throws UsageError.
+std::optional<Command> parse_command_line(int argc, const char* const* argv);
+
+}  // namespace kw::cli

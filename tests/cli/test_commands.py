@@ -1,0 +1,86 @@
+"""`compile`, `devices`, and what all commands share."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+from conftest import KERNELS, kernway, refusal
+
+
+def test_version_and_help():
+    assert re.fullmatch(r"kernway \d+\.\d+\.\d+\n", kernway("--version").stdout)
+    assert "devices" in kernway("--help").stdout
+    assert "--items" in kernway("run", "--help").stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("", "name a command"),
+        ("verify", "verify"),
+        ("devices extra", "extra"),
+        ("run k.hpp f", "--items"),
+        ("run k.hpp --items 1", "KERNEL"),
+        ("compile k.hpp", "--emit"),
+        ("compile k.hpp --emit cuda", "ir, asm"),
+        ("compile k.hpp --emit asm --arch sm_90", "avx2"),
+        ("compile k.hpp --emit ir --arch avx2", "--emit asm"),
+        ("compile k.hpp --emit ir -o ./k.hpp", "overwrite"),
+    ],
+)
+def test_wrong_usage(words, cause):
+    result = kernway(*words.split(), status=2)
+    assert cause in result.stderr
+    assert not result.stdout
+
+
+def test_devices():
+    (cpu,) = json.loads(kernway("devices", "--json").stdout)["devices"]
+    assert (cpu["id"], cpu["provider"], cpu["health"]) == ("cpu:0", "cpu", "healthy")
+    assert 1 <= cpu["max_compute_units"] <= len(os.sched_getaffinity(0))
+    assert f"cpu:0  {cpu['name']}\n" in kernway("devices").stdout
+
+
+def test_ir_of_all_kernels_or_of_one():
+    whole = kernway("compile", KERNELS, "--emit", "ir").stdout
+    assert "saxpy" in whole
+    assert "increment" in whole
+    assert not kernway("compile", KERNELS, "saxpy", "--emit", "ir", "-o", "saxpy.ir").stdout
+    assert "saxpy" in Path("saxpy.ir").read_text()
+    assert "increment" not in Path("saxpy.ir").read_text()
+
+
+def test_compile_options_change_the_ir():
+    variants = [[], ["--unchecked"], ["--math", "fast"]]
+    assert (
+        len({kernway("compile", KERNELS, "saxpy", "--emit", "ir", *flags).stdout for flags in variants}) == 3
+    )
+
+
+@pytest.mark.parametrize(
+    ("arch", "pattern"),
+    [
+        ("sse4", r"\smulps\s.*xmm"),
+        ("avx2", r"vfmadd.*ymm"),
+        ("avx512", r"vfmadd.*zmm"),
+        ("neon", r"fmla\s+v\d+\.4s"),
+    ],
+)
+def test_assembly_uses_the_vectors_of_the_architecture(arch, pattern):
+    assert re.search(pattern, kernway("compile", KERNELS, "saxpy", "--emit", "asm", "--arch", arch).stdout)
+
+
+def test_source_error_is_shown_and_keeps_the_old_output():
+    Path("k.hpp").write_text("#include <kernway/kernel.hpp>\nKW_KERNEL void f() { oops(); }\n")
+    Path("out.ir").write_text("old")
+    assert (
+        "k.hpp:2:22: error:" in kernway("compile", "k.hpp", "--emit", "ir", "-o", "out.ir", status=1).stderr
+    )
+    assert Path("out.ir").read_text() == "old"
+
+
+def test_absent_source_or_kernel():
+    assert "absent.hpp" in kernway("compile", "absent.hpp", "--emit", "ir", status=1).stderr
+    assert "saxpi" in refusal("saxpi")

@@ -1,0 +1,64 @@
+"""The programs of examples/ and benchmarks/."""
+
+import re
+
+import numpy as np
+import pytest
+from conftest import BUILD, execute
+from PIL import Image
+
+BENCH = BUILD / "bin/kernway-bench"
+
+
+def test_saxpy():
+    assert execute(BUILD / "examples/saxpy").stdout == "y = 1, 3, ..., 1999999\n"
+
+
+def windows(array, radius, side):
+    padded = np.pad(array, [(radius, radius)] * 2 + [(0, 0)] * (array.ndim - 2), "edge")
+    return np.lib.stride_tricks.sliding_window_view(padded, (side, side), (0, 1))
+
+
+def brightness(colours):
+    return colours @ [2, 5, 1] // 8
+
+
+def painted(colours, radius):
+    height, width, _ = colours.shape
+    means = windows(colours, radius, radius + 1).sum((-2, -1)) // (radius + 1) ** 2
+    light = windows(brightness(colours), radius, radius + 1)
+    spreads = (radius + 1) ** 2 * (light**2).sum((-2, -1)) - light.sum((-2, -1)) ** 2
+    squares = [np.s_[y : y + height, x : x + width] for y in (0, radius) for x in (0, radius)]
+    best = np.argmin([spreads[square] for square in squares], 0)
+    return np.choose(best[..., None], [means[square] for square in squares])
+
+
+def outlined(colours):
+    sobel = np.outer([1, 2, 1], [-1, 0, 1])
+    light = windows(brightness(colours), 1, 3)
+    slope = np.hypot((light * sobel).sum((-2, -1)), (light * sobel.T).sum((-2, -1)))
+    return colours * np.clip(1.25 - slope / 256, 0.2, 1)[..., None]
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (45, 67)])
+def test_paint_agrees_with_numpy(shape):
+    pixels = np.random.default_rng(7).integers(0, 256, (*shape, 4))
+    Image.fromarray(pixels.astype("u1")).save("in.png")
+    execute(BUILD / "examples/paint", "in.png", "out.png")
+    result = np.asarray(Image.open("out.png"))
+    assert np.abs(result[..., :3] - outlined(painted(pixels[..., :3], 2))).max() < 1.001
+    assert np.array_equal(result[..., 3], pixels[..., 3])
+
+
+def test_paint_names_a_file_that_it_cannot_read():
+    assert "absent.jpg" in execute(BUILD / "examples/paint", "absent.jpg", "out.png", status=1).stderr
+
+
+def test_every_benchmark_gives_the_right_result():
+    assert execute(BENCH, "--check").stdout.count("every result is right") == 9
+
+
+def test_benchmark_table_holds_the_chosen_workloads():
+    table = execute(BENCH, "--rounds", 1, "stencil").stdout
+    assert re.findall(r"^\| (\S+) .* \d+\.\d\dx \|$", table, re.MULTILINE) == ["stencil"]
+    assert "mandelbrot" in execute(BENCH, "mandelbread", status=2).stderr
