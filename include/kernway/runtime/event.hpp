@@ -6,7 +6,7 @@
 namespace kw {
 
 namespace detail {
-class Launch;
+class Launch;  // NOLINT(*-virtual-class-destructor): its definition is final.
 struct Access;
 }  // namespace detail
 

@@ -77,7 +77,7 @@ Stack stack_of_this_thread() {
 
 unsigned usable_threads() {
   if (const char* variable = std::getenv("KERNWAY_THREADS"); variable != nullptr && *variable != '\0') {
-    const std::string_view text = variable;
+    const std::string text = variable;
     unsigned threads = 0;
     const char* end = text.data() + text.size();
     if (std::from_chars(text.data(), end, threads).ptr != end || threads < 1 || threads > max_threads) {
