@@ -1,0 +1,104 @@
+#include "harness.hpp"
+
+#include <cstdlib>
+#include <filesystem>
+#include <iostream>
+#include <map>
+#include <optional>
+#include <random>
+#include <string_view>
+#include <tuple>
+
+namespace conformance {
+namespace {
+
+constexpr int skipped = 77;
+
+std::string device_name = "cpu";
+
+std::string describe(const kw::Extent& extent) {
+  std::string text = std::to_string(extent[0]);
+  for (std::size_t axis = 1; axis < extent.dimensions(); ++axis) text += "x" + std::to_string(extent[axis]);
+  return text;
+}
+
+/// KERNWAY_CPU_ISA is only a cap, so a run that asks for more than the processor has would test another set.
+bool lacks_instruction_set() {
+  const char* wanted = std::getenv("KERNWAY_CPU_ISA");
+  if (wanted == nullptr || device().provider() != "cpu") return false;
+  if (device().capabilities().vendor_properties.at("instruction_sets").starts_with(wanted)) return false;
+  std::cout << "skipped: this processor does not run " << wanted << '\n';
+  return true;
+}
+
+}  // namespace
+
+const kw::Device& device() {
+  static const kw::Device chosen(device_name);
+  return chosen;
+}
+
+std::string kernel_path(const std::string& file) { return std::filesystem::path(KERNELS_FOLDER) / file; }
+
+kw::Kernel compiled(const std::string& file, const std::string& name, kw::MathMode math, bool unchecked) {
+  static std::map<std::tuple<std::string, kw::MathMode, bool>, std::optional<kw::Module>> modules;
+  kw::CompileOptions options{.math = math, .unchecked = unchecked};
+  const auto [entry, is_new] = modules.try_emplace({file, math, unchecked});
+  try {
+    if (is_new) entry->second.emplace(kernel_path(file), options);
+  } catch (const kw::Error& error) {
+    ADD_FAILURE() << error.what();
+  }
+  if (entry->second) return entry->second->kernel(name);
+  // One kernel that does not compile should not hide the results of the others in its file.
+  options.kernels = {name};
+  return kw::Module(kernel_path(file), options).kernel(name);
+}
+
+std::string describe(const kw::LaunchShape& shape) {
+  const std::string group = shape.group.dimensions() == 0 ? "the default size" : describe(shape.group);
+  return describe(shape.items) + " items in groups of " + group;
+}
+
+std::vector<int> random_integers(std::size_t count, int low, int high) {
+  std::mt19937 random(count);
+  std::vector<int> integers(count);
+  for (int& integer : integers) integer = low + static_cast<int>(random() % (high - low + 1));
+  return integers;
+}
+
+void Arguments::add_buffer(std::span<const std::byte> bytes, std::size_t element_size,
+                           std::span<std::byte> destination) {
+  kw::UntypedBuffer buffer(bytes.size() / element_size, element_size);
+  buffer.write(bytes);
+  arguments_.emplace_back(buffer);
+  if (!destination.empty()) outputs_.push_back({buffer, destination});
+}
+
+void Arguments::launch(const kw::Kernel& kernel, const kw::LaunchShape& shape) const {
+  device().launch(kernel, shape, arguments_).wait();
+  for (const Output& output : outputs_) output.buffer.read(output.destination);
+}
+
+}  // namespace conformance
+
+int main(int argc, char** argv) {
+  testing::InitGoogleTest(&argc, argv);
+  if (const char* name = std::getenv("KERNWAY_TEST_DEVICE")) conformance::device_name = name;
+  for (const std::string_view argument : std::span(argv, argc).subspan(1)) {
+    constexpr std::string_view flag = "--device=";
+    if (!argument.starts_with(flag)) {
+      std::cerr << "usage: " << argv[0] << " [--device=NAME] [--gtest_...]\n";
+      return 2;
+    }
+    conformance::device_name = argument.substr(flag.size());
+  }
+  try {
+    if (conformance::lacks_instruction_set()) return conformance::skipped;
+    std::cout << "device: " << conformance::device().id() << '\n';
+  } catch (const kw::Error& error) {
+    std::cerr << error.what() << '\n';
+    return 1;
+  }
+  return RUN_ALL_TESTS();
+}

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cmath>
+#include <span>
+
+#include <kernway/kernel.hpp>
+
+// F(name, the error allowed in ULP, arguments)
+#define ROUNDING_FUNCTIONS(F)                                                                               \
+  F(fabs, 0, x)                                                                                             \
+  F(floor, 0, x) F(ceil, 0, x) F(trunc, 0, x) F(round, 0, x) F(rint, 0, x) F(nearbyint, 0, x) F(logb, 0, x) \
+      F(fmod, 0, x, y) F(remainder, 0, x, y) F(fmin, 0, x, y) F(fmax, 0, x, y) F(copysign, 0, x, y)         \
+          F(fdim, 0.501, x, y) F(sqrt, 0.501, x)
+#define POWER_FUNCTIONS(F)                                                                            \
+  F(exp, 4, x)                                                                                        \
+  F(exp2, 4, x) F(expm1, 4, x) F(log, 4, x) F(log2, 4, x) F(log10, 4, x) F(log1p, 4, x) F(cbrt, 4, x) \
+      F(pow, 4, x, y) F(hypot, 4, x, y) F(erf, 4, x) F(erfc, 4, x) F(tgamma, 4, x) F(lgamma, 4, x)
+#define ANGLE_FUNCTIONS(F)                                                                            \
+  F(sin, 4, x)                                                                                        \
+  F(cos, 4, x) F(tan, 4, x) F(asin, 4, x) F(acos, 4, x) F(atan, 4, x) F(atan2, 4, x, y) F(sinh, 4, x) \
+      F(cosh, 4, x) F(tanh, 4, x) F(asinh, 4, x) F(acosh, 4, x) F(atanh, 4, x)
+#define MATH_FUNCTIONS(F) ROUNDING_FUNCTIONS(F) POWER_FUNCTIONS(F) ANGLE_FUNCTIONS(F)
+
+namespace math {
+
+enum class Function {
+#define ENUMERATOR(name, ulp, ...) name,
+  MATH_FUNCTIONS(ENUMERATOR)
+#undef ENUMERATOR
+};
+
+template <class T>
+T evaluate(Function function, T x, T y) {
+  switch (function) {
+#define CASE(name, ulp, ...) \
+  case Function::name:       \
+    return std::name(__VA_ARGS__);
+    MATH_FUNCTIONS(CASE)
+#undef CASE
+  }
+  return 0;
+}
+
+template <class T>
+KW_KERNEL void apply(Function function, std::span<const T> x, std::span<const T> y, std::span<T> out) {
+  const std::size_t i = kw::global_id();
+  out[i] = evaluate(function, x[i], y[i]);
+}
+template void apply(Function, std::span<const float>, std::span<const float>, std::span<float>);
+template void apply(Function, std::span<const double>, std::span<const double>, std::span<double>);
+
+// Their results depend on the type, so a wider one is no oracle.
+template <class T>
+KW_KERNEL void exact(std::span<const T> x, std::span<const T> y, std::span<T> out) {
+  const std::size_t i = kw::global_id();
+  out[2 * i] = std::nextafter(x[i], y[i]);
+  out[2 * i + 1] = std::fma(x[i], y[i], -x[i] * y[i]);
+}
+template void exact(std::span<const float>, std::span<const float>, std::span<float>);
+template void exact(std::span<const double>, std::span<const double>, std::span<double>);
+
+// Compilers rewrite calls whose operands are constant or the same in all items.
+KW_KERNEL void special_operands(std::span<const float> in, float same, std::span<double> out) {
+  const float x = in[kw::global_id()];
+  double* next = &out[kw::global_id() * 10];
+  for (const double result :
+       {std::pow(x, 2), std::pow(x, -3), double(std::pow(x, 0.5F)), double(std::pow(2.0F, x)),
+        double(std::pow(x, same)), double(std::exp(same)), double(std::sin(same) * std::cos(same)),
+        double(std::hypot(x, same, 1.0F)), double(expf(x)), std::log(2)}) {
+    *next++ = result;
+  }
+}
+
+}  // namespace math
