@@ -1,0 +1,184 @@
+"""Prints random kernels that are free of undefined behaviour and races. A seed fixes one kernel."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from random import Random
+
+from model import (
+    BUFFER_LENGTH,
+    FLOAT,
+    I8,
+    I16,
+    I32,
+    I64,
+    MAX_GROUP_ITEMS,
+    U8,
+    U16,
+    U32,
+    U64,
+    WINDOW,
+    Place,
+    RecordPlace,
+    Scope,
+    Type,
+    Window,
+    constant,
+    value,
+    variable,
+)
+from statements import KEEP, Context, Statements, indent
+
+
+@dataclass(frozen=True)
+class Kernel:
+    seed: int
+    dimensions: int
+    max_items: int
+    lines: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return f"random_kernels::seed_{self.seed}::kernel"
+
+
+def owned(random: Random, buffer: str, kind: Type, max_items: int) -> Place:
+    """Elements of an output that belong to this item alone."""
+    shift = random.randrange(40)
+    layouts = [
+        "id",
+        "id",
+        f"id + {shift}",
+        "total - 1 - id",
+        "id * 3 + {}",
+        "{} * total + id",
+        f"u16(id + {65535 - shift})",
+        f"u32(id + {2**32 - 1 - shift}U) % {BUFFER_LENGTH}",
+        f"u16(id * {random.randrange(1, BUFFER_LENGTH, 2)})",
+    ]
+    if max_items <= 256:
+        layouts += [f"u8(id + {255 - shift})", f"i8(id + {127 - shift}) + 128"]
+    layout = random.choice(layouts)
+    return Place(kind, lambda index: f"{buffer}[{layout.format(index(3))}]")
+
+
+def common_scope() -> Scope:
+    scope = Scope()
+    scope.places.append(Place(U32, lambda index: f"table[{index(16)}]", writable=False, uniform=True))
+    scope.windows.append(Window(lambda index: f"(table + {index(16 - WINDOW)})", writable=False))
+    return scope
+
+
+def kernel_scope(random: Random, scope: Scope, dimensions: int, max_items: int) -> list[str]:
+    """Adds the parameters and the item's position to the scope, and returns the lines that declare it."""
+    kind = random.choice((U64, U64, I32, U32, I64))
+    if dimensions == 1:
+        position = "id = kw::global_id(), lid = kw::local_id(), total = kw::global_size()"
+    else:
+        position = (
+            "id = kw::global_id(1) * kw::global_size(0) + kw::global_id(0), "
+            "lid = kw::local_id(1) * kw::group_size(0) + kw::local_id(0), "
+            "total = kw::global_size(0) * kw::global_size(1)"
+        )
+    scope.positions += [value("id", kind, 0, max_items - 1), value("lid", kind, 0, MAX_GROUP_ITEMS - 1)]
+    scope.positions += [value(f"kw::global_id({axis})", U64, 0, max_items - 1) for axis in range(dimensions)]
+    scope.inputs.update(bytes=I8, halves=U16, words=U32, longs=I64, reals=FLOAT)
+    scope.places += [
+        constant("total", value("total", kind, 1, max_items), uniform=True),
+        constant("kw::group_id()", value("", U64, 0, max_items), uniform=True),
+        variable("small", I8, uniform=True),
+        variable("word", U32, uniform=True),
+        variable("real", FLOAT, uniform=True),
+        owned(random, "out_bytes", U8, max_items),
+        owned(random, "out_halves", I16, max_items),
+        owned(random, "out_words", U32, max_items),
+        owned(random, "out_reals", FLOAT, max_items),
+        Place(U32, lambda index: f"out_rows[id * {WINDOW} + {index(WINDOW)}]"),
+        *(constant(position.text, position) for position in scope.positions),
+    ]
+    scope.records += [
+        RecordPlace(lambda _: "given", writable=False, uniform=True),
+        RecordPlace(lambda index: f"records[{index(BUFFER_LENGTH)}]", writable=False, uniform=True),
+        RecordPlace(lambda _: "out_records[id]"),
+    ]
+    scope.windows += [
+        Window(lambda index: f"(words.data() + {index(1024)})", writable=False),
+        Window(lambda _: f"(&out_rows[id * {WINDOW}])", writable=True),
+        Window(lambda _: f"(out_rows.data() + (total + id) * {WINDOW})", writable=True),
+        Window(lambda _: f"(&counters[1024 + id * {WINDOW}])", writable=True),
+    ]
+    return [f"const {kind.name} {position};", "u32 trace = 0;"]
+
+
+def declare_tile(random: Random, scope: Scope) -> list[str]:
+    scope.places.append(variable("tile[lid]", U32))
+    static = f"KW_SHARED u32 tile[{MAX_GROUP_ITEMS}];"
+    return [
+        random.choice((static, static, "const std::span<u32> tile = kw::dynamic_shared<u32>();")),
+        "KW_SHARED u32 tally[4];",
+        f"if (lid == 0) for (u32 k = 0; k < {MAX_GROUP_ITEMS}; ++k) tile[k] = tally[k % 4] = k;",
+        "kw::barrier();",
+    ]
+
+
+def divergent_barriers(statements: Statements, context: Context) -> list[str]:
+    """A last stretch of barriers that only some items reach; the others go on to write and return."""
+    draw, name = statements.draw(context, uniform=False), statements.name("k")
+    branch = f"if ({draw.condition(1)}) {{"
+    loop = f"for (u32 {name} = {draw.below(4, 1)}; {name} > 0; --{name}) {{"
+    opening = statements.random.choice((branch, loop))
+    inner = context.inner(uniform=False)
+    if opening == loop:
+        inner = inner.target_of("break")
+    body = statements.statement(inner) + statements.exchange(inner)
+    body.append(f"mix(trace, {inner.scope.places[-1].spell(str)});")
+    rest = statements.block(replace(context, uniform=False), 2)
+    return [opening, *indent(body + statements.block(inner, 1)), "}", *rest]
+
+
+def generate(seed: int) -> Kernel:
+    random = Random(seed)
+    statements, scope, lines = Statements(random), common_scope(), []
+    for _ in range(random.choice((0, 1, 1, 2))):
+        statements.budget = 4
+        helper, parameters, body = statements.function(
+            statements.name("f"), Context(scope), has_effects=random.random() < 0.6
+        )
+        lines += [f"inline {helper.result.name} {helper.name}({parameters}) {{", *body, "}"]
+        scope.helpers.append(helper)
+
+    dimensions, max_items = random.choice((1, 1, 2)), random.choice((256, 700))
+    has_tile = random.random() < 0.3
+    prologue = kernel_scope(random, scope, dimensions, max_items)
+    if has_tile:
+        prologue += declare_tile(random, scope)
+    context = Context(scope, uniform=True, has_buffers=True, has_tile=has_tile)
+    statements.budget = random.choice((6, 12, 20, 30))
+    body = [line + KEEP for line in prologue] + statements.block(context, random.randint(4, 9))
+    if has_tile and random.random() < 0.5:
+        body += divergent_barriers(statements, context)
+    body.append(f"traces[id] = trace;{KEEP}")
+    lines += [f"KW_KERNEL void kernel(RANDOM_KERNEL_PARAMETERS) {{{KEEP}", *indent(body), "}"]
+    return Kernel(seed, dimensions, max_items, tuple(lines))
+
+
+def source(kernels: Sequence[Kernel]) -> str:
+    """One file for both compilers. The host compiler also gets the table that compare.cpp reads."""
+    lines = ['#include "support.hpp"']
+    for kernel in kernels:
+        lines += ["", f"namespace random_kernels::seed_{kernel.seed} {{", *kernel.lines, "}"]
+    lines += ["", "#ifndef __KERNWAY__", 'extern "C" const random_kernels::Entry random_kernel_entries[] = {']
+    lines += [f"  {{{k.seed}, {k.dimensions}, {k.max_items}, {k.name}}}," for k in kernels]
+    return "\n".join([*lines, "  {},", "};", "#endif", ""])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("seeds", type=int, nargs="+")
+    print(source([generate(seed) for seed in parser.parse_args().seeds]), end="")
+
+
+if __name__ == "__main__":
+    main()

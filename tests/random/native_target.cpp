@@ -1,0 +1,37 @@
+// Runs the first library of an image without the runtime, so that it can be cross-compiled for an emulator.
+#include <string>
+#include <vector>
+
+#include "../support/native_library.hpp"
+#include "image/image.hpp"
+#include "target.hpp"
+
+namespace random_kernels {
+namespace {
+
+class NativeTarget : public Target {
+ public:
+  explicit NativeTarget(const std::string& image) : library_(kw::image::decode(image).native.at(0).library) {}
+
+  void run(std::size_t kernel, const kw::LaunchShape& shape, std::span<const Operand> operands) override {
+    std::vector<kw::image::cpu::Argument> arguments;
+    for (const auto& [bytes, element_size, is_output] : operands) {
+      arguments.push_back({bytes.data(), element_size == 0 ? 0 : bytes.size() / element_size});
+    }
+    if (const auto fault = library_.run(kernel, shape, arguments)) {
+      throw kw::Error("check " + std::to_string(fault->site) + " failed with index " +
+                      std::to_string(fault->index) + " in item " + std::to_string(fault->item[0]));
+    }
+  }
+
+ private:
+  kw::testing::NativeLibrary library_;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> load_target(std::string image) {  // NOLINT(performance-unnecessary-value-param)
+  return std::make_unique<NativeTarget>(image);
+}
+
+}  // namespace random_kernels

@@ -1,0 +1,99 @@
+"""Builds a batch of kernels with both compilers and compares what they compute."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from generate import Kernel, source
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent.parent
+# Only a hang gets near this.
+TIME_LIMIT_SECONDS = 600
+SANITIZE = ("-fsanitize=undefined,float-cast-overflow", "-fno-sanitize-recover=all", "-D_GLIBCXX_ASSERTIONS")
+
+
+def execute(command: Sequence[str | Path], isa: str | None = None) -> tuple[str, str | None]:
+    """Returns standard output and, if the command failed, the reason."""
+    environment = os.environ | ({"KERNWAY_CPU_ISA": isa} if isa else {})
+    program = Path(command[0]).name
+    try:
+        done = subprocess.run(
+            command, capture_output=True, text=True, env=environment, timeout=TIME_LIMIT_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        return "", f"{program} did not finish"
+    lines = done.stderr.splitlines()
+    cause = next((line for line in lines if "error" in line), lines[0] if lines else "")
+    return done.stdout, f"{program} exited with {done.returncode}: {cause}" if done.returncode else None
+
+
+class OracleError(Exception):
+    """The host compiler refused a kernel."""
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    compiler: Path
+    # The command that runs compare.cpp.
+    compare: tuple[str | Path, ...]
+    host_compiler: str
+    sanitize: bool = False
+
+    def build_oracle(self, kernels: Sequence[Kernel], folder: Path) -> None:
+        (folder / "batch.cpp").write_text(source(kernels))
+        flags = [
+            "-std=c++20",
+            "-ffp-contract=off",
+            "-w",
+            "-shared",
+            "-fPIC",
+            f"-I{HERE}",
+            f"-I{ROOT / 'include'}",
+        ]
+        flags += SANITIZE if self.sanitize else ()
+        _, failure = execute([self.host_compiler, *flags, folder / "batch.cpp", "-o", folder / "oracle.so"])
+        if failure:
+            raise OracleError(failure)
+
+    def verdicts(self, flags: Sequence[str], folder: Path) -> tuple[dict[int, str], str | None]:
+        """The verdict on each seed that ran, and why the rest did not."""
+        image = folder / "batch.image"
+        command = [
+            str(self.compiler),
+            "compile",
+            f"{folder}/batch.cpp",
+            "--emit",
+            "image",
+            "--math",
+            "strict",
+        ]
+        _, failure = execute([*command, *flags, "-o", image, "--", "-w", f"-I{HERE}"])
+        if failure:
+            return {}, failure
+        isa = flags[flags.index("--isa") + 1] if "--isa" in flags else None
+        output, failure = execute([*self.compare, folder / "oracle.so", image], isa)
+        lines = (line.partition(" ") for line in output.splitlines())
+        return {int(seed): verdict for seed, _, verdict in lines}, failure
+
+    def failures(self, kernels: Sequence[Kernel], flags: Sequence[str], folder: Path) -> dict[int, str]:
+        """What went wrong with each seed. `folder` must hold the oracle of these kernels."""
+        verdicts, failure = self.verdicts(flags, folder)
+        found = {seed: verdict for seed, verdict in verdicts.items() if verdict != "ok"}
+        rest = [kernel for kernel in kernels if kernel.seed not in verdicts]
+        if len(kernels) == 1 or not rest:
+            if failure or rest:
+                found[kernels[-1].seed] = failure or "did not run"
+            return found
+        # A crash hides its kernel and those after it.
+        middle = 1 if verdicts else len(rest) // 2
+        folder = folder / "part"
+        folder.mkdir(exist_ok=True)
+        for part in filter(None, (rest[:middle], rest[middle:])):
+            self.build_oracle(part, folder)
+            found |= self.failures(part, flags, folder)
+        return found
