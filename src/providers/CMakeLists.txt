@@ -5,7 +5,6 @@ kernway_add_layer(providers
     cpu/cpu_provider.cpp
     cpu/grid_job.cpp
     cpu/host.cpp
-    cpu/instruction_set.cpp
     cpu/native_library.cpp
     cpu/thread_pool.cpp
     host_memory.cpp

@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 #include <kernway/base/error.hpp>
 
-#include "providers/cpu/instruction_set.hpp"
+#include "image/instruction_set.hpp"
 #include "runtime/access.hpp"
 #include "runtime/compiler_client.hpp"
 #include "runtime/program.hpp"
@@ -40,7 +40,7 @@ Module::Module(const std::filesystem::path& source, const CompileOptions& option
   distinct.kernels = requested_names_;
 
   std::vector<std::string> flags{"--emit", "image"};
-  if (const auto sets = providers::cpu::usable_instruction_sets(); !sets.empty()) {
+  if (const auto sets = image::cpu::usable_instruction_sets(); !sets.empty()) {
     flags.insert(flags.end(), {"--isa", std::string(sets.front())});
   }
   CompilerOutput compiled = run_compiler(source, distinct, flags, packaged_compiler);

@@ -7,9 +7,9 @@
 #include <fmt/ranges.h>
 #include <kernway/base/error.hpp>
 
+#include "image/instruction_set.hpp"
 #include "providers/cpu/grid_job.hpp"
 #include "providers/cpu/host.hpp"
-#include "providers/cpu/instruction_set.hpp"
 #include "providers/cpu/native_library.hpp"
 #include "providers/cpu/thread_pool.hpp"
 
@@ -83,7 +83,7 @@ class CpuExecutor final : public Executor {
         fmt::join(compiled, ", "), fmt::join(instruction_sets_, ", ")));
   }
 
-  const std::vector<std::string_view> instruction_sets_ = usable_instruction_sets();
+  const std::vector<std::string_view> instruction_sets_ = image::cpu::usable_instruction_sets();
   const unsigned threads_ = usable_threads();
   std::vector<HostMemory> scratch_{threads_};
   std::unique_ptr<ThreadPool> pool_ = std::make_unique<ThreadPool>(threads_);

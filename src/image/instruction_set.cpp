@@ -1,4 +1,4 @@
-#include "providers/cpu/instruction_set.hpp"
+#include "image/instruction_set.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -7,7 +7,7 @@
 #include <fmt/ranges.h>
 #include <kernway/base/error.hpp>
 
-namespace kw::providers::cpu {
+namespace kw::image::cpu {
 namespace {
 
 struct InstructionSet {
@@ -49,4 +49,4 @@ std::vector<std::string_view> usable_instruction_sets() {
   return usable;
 }
 
-}  // namespace kw::providers::cpu
+}  // namespace kw::image::cpu
