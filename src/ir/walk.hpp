@@ -44,6 +44,11 @@ inline Type accessed_type(const Function& function, const Op& op) {
   return function.types[op.results.empty() ? op.operands[1] : op.result()];
 }
 
+inline Op without_regions(const Op& op) {
+  return {op.code,   op.operands, op.results,    op.immediate, op.object,  op.label,
+          op.access, op.text,     op.parameters, {},           op.location};
+}
+
 inline std::size_t count_ops(const Region& region) {
   std::size_t count = 0;
   for_each_op(region, [&](const Op&) { ++count; });

@@ -1,0 +1,157 @@
+#include <algorithm>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include <fmt/format.h>
+#include <kernway/base/error.hpp>
+
+#include "ir/builder.hpp"
+#include "ir/report.hpp"
+#include "ir/walk.hpp"
+#include "passes/passes.hpp"
+
+namespace kw::passes {
+namespace {
+
+using namespace ir;
+using Callees = std::map<std::string_view, const Function*>;
+
+constexpr std::uint64_t max_inlined_ops = 1'000'000;
+// Later passes add a level for each one here, at most, and a few more.
+constexpr unsigned max_inlined_nesting = max_nesting / 2 - 12;
+
+struct Bulk {
+  std::uint64_t ops = 0;
+  unsigned nesting = 0;
+};
+
+/// Works out how large a function would become, in time that does not grow with the answer.
+class Estimator {
+ public:
+  explicit Estimator(const Callees& callees) : callees_(callees) {}
+
+  Bulk of(const Region& region) {
+    Bulk total;
+    const auto add_inner = [&](Bulk inner) {
+      total.ops = std::min(total.ops + inner.ops, max_inlined_ops + 1);
+      total.nesting = std::max(total.nesting, inner.nesting + 1);
+    };
+    for (const Op& op : region) {
+      ++total.ops;
+      for (const Region& inner : op.regions) add_inner(of(inner));
+      if (op.code == Opcode::call) add_inner(of_callee(op.text));
+    }
+    return total;
+  }
+
+ private:
+  Bulk of_callee(std::string_view name) {
+    if (const auto known = known_.find(name); known != known_.end()) return known->second;
+    const Bulk bulk = of(callees_.at(name)->body);
+    return known_[name] = bulk;
+  }
+
+  const Callees& callees_;
+  std::map<std::string_view, Bulk> known_;
+};
+
+class Inliner {
+ public:
+  Inliner(const Callees& callees, Function& target) : callees_(callees), builder_(target) {}
+
+  Region expand(const Function& source, const std::vector<Value>& arguments, Label label, Location caller) {
+    Frame frame{
+        source, std::vector<Value>(source.types.size()), std::vector<Label>(source.label_count), {}, caller};
+    frame.labels[function_label] = label;
+    for (std::size_t i = 0; i < arguments.size(); ++i) frame.values[source.arguments[i]] = arguments[i];
+    for (const Object& object : source.objects) frame.objects.push_back(adopt(object));
+    return clone(source.body, frame);
+  }
+
+ private:
+  /// How one expansion of a function renames its values, labels and objects.
+  struct Frame {
+    const Function& source;
+    std::vector<Value> values;
+    std::vector<Label> labels;
+    std::vector<ObjectId> objects;
+    Location caller;
+  };
+
+  ObjectId adopt(const Object& object) {
+    if (object.symbol.empty()) return builder_.new_object(object);
+    const auto [entry, is_new] = by_symbol_.try_emplace(object.symbol);
+    if (is_new) entry->second = builder_.new_object(object);
+    return entry->second;
+  }
+
+  void rename(std::vector<Value>& defined, Frame& frame) {
+    for (Value& value : defined) value = frame.values[value] = builder_.new_value(frame.source.types[value]);
+  }
+
+  Region clone(const Region& region, Frame& frame) {
+    Region copies;
+    copies.reserve(region.size());
+    for (const Op& op : region) {
+      Op& copy = copies.emplace_back(without_regions(op));
+      for (Value& operand : copy.operands) operand = frame.values[operand];
+      rename(copy.results, frame);
+      rename(copy.parameters, frame);
+      if (op.location.line == 0) copy.location = frame.caller;
+      if (op.object != none) copy.object = frame.objects[op.object];
+      if (!op.regions.empty()) frame.labels[op.label] = builder_.new_label();
+      if (op.label != none) copy.label = frame.labels[op.label];
+      for (const Region& inner : op.regions) copy.regions.push_back(clone(inner, frame));
+      if (op.code == Opcode::call) {
+        copy.code = Opcode::block;
+        copy.label = builder_.new_label();
+        copy.regions.push_back(expand(*callees_.at(op.text), copy.operands, copy.label, copy.location));
+        copy.operands.clear();
+        copy.text.clear();
+      }
+    }
+    return copies;
+  }
+
+  const Callees& callees_;
+  Builder builder_;
+  std::map<std::string, ObjectId> by_symbol_;
+};
+
+void enforce_limits(const Module& module, const Function& kernel, Bulk bulk) {
+  const auto refuse = [&](const std::string& problem) {
+    throw CompileError(
+        format_error(module, kernel.location, fmt::format("kernel '{}' {}", kernel.name, problem)));
+  };
+  if (bulk.ops > max_inlined_ops) {
+    refuse(
+        fmt::format("grows past {} operations when its calls are inlined; call repeated helpers from a loop",
+                    max_inlined_ops));
+  }
+  if (bulk.nesting > max_inlined_nesting) {
+    refuse(fmt::format("nests branches, loops and calls {} deep; the limit is {}", bulk.nesting,
+                       max_inlined_nesting));
+  }
+}
+
+}  // namespace
+
+void inline_calls(Module& module) {
+  Callees callees;
+  for (const Function& function : module.functions) {
+    if (!function.is_kernel) callees.emplace(function.name, &function);
+  }
+  Estimator estimator(callees);
+  std::vector<Function> kernels;
+  for (const Function& kernel : module.functions) {
+    if (!kernel.is_kernel) continue;
+    enforce_limits(module, kernel, estimator.of(kernel.body));
+    Function& target =
+        kernels.emplace_back(Function{kernel.name, kernel.location, true, kernel.math, kernel.parameters});
+    target.body = Inliner(callees, target).expand(kernel, {}, function_label, kernel.location);
+  }
+  module.functions = std::move(kernels);
+}
+
+}  // namespace kw::passes

@@ -1,0 +1,44 @@
+// The single transformations that pipeline.cpp puts in order. Those that return bool say whether they changed
+// anything.
+#pragma once
+
+#include "ir/module.hpp"
+
+namespace kw::passes {
+
+/// Inlines every call, and drops the functions that are not kernels.
+void inline_calls(ir::Module& module);
+
+/// Guards each integer division against a zero divisor and overflow.
+void check_divisions(ir::Function& kernel);
+
+/// Folds constants, merges equal operations and loads, flattens constructs and removes dead code.
+void simplify(ir::Function& kernel);
+
+bool remove_dead_code(ir::Function& kernel);
+
+/// Replaces branches that only choose between cheap values by `select`.
+bool speculate_branches(ir::Function& kernel);
+
+/// Turns an access through a choice of locals, such as std::max returns, into a choice of accesses.
+bool split_selected_accesses(ir::Function& kernel);
+
+/// Replaces each part of a local object that is only accessed at a fixed offset by SSA values.
+bool promote_locals(ir::Function& kernel);
+
+/// Gives each item its own copy of a struct parameter that the kernel modifies.
+void copy_written_arguments(ir::Function& kernel);
+
+/// Replaces each pointer by an object and a byte offset, and adds the bounds checks.
+void resolve_pointers(const ir::Module& module, ir::Function& kernel, bool checked);
+
+/// If some items could pass a barrier by and go on working, rewrites the kernel as a loop around one barrier
+/// at which every item that has not returned arrives.
+bool converge_barriers(ir::Function& kernel);
+
+void drop_unused_objects(ir::Function& kernel);
+
+/// Records which buffers each kernel reads and writes, and keeps only the source lines that checks quote.
+void record_effects(ir::Module& module);
+
+}  // namespace kw::passes

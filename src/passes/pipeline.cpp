@@ -1,0 +1,107 @@
+#include "passes/pipeline.hpp"
+
+#include <array>
+
+#include <fmt/format.h>
+#include <kernway/base/error.hpp>
+
+#include "ir/report.hpp"
+#include "ir/requirements.hpp"
+#include "ir/verify.hpp"
+#include "ir/walk.hpp"
+#include "passes/passes.hpp"
+
+namespace kw::passes {
+namespace {
+
+using ir::Function;
+using ir::Module;
+
+constexpr std::uint64_t max_lowered_ops = 100'000;
+constexpr std::uint64_t max_local_bytes = std::uint64_t{512} * 1024;
+constexpr std::uint64_t max_shared_bytes = std::uint64_t{1024} * 1024;
+
+// Promoting a pointer uncovers the accesses made through it, so this goes one level of indirection a round.
+void promote_all(Function& kernel) {
+  for (bool changed = true; changed;) {
+    simplify(kernel);
+    changed = split_selected_accesses(kernel);
+    if (changed) simplify(kernel);
+    changed |= promote_locals(kernel);
+  }
+}
+
+void enforce_limits(const Module& module, const Function& kernel) {
+  const auto enforce = [&](std::uint64_t amount, std::uint64_t limit, std::string_view what) {
+    if (amount <= limit) return;
+    throw CompileError(ir::format_error(
+        module, kernel.location,
+        fmt::format("kernel '{}' has {} {}; the limit is {}", kernel.name, amount, what, limit)));
+  };
+  const ir::Requirements needs = ir::requirements_of(kernel);
+  enforce(ir::count_ops(kernel.body), max_lowered_ops, "operations after inlining");
+  enforce(needs.local_bytes, max_local_bytes, "bytes of local arrays for each item");
+  enforce(needs.shared_bytes, max_shared_bytes, "bytes of KW_SHARED memory");
+}
+
+struct Pass {
+  std::string_view name;
+  void (*on_module)(Module&) = nullptr;
+  void (*on_kernel)(const Module&, Function&, const Options&) = nullptr;
+};
+
+constexpr auto pipeline = std::to_array<Pass>({
+    {.name = "frontend"},
+    {.name = "inline", .on_module = inline_calls},
+    {.name = "check-divisions",
+     .on_kernel =
+         [](const Module&, Function& kernel, const Options& options) {
+           if (options.checked) check_divisions(kernel);
+         }},
+    {.name = "promote",
+     .on_kernel = [](const Module&, Function& kernel, const Options&) { promote_all(kernel); }},
+    {.name = "copy-arguments",
+     .on_kernel = [](const Module&, Function& kernel, const Options&) { copy_written_arguments(kernel); }},
+    {.name = "resolve-pointers",
+     .on_kernel =
+         [](const Module& module, Function& kernel, const Options& options) {
+           drop_unused_objects(kernel);
+           resolve_pointers(module, kernel, options.checked);
+         }},
+    {.name = "simplify",
+     .on_kernel = [](const Module&, Function& kernel, const Options&) { simplify(kernel); }},
+    {.name = "converge-barriers",
+     .on_kernel =
+         [](const Module&, Function& kernel, const Options&) {
+           if (converge_barriers(kernel)) promote_all(kernel);
+         }},
+    {.name = "limits",
+     .on_kernel =
+         [](const Module& module, Function& kernel, const Options&) {
+           drop_unused_objects(kernel);
+           enforce_limits(module, kernel);
+         }},
+    {.name = "effects", .on_module = record_effects},
+});
+
+}  // namespace
+
+std::vector<std::string_view> pass_names() {
+  std::vector<std::string_view> names;
+  names.reserve(pipeline.size());
+  for (const Pass& pass : pipeline) names.push_back(pass.name);
+  return names;
+}
+
+void lower(Module& module, const Options& options) {
+  for (const Pass& pass : pipeline) {
+    if (pass.on_module != nullptr) pass.on_module(module);
+    if (pass.on_kernel != nullptr) {
+      for (Function& kernel : module.functions) pass.on_kernel(module, kernel, options);
+    }
+    if (options.after_pass) options.after_pass(pass.name, module);
+    ir::verify(module);
+  }
+}
+
+}  // namespace kw::passes

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "ir/module.hpp"
+
+namespace kw::passes {
+
+struct Options {
+  bool checked = true;
+  /// Sees the module after each pass.
+  std::function<void(std::string_view pass, const ir::Module&)> after_pass;
+};
+
+std::vector<std::string_view> pass_names();
+
+/// Turns the front end's module into kernels without calls or pointers. Throws kw::CompileError.
+void lower(ir::Module& module, const Options& options);
+
+}  // namespace kw::passes

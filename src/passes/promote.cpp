@@ -1,0 +1,219 @@
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include "ir/traits.hpp"
+#include "ir/walk.hpp"
+#include "passes/passes.hpp"
+#include "passes/rewriter.hpp"
+
+namespace kw::passes {
+namespace {
+
+using namespace ir;
+using Variable = std::uint32_t;
+
+/// The parts of local objects that can live in SSA values.
+struct Variables {
+  std::vector<Type> types;
+  std::vector<std::vector<Variable>> of_object;
+  std::unordered_map<const Op*, Variable> of_access;
+};
+
+class VariableFinder {
+ public:
+  explicit VariableFinder(const Function& kernel)
+      : kernel_(kernel),
+        definitions_(definitions(kernel)),
+        places_(kernel.types.size()),
+        uses_(kernel.objects.size()) {}
+
+  Variables run() {
+    for_each_op(kernel_.body, [&](const Op& op) { inspect(op); });
+    Variables variables{.of_object = std::vector<std::vector<Variable>>(uses_.size())};
+    for (ObjectId object = 0; object < uses_.size(); ++object) {
+      std::vector<Use>& uses = uses_[object];
+      std::ranges::sort(uses, {}, &Use::start);
+      // Uses that overlap stand or fall together.
+      for (auto first = uses.begin(); first != uses.end();) {
+        auto last = first;
+        for (std::int64_t end = first->end; last != uses.end() && last->start < end; ++last)
+          end = std::max(end, last->end);
+        if (std::all_of(first, last, [&](const Use& use) { return agrees(use, *first); })) {
+          const auto variable = static_cast<Variable>(variables.types.size());
+          variables.types.push_back(accessed_type(kernel_, *first->access));
+          variables.of_object[object].push_back(variable);
+          for (auto use = first; use != last; ++use) variables.of_access[use->access] = variable;
+        }
+        first = last;
+      }
+    }
+    return variables;
+  }
+
+ private:
+  /// The offsets that a pointer into a local object can have.
+  struct Place {
+    ObjectId object = none;
+    std::int64_t lowest = 0;
+    std::int64_t highest = 0;
+    bool is_indexed = false;
+  };
+
+  struct Use {
+    std::int64_t start = 0;
+    std::int64_t end = 0;
+    const Op* access = nullptr;  ///< Null if these bytes must stay in memory.
+  };
+
+  [[nodiscard]] bool agrees(const Use& a, const Use& b) const {
+    if (a.access == nullptr || b.access == nullptr || a.start != b.start || a.end != b.end) return false;
+    const Type x = accessed_type(kernel_, *a.access);
+    const Type y = accessed_type(kernel_, *b.access);
+    return x == y || ((is_float(x) || is_float(y)) && x != Type::ptr && y != Type::ptr);
+  }
+
+  [[nodiscard]] std::int64_t size_of(ObjectId object) const {
+    return static_cast<std::int64_t>(kernel_.objects[object].size);
+  }
+
+  /// Returns false if the operation uses its first operand in a way that loses track of the pointer.
+  bool follow(const Op& op, Place place) {
+    const auto size = static_cast<std::uint64_t>(size_of(place.object));
+    if (op.code == Opcode::offset && op.immediate + size <= 2 * size) {
+      place.lowest += static_cast<std::int64_t>(op.immediate);
+      place.highest += static_cast<std::int64_t>(op.immediate);
+      places_[op.result()] = place;
+      return true;
+    }
+    if (op.code == Opcode::subscript) {
+      const auto length = constant_of(*definitions_[op.operands[2]]);
+      if (!length || *length == 0 || *length > size || op.immediate > size) return false;
+      place.highest += static_cast<std::int64_t>((*length - 1) * op.immediate);
+      place.is_indexed = true;
+      places_[op.result()] = place;
+      return true;
+    }
+    if (!has(op.code, accesses)) return false;
+    const std::int64_t end = place.highest + byte_size(accessed_type(kernel_, op));
+    const bool is_fixed =
+        !place.is_indexed && op.code != Opcode::atomic && place.lowest >= 0 && end <= size_of(place.object);
+    uses_[place.object].push_back({place.lowest, end, is_fixed ? &op : nullptr});
+    return true;
+  }
+
+  void inspect(const Op& op) {
+    if (op.code == Opcode::local) places_[op.result()] = {.object = op.object};
+    for (std::size_t i = 0; i < op.operands.size(); ++i) {
+      const Place place = places_[op.operands[i]];
+      if (place.object == none || (i == 0 && follow(op, place))) continue;
+      uses_[place.object].push_back({0, size_of(place.object), nullptr});
+    }
+  }
+
+  const Function& kernel_;
+  std::vector<const Op*> definitions_;
+  std::vector<Place> places_;
+  std::vector<std::vector<Use>> uses_;
+};
+
+/// Each construct gains a result, and each loop a parameter, for every outer variable assigned inside it.
+class Promoter : public Rewriter {
+ public:
+  Promoter(Function& kernel, Variables variables)
+      : Rewriter(kernel),
+        variables_(std::move(variables)),
+        current_(variables_.types.size(), none),
+        carried_(kernel.label_count) {
+    find_assigned(kernel.body);
+  }
+
+ private:
+  std::set<Variable> find_assigned(const Region& region) {
+    std::set<Variable> assigned;
+    for (const Op& op : region) {
+      if (const auto found = variables_.of_access.find(&op);
+          found != variables_.of_access.end() && op.code == Opcode::store) {
+        assigned.insert(found->second);
+      }
+      if (op.regions.empty()) continue;
+      std::set<Variable> inside;
+      for (const Region& inner : op.regions) inside.merge(find_assigned(inner));
+      carried_[op.label].assign(inside.begin(), inside.end());
+      assigned.merge(inside);
+    }
+    for (const Op& op : region) {
+      if (op.code != Opcode::local) continue;
+      for (const Variable variable : variables_.of_object[op.object]) assigned.erase(variable);
+    }
+    return assigned;
+  }
+
+  // A variable that was never assigned reads as zero.
+  Value read(Variable variable) {
+    return current_[variable] != none ? current_[variable]
+                                      : builder().constant(variables_.types[variable], 0);
+  }
+
+  Value as_type(Value value, Type type) {
+    return builder().type_of(value) == type ? value : builder().convert(Opcode::bitcast, value, type);
+  }
+
+  void define_all(const std::vector<Variable>& carried, std::vector<Value>& defined) {
+    for (const Variable variable : carried) {
+      defined.push_back(current_[variable] = builder().new_value(variables_.types[variable]));
+    }
+  }
+
+  void visit_construct(const Op& op) {
+    const std::vector<Variable>& carried = carried_[op.label];
+    Op copy = shallow_copy(op);
+    if (op.code == Opcode::loop) {
+      for (const Variable variable : carried) copy.operands.push_back(read(variable));
+      define_all(carried, copy.parameters);
+    }
+    std::vector<Value> on_entry;
+    on_entry.reserve(carried.size());
+    for (const Variable variable : carried) on_entry.push_back(current_[variable]);
+    for (const Region& region : op.regions) {
+      for (std::size_t i = 0; i < carried.size(); ++i) current_[carried[i]] = on_entry[i];
+      copy.regions.push_back(rewrite(region));
+    }
+    define_all(carried, copy.results);
+    builder().append(std::move(copy));
+  }
+
+  void visit(const Op& op) override {
+    if (const auto found = variables_.of_access.find(&op); found != variables_.of_access.end()) {
+      const Variable variable = found->second;
+      if (op.code == Opcode::store) {
+        current_[variable] = as_type(mapped(op.operands[1]), variables_.types[variable]);
+      } else {
+        replace(op.result(), as_type(read(variable), builder().type_of(op.result())));
+      }
+    } else if (!op.regions.empty()) {
+      visit_construct(op);
+    } else if (op.code == Opcode::exit || op.code == Opcode::repeat) {
+      Op jump = shallow_copy(op);
+      for (const Variable variable : carried_[op.label]) jump.operands.push_back(read(variable));
+      builder().append(std::move(jump));
+    } else {
+      keep(op);
+    }
+  }
+
+  Variables variables_;
+  std::vector<Value> current_;
+  std::vector<std::vector<Variable>> carried_;
+};
+
+}  // namespace
+
+bool promote_locals(Function& kernel) {
+  Variables variables = VariableFinder(kernel).run();
+  if (variables.types.empty()) return false;
+  Promoter(kernel, std::move(variables)).run();
+  return true;
+}
+
+}  // namespace kw::passes
