@@ -1,0 +1,17 @@
+file(GLOB kernel_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
+  ${PROJECT_SOURCE_DIR}/include/kernway/kernel.hpp ${PROJECT_SOURCE_DIR}/include/kernway/kernel/*.hpp)
+set(header_table "")
+foreach(header IN LISTS kernel_headers)
+  file(READ ${PROJECT_SOURCE_DIR}/include/${header} text)
+  string(APPEND header_table "{\"${header}\", R\"kernway(${text})kernway\"},\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/${header})
+endforeach()
+configure_file(embedded_headers.cpp.in embedded_headers.cpp @ONLY)
+
+kernway_add_layer(frontend
+  SOURCES builtins.cpp calls.cpp constants.cpp expressions.cpp frontend.cpp functions.cpp initializers.cpp
+          intrinsics.cpp kernels.cpp lifetimes.cpp math_builtins.cpp memory.cpp memory_builtins.cpp parser.cpp
+          places.cpp printf.cpp scalars.cpp signature.cpp statements.cpp types.cpp unit.cpp
+          ${CMAKE_CURRENT_BINARY_DIR}/embedded_headers.cpp
+  USES kernway_ir kernway_clang)
+target_compile_definitions(kernway_frontend PRIVATE KERNWAY_CLANG_DRIVER="${LLVM_TOOLS_BINARY_DIR}/clang++")

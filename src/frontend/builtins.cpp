@@ -1,0 +1,74 @@
+// The functions without bodies that the standard library's headers rest on.
+#include <fmt/format.h>
+
+#include "frontend/lowering.hpp"
+
+namespace kw::frontend {
+
+using namespace clang;
+using ir::Opcode;
+
+namespace {
+
+bool is_one_of(llvm::StringRef name, std::initializer_list<llvm::StringRef> names) {
+  return llvm::is_contained(names, name);
+}
+
+}  // namespace
+
+std::optional<ir::Value> Lowering::builtin(const CallExpr& node, llvm::StringRef name) {
+  const auto fail = [&](const std::string& action) {
+    builder_.check(builder_.boolean(false), action);
+    return ir::none;
+  };
+  const bool is_compilers = name.consume_front("__builtin_");
+  if (name == "__assert_fail" || name == "__glibcxx_assert_fail") {
+    const auto condition = known_string(node.getArg(name == "__assert_fail" ? 0 : 3));
+    return fail(fmt::format("failed the assertion '{}'", condition.value_or("")));
+  }
+  if (name == "unreachable") return fail("reached code that is marked unreachable");
+  if (is_one_of(name, {"trap", "abort"})) return fail("aborted");
+  if (is_one_of(name, {"assume", "prefetch"})) {
+    if (name == "prefetch") discard(node.getArg(0));
+    return ir::none;
+  }
+  if (is_one_of(name, {"expect", "expect_with_probability", "launder", "assume_aligned", "unpredictable"}))
+    return scalar(node.getArg(0));
+  if (name == "constant_p") return builder_.constant(type_of(node.getType()), 0);
+  if (name == "printf") refuse("the result of printf is not available in a kernel; call it as a statement");
+  if (name.starts_with("__throw_"))
+    refuse(
+        "exceptions are not allowed in a kernel, and this call may throw; use [] in place of at(), or * in "
+        "place of value()");
+  if (is_one_of(name, {"malloc", "calloc", "realloc", "free", "aligned_alloc", "posix_memalign", "alloca",
+                       "operator_new", "operator_delete"})) {
+    refuse("allocation is not allowed in a kernel; use a local array or a buffer");
+  }
+  std::optional<Value> result = bit_builtin(node, name);
+  if (!result) result = memory_builtin(node, name);
+  if (!result) result = math_builtin(node, name);
+  if (!result && is_compilers) refuse(fmt::format("'__builtin_{}' is not available in a kernel", name.str()));
+  return result;
+}
+
+std::optional<ir::Value> Lowering::bit_builtin(const CallExpr& node, llvm::StringRef name) {
+  ir::Builder& b = builder_;
+  const llvm::StringRef stem = name.rtrim("l0123456789");
+  const bool is_abs = is_one_of(name, {"abs", "labs", "llabs", "imaxabs"});
+  if (!is_abs && !is_one_of(stem, {"popcount", "parity", "clz", "ctz", "ffs", "bswap"})) return std::nullopt;
+  const Value x = scalar(node.getArg(0));
+  const auto number = [&](std::uint64_t bits) { return b.constant(b.type_of(x), bits); };
+  const auto compute = [&] {
+    if (is_abs) return b.select(b.binary(Opcode::slt, x, number(0)), b.binary(Opcode::sub, number(0), x), x);
+    if (stem == "bswap") return b.unary(Opcode::byte_swap, x);
+    if (stem == "popcount") return b.unary(Opcode::popcount, x);
+    if (stem == "parity") return b.binary(Opcode::bit_and, b.unary(Opcode::popcount, x), number(1));
+    const Value zeros = b.unary(stem == "clz" ? Opcode::leading_zeros : Opcode::trailing_zeros, x);
+    return stem == "ffs"
+               ? b.select(b.binary(Opcode::eq, x, number(0)), x, b.binary(Opcode::add, zeros, number(1)))
+               : zeros;
+  };
+  return b.resize(compute(), type_of(node.getType()), false);
+}
+
+}  // namespace kw::frontend

@@ -1,0 +1,94 @@
+#include "frontend/frontend.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <clang/AST/ASTContext.h>
+#include <fmt/format.h>
+
+#include "frontend/kernels.hpp"
+#include "frontend/parser.hpp"
+#include "frontend/signature.hpp"
+#include "frontend/unit.hpp"
+
+namespace kw::frontend {
+namespace {
+
+void require_linkable(Unit& unit, const clang::FunctionDecl& kernel, std::set<std::string>& names) {
+  if (!kernel.isExternallyVisible()) {
+    unit.refuse(
+        kernel.getLocation(),
+        "launch<> cannot name this kernel from another file; do not make it, or its template arguments, "
+        "static or part of an unnamed namespace");
+  }
+  if (!names.insert(spell(kernel)).second) {
+    unit.refuse(kernel.getLocation(), "kernels cannot be overloaded; give this one a name of its own");
+  }
+}
+
+std::string without_template_arguments(std::string_view name) {
+  std::string plain;
+  int depth = 0;
+  for (const char c : name) {
+    depth += c == '<' ? 1 : 0;
+    if (depth == 0) plain += c;
+    depth -= c == '>' ? 1 : 0;
+  }
+  return plain;
+}
+
+}  // namespace
+
+std::optional<Translation> translate(const Source& source, const Request& request) {
+  std::vector<std::string> names = request.kernels;
+  names.insert(names.end(), request.instantiations.begin(), request.instantiations.end());
+  Translation result;
+  const bool succeeded =
+      parse(source, {instantiation_source(names)}, result.files_read, [&](const ParsedFile& file) {
+        const Kernels visible = find_kernels(file.ast);
+        std::vector<const clang::FunctionDecl*> chosen;
+        for (std::size_t i = 0; i < names.size(); ++i) {
+          const clang::FunctionDecl& kernel = choose_kernel(file.ast, visible, names, i);
+          if (i < request.kernels.size()) chosen.push_back(&kernel);
+        }
+        Unit unit(file, result.module);
+        std::set<std::string> linked_names;
+        for (const clang::FunctionDecl* kernel : request.kernels.empty() ? visible.functions : chosen) {
+          try {
+            if (request.needs_linkage) require_linkable(unit, *kernel, linked_names);
+            ir::Function entry = lower_kernel(unit, *kernel, result.member_offsets.emplace_back());
+            entry.math = request.math;
+            result.module.functions.push_back(std::move(entry));
+          } catch (const Refusal&) {
+            // Reported already. The other kernels may have errors of their own.
+            continue;
+          }
+        }
+      });
+  return succeeded ? std::optional(std::move(result)) : std::nullopt;
+}
+
+Scan scan(const Source& source, const std::vector<std::string>& users) {
+  Scan result;
+  const ParseOptions leniently{.ignores_errors = true};
+  std::set<std::string> templates;
+  parse(source, leniently, result.files_read, [&](const ParsedFile& file) {
+    for (const std::string& name : find_kernels(file.ast).templates)
+      templates.insert(without_template_arguments(name));
+  });
+  if (templates.empty()) return result;
+
+  std::set<std::string> found;
+  for (const std::string& user : users) {
+    parse({user, source.clang_flags}, leniently, result.files_read, [&](const ParsedFile& file) {
+      for (const clang::FunctionDecl* kernel : find_kernels(file.ast).functions) {
+        const std::string name = spell(*kernel);
+        if (templates.contains(without_template_arguments(name))) found.insert(name);
+      }
+    });
+  }
+  result.instantiations.assign(found.begin(), found.end());
+  return result;
+}
+
+}  // namespace kw::frontend

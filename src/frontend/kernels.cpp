@@ -1,0 +1,144 @@
+#include "frontend/kernels.hpp"
+
+#include <algorithm>
+
+#include <clang/AST/ASTContext.h>
+#include <clang/AST/Attr.h>
+#include <fmt/format.h>
+#include <kernway/base/error.hpp>
+
+namespace kw::frontend {
+namespace {
+
+using namespace clang;
+
+constexpr std::size_t max_name_length = 4096;
+
+bool is_kernel(const FunctionDecl& function) {
+  const FunctionTemplateDecl* pattern = function.getPrimaryTemplate();
+  return has_annotation(*function.getMostRecentDecl(), "kernway.kernel") ||
+         (pattern != nullptr && is_kernel(*pattern->getTemplatedDecl()));
+}
+
+void add_function(const FunctionDecl& function, Kernels& kernels) {
+  if (!function.isFirstDecl() || !is_kernel(function)) return;
+  if (function.isDependentContext()) {
+    kernels.templates.push_back(function.getQualifiedNameAsString());
+  } else if (function.isDefined() || function.isReferenced()) {
+    kernels.functions.push_back(function.isDefined() ? function.getDefinition() : &function);
+  }
+}
+
+void search(const DeclContext& scope, Kernels& kernels) {
+  for (const Decl* member : scope.decls()) {
+    if (const auto* function = dyn_cast<FunctionDecl>(member)) {
+      if (function->getPrimaryTemplate() == nullptr) add_function(*function, kernels);
+    } else if (const auto* pattern = dyn_cast<FunctionTemplateDecl>(member);
+               pattern && pattern->isFirstDecl()) {
+      add_function(*pattern->getTemplatedDecl(), kernels);
+      for (const FunctionDecl* instance : pattern->specializations())
+        add_function(*instance->getFirstDecl(), kernels);
+    } else if (const auto* family = dyn_cast<ClassTemplateDecl>(member)) {
+      search(*family->getTemplatedDecl(), kernels);
+      if (!family->isFirstDecl()) continue;
+      for (const ClassTemplateSpecializationDecl* instance : family->specializations())
+        search(*instance, kernels);
+    } else if (isa<NamespaceDecl, LinkageSpecDecl, RecordDecl>(member) &&
+               !isa<ClassTemplateSpecializationDecl>(member)) {
+      if (const auto& inner = *cast<DeclContext>(member); !inner.isStdNamespace()) search(inner, kernels);
+    }
+  }
+}
+
+bool is_instantiation(std::string_view name) { return name.find('<') != std::string_view::npos; }
+std::string request_name(std::size_t index) { return fmt::format("kernway_requested_kernel_{}", index); }
+
+bool is_only_a_name(std::string_view name) {
+  const auto is_allowed = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c >= 0x80 ||
+           std::string_view("_:<>,*&()[]{}+-.' ").find(c) != std::string_view::npos;
+  };
+  return name.size() <= max_name_length && std::ranges::all_of(name, is_allowed);
+}
+
+const FunctionDecl* requested_instance(ASTContext& ast, std::size_t index) {
+  const auto* request =
+      ast.getTranslationUnitDecl()->lookup(&ast.Idents.get(request_name(index))).find_first<VarDecl>();
+  const APValue* value = request != nullptr ? request->evaluateValue() : nullptr;
+  if (value == nullptr || !value->isLValue()) return nullptr;
+  const auto* function = dyn_cast_or_null<FunctionDecl>(value->getLValueBase().dyn_cast<const ValueDecl*>());
+  if (function == nullptr || !is_kernel(*function)) return nullptr;
+  return function->isDefined() ? function->getDefinition() : function;
+}
+
+std::string list(const Kernels& kernels) {
+  std::vector<std::string> names;
+  names.reserve(kernels.functions.size());
+  for (const FunctionDecl* function : kernels.functions) names.push_back(spell(*function));
+  for (const std::string& name : kernels.templates) names.push_back(name + "<...>");
+  if (names.empty()) return "the file marks no function with KW_KERNEL";
+  return fmt::format("the file has: {}", fmt::join(names, ", "));
+}
+
+}  // namespace
+
+bool has_annotation(const Decl& declaration, std::string_view annotation) {
+  return std::ranges::any_of(declaration.specific_attrs<AnnotateAttr>(), [&](const AnnotateAttr* attribute) {
+    return std::string_view(attribute->getAnnotation()) == annotation;
+  });
+}
+
+std::string spell(const FunctionDecl& function) {
+  PrintingPolicy policy = function.getASTContext().getPrintingPolicy();
+  policy.PrintCanonicalTypes = true;
+  policy.SuppressUnwrittenScope = true;
+  std::string name;
+  llvm::raw_string_ostream stream(name);
+  function.getNameForDiagnostic(stream, policy, true);
+  return name;
+}
+
+Kernels find_kernels(ASTContext& ast) {
+  Kernels kernels;
+  search(*ast.getTranslationUnitDecl(), kernels);
+  return kernels;
+}
+
+std::string instantiation_source(const std::vector<std::string>& names) {
+  std::string source;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (!is_only_a_name(names[i])) throw Error(fmt::format("{:?} is not the name of a kernel", names[i]));
+    if (!is_instantiation(names[i])) continue;
+    source += fmt::format("\n\n#line 1 \"<requested kernel>\"\nconstexpr auto {} = (&{});\n", request_name(i),
+                          names[i]);
+  }
+  return source;
+}
+
+const FunctionDecl& choose_kernel(ASTContext& ast, const Kernels& kernels,
+                                  const std::vector<std::string>& names, std::size_t index) {
+  const std::string_view name = std::string_view(names[index]).substr(names[index].starts_with("::") ? 2 : 0);
+  const auto ends_with_name = [&](const std::string& full) {
+    return ("::" + full).ends_with(fmt::format("::{}", name));
+  };
+  std::vector<const FunctionDecl*> exact;
+  std::vector<const FunctionDecl*> in_namespaces;
+  if (is_instantiation(name)) {
+    if (const FunctionDecl* instance = requested_instance(ast, index)) return *instance;
+  }
+  for (const FunctionDecl* function : kernels.functions) {
+    const std::string full = spell(*function);
+    if (ends_with_name(full)) (full == name ? exact : in_namespaces).push_back(function);
+  }
+  const std::vector<const FunctionDecl*>& found = exact.empty() ? in_namespaces : exact;
+  if (found.size() == 1) return *found[0];
+  if (!found.empty())
+    throw Error(fmt::format("more than one kernel is called '{}'; {}", name, list(kernels)));
+  if (const auto pattern = std::ranges::find_if(kernels.templates, ends_with_name);
+      pattern != kernels.templates.end()) {
+    throw Error(fmt::format("kernel '{0}' is a template; give its arguments, as in '{0}<float>'", *pattern));
+  }
+  throw Error(fmt::format("there is no kernel '{}'; {}", name, list(kernels)));
+}
+
+}  // namespace kw::frontend

@@ -1,0 +1,35 @@
+// Finding kernels in an AST, and choosing among them by name.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <clang/AST/DeclTemplate.h>
+
+namespace kw::frontend {
+
+bool has_annotation(const clang::Decl& declaration, std::string_view annotation);
+
+/// Qualified, with template arguments, and valid C++ in the global namespace.
+std::string spell(const clang::FunctionDecl& function);
+
+struct Kernels {
+  /// Plain kernels, and the instantiations of templates that the file makes or uses.
+  std::vector<const clang::FunctionDecl*> functions;
+  /// Qualified names of the kernels that need template arguments.
+  std::vector<std::string> templates;
+};
+
+Kernels find_kernels(clang::ASTContext& ast);
+
+/// Source that makes the instantiations among `names`, for choose_kernel to find. Throws kw::Error for a name
+/// that could be anything more than a name.
+std::string instantiation_source(const std::vector<std::string>& names);
+
+/// `names[index]` went to instantiation_source. Throws kw::Error, listing the kernels, unless exactly one
+/// fits.
+const clang::FunctionDecl& choose_kernel(clang::ASTContext& ast, const Kernels& kernels,
+                                         const std::vector<std::string>& names, std::size_t index);
+
+}  // namespace kw::frontend

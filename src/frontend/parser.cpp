@@ -1,0 +1,119 @@
+#include "frontend/parser.hpp"
+
+#include <exception>
+#include <memory>
+
+#include <clang/Basic/FileManager.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/FrontendAction.h>
+#include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <clang/Frontend/Utils.h>
+#include <clang/Lex/PreprocessorOptions.h>
+#include <clang/Sema/Sema.h>
+#include <llvm/Support/VirtualFileSystem.h>
+
+#include "base/files.hpp"
+
+namespace kw::frontend {
+namespace {
+
+constexpr const char* embedded_root = "/kernway-embedded/";
+
+class Consumer : public clang::ASTConsumer {
+ public:
+  explicit Consumer(std::function<void()> on_parsed) : on_parsed_(std::move(on_parsed)) {}
+  void HandleTranslationUnit(clang::ASTContext& /*ast*/) override { on_parsed_(); }
+
+ private:
+  std::function<void()> on_parsed_;
+};
+
+class Action : public clang::ASTFrontendAction {
+ public:
+  explicit Action(std::function<void()> on_parsed) : on_parsed_(std::move(on_parsed)) {}
+
+ private:
+  std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& /*compiler*/,
+                                                        llvm::StringRef /*file*/) override {
+    return std::make_unique<Consumer>(on_parsed_);
+  }
+
+  std::function<void()> on_parsed_;
+};
+
+class FileRecorder : public clang::DependencyCollector {
+  bool needSystemDependencies() override { return true; }
+};
+
+llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_with_embedded_headers() {
+  auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(llvm::vfs::getRealFileSystem());
+  auto embedded = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
+  files->pushOverlay(embedded);
+  for (const EmbeddedHeader& header : embedded_headers()) {
+    embedded->addFile(embedded_root + std::string(header.path), 0,
+                      llvm::MemoryBuffer::getMemBufferCopy(header.text));
+  }
+  return files;
+}
+
+std::shared_ptr<clang::CompilerInvocation> make_invocation(const Source& source) {
+  // The driver finds its own headers and the C++ library from its path; it is never run.
+  std::vector<const char*> arguments = {KERNWAY_CLANG_DRIVER,
+                                        "-fsyntax-only",
+                                        "-std=c++20",
+                                        "-D__KERNWAY__=1",
+                                        "-Wno-pragma-once-outside-header",
+                                        "-fno-color-diagnostics"};
+  for (const std::string& flag : source.clang_flags) arguments.push_back(flag.c_str());
+  // The real name goes in afterwards, so that the driver cannot take it for an option.
+  arguments.insert(arguments.end(), {"-isystem", embedded_root, "-x", "c++", "-"});
+  clang::CreateInvocationOptions options;
+  options.Diags = clang::CompilerInstance::createDiagnostics(new clang::DiagnosticOptions);
+  std::shared_ptr invocation = clang::createInvocation(arguments, options);
+  if (!invocation || options.Diags->hasErrorOccurred()) return nullptr;
+  clang::FrontendInputFile& input = invocation->getFrontendOpts().Inputs.front();
+  input = clang::FrontendInputFile(source.path == "-" ? "./-" : source.path, input.getKind());
+  return invocation;
+}
+
+}  // namespace
+
+bool parse(const Source& source, const ParseOptions& options, std::vector<std::string>& files_read,
+           const std::function<void(const ParsedFile&)>& use) {
+  const std::string text = read_file(source.path) + options.epilogue;
+  const std::shared_ptr invocation = make_invocation(source);
+  if (!invocation) return false;
+  invocation->getPreprocessorOpts().addRemappedFile(
+      invocation->getFrontendOpts().Inputs.front().getFile(),
+      llvm::MemoryBuffer::getMemBufferCopy(text, source.path).release());
+  if (options.ignores_errors) invocation->getDiagnosticOpts().ErrorLimit = 0;
+
+  clang::CompilerInstance compiler;
+  compiler.setInvocation(invocation);
+  compiler.createDiagnostics(options.ignores_errors ? new clang::IgnoringDiagConsumer : nullptr);
+  compiler.setVerboseOutputStream(llvm::nulls());
+  compiler.createFileManager(files_with_embedded_headers());
+  const auto recorder = std::make_shared<FileRecorder>();
+  compiler.addDependencyCollector(recorder);
+
+  // Exceptions must not unwind through Clang, which is built without them.
+  std::exception_ptr failure;
+  Action action([&] {
+    if (compiler.getDiagnostics().hasErrorOccurred() && !options.ignores_errors) return;
+    try {
+      use({compiler.getASTContext(), [&](clang::SourceLocation at, clang::QualType type) {
+             return compiler.getSema().isCompleteType(at, type);
+           }});
+    } catch (...) {
+      failure = std::current_exception();
+    }
+  });
+  const bool succeeded = compiler.ExecuteAction(action);
+  if (failure) std::rethrow_exception(failure);
+  for (const std::string& path : recorder->getDependencies()) {
+    if (!path.starts_with(embedded_root)) files_read.push_back(path);
+  }
+  return succeeded;
+}
+
+}  // namespace kw::frontend

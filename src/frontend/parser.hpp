@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "frontend/frontend.hpp"
+
+namespace clang {
+class ASTContext;
+class QualType;
+class SourceLocation;
+}  // namespace clang
+
+namespace kw::frontend {
+
+struct EmbeddedHeader {
+  std::string_view path;
+  std::string_view text;
+};
+
+/// <kernway/kernel.hpp> and what it includes, so that the compiler works wherever it is copied.
+std::span<const EmbeddedHeader> embedded_headers();
+
+struct ParsedFile {
+  clang::ASTContext& ast;
+  /// Instantiates the type's definition if it has one.
+  std::function<bool(clang::SourceLocation, clang::QualType)> is_complete;
+};
+
+struct ParseOptions {
+  /// Parsed after the file's own text.
+  std::string epilogue;
+  /// Prints no diagnostics, and hands over the AST in spite of errors.
+  bool ignores_errors = false;
+};
+
+/// Calls `use` with the AST of a file without errors, and adds the files it read to `files_read`. Returns
+/// whether there was no error, counting those that `use` reported.
+bool parse(const Source& source, const ParseOptions& options, std::vector<std::string>& files_read,
+           const std::function<void(const ParsedFile&)>& use);
+
+}  // namespace kw::frontend

@@ -1,0 +1,111 @@
+#include "frontend/unit.hpp"
+
+#include <algorithm>
+
+#include <clang/Basic/Diagnostic.h>
+#include <clang/Basic/SourceManager.h>
+#include <fmt/format.h>
+#include <llvm/ADT/ScopeExit.h>
+#include <llvm/Support/Path.h>
+
+#include "frontend/kernels.hpp"
+#include "frontend/lowering.hpp"
+
+namespace kw::frontend {
+namespace {
+
+using namespace clang;
+
+constexpr unsigned max_depth = 20'000;
+constexpr std::size_t max_quoted_bytes = 400;
+
+std::string title(const FunctionDecl& function) {
+  const auto* method = dyn_cast<CXXMethodDecl>(&function);
+  if (method != nullptr && method->getParent()->isLambda()) return "a lambda";
+  return fmt::format("'{}'", function.getQualifiedNameAsString());
+}
+
+}  // namespace
+
+Unit::Depth::Depth(Unit& unit, SourceLocation at) : unit_(unit) {
+  if (unit.depth_ == max_depth)
+    unit.refuse(at, fmt::format("expressions and calls nest more than {} deep", max_depth));
+  ++unit.depth_;
+}
+
+std::string Unit::function_name(const FunctionDecl& callee, SourceLocation call) {
+  const FunctionDecl* definition = callee.getDefinition();
+  if (definition == nullptr || !definition->hasBody()) {
+    refuse(
+        call,
+        fmt::format("{} has no body here; a kernel can only call functions that its file defines or includes",
+                    title(callee)));
+  }
+  if (const auto known = lowered_.find(definition); known != lowered_.end()) return known->second;
+  if (std::ranges::find(calls_, definition, &Call::callee) != calls_.end()) {
+    refuse(call,
+           fmt::format("recursion is not allowed in a kernel: {} calls itself; use a loop", title(callee)));
+  }
+  if (definition->isVariadic())
+    refuse(call, "C-style variadic functions are not allowed in a kernel; use a parameter pack");
+
+  calls_.push_back({definition, call});
+  const auto leave = llvm::make_scope_exit([&] { calls_.pop_back(); });
+  ir::Function function{.name = fmt::format("{}#{}", definition->getNameAsString(), symbol_of(definition))};
+  Lowering(*this, function).lower_function(*definition);
+  return lowered_[definition] = module_.functions.emplace_back(std::move(function)).name;
+}
+
+std::string Unit::symbol_of(const void* entity) {
+  return std::to_string(symbols_.try_emplace(entity, symbols_.size()).first->second);
+}
+
+bool Unit::is_library(SourceLocation at) const {
+  const SourceManager& sources = ast().getSourceManager();
+  const SourceLocation in_file = sources.getFileLoc(at);
+  if (sources.getFilename(in_file).contains("kernway/kernel/")) return true;
+  // A kernel that is itself in a system header, as those of an installed package are, is the user's code.
+  return sources.isInSystemHeader(in_file) && !calls_.empty() &&
+         sources.getFileID(in_file) !=
+             sources.getFileID(sources.getFileLoc(calls_.front().callee->getLocation()));
+}
+
+ir::Location Unit::locate(SourceLocation at) {
+  if (at.isInvalid() || is_library(at)) return {};
+  const SourceManager& sources = ast().getSourceManager();
+  const SourceLocation in_file = sources.getFileLoc(at);
+  const auto [file, offset] = sources.getDecomposedLoc(in_file);
+  const auto [entry, is_new_file] = file_numbers_.try_emplace(file, module_.files.size());
+  if (is_new_file)
+    module_.files.push_back({llvm::sys::path::remove_leading_dotslash(sources.getFilename(in_file)).str()});
+
+  const ir::Location location{entry->second, sources.getLineNumber(file, offset),
+                              sources.getColumnNumber(file, offset)};
+  if (const auto [line, is_new] = module_.files[location.file].lines.try_emplace(location.line); is_new) {
+    const llvm::StringRef rest =
+        sources.getBufferData(file).substr(offset - (location.column - 1), max_quoted_bytes);
+    line->second = rest.take_until([](char c) { return c == '\n' || c == '\r'; });
+  }
+  return location;
+}
+
+void Unit::refuse(SourceLocation at, const std::string& message) const {
+  DiagnosticsEngine& diagnostics = ast().getDiagnostics();
+  const auto report = [&](DiagnosticsEngine::Level level, SourceLocation where, const std::string& text) {
+    diagnostics.Report(where, diagnostics.getCustomDiagID(level, "%0")) << text;
+  };
+  std::size_t depth = calls_.size();
+  SourceLocation blamed = at;
+  while (depth > 1 && (blamed.isInvalid() || is_library(blamed))) blamed = calls_[--depth].site;
+  report(DiagnosticsEngine::Error, blamed, message);
+  if (blamed != at)
+    report(DiagnosticsEngine::Note, at, fmt::format("reached through {}", title(*calls_[depth].callee)));
+  for (; depth > 1; --depth) {
+    report(DiagnosticsEngine::Note, calls_[depth - 1].site,
+           fmt::format("in {}, called from {}{}", title(*calls_[depth - 1].callee),
+                       depth == 2 ? "kernel " : "", title(*calls_[depth - 2].callee)));
+  }
+  throw Refusal{};
+}
+
+}  // namespace kw::frontend

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include <clang/AST/ASTContext.h>
+#include <clang/AST/Decl.h>
+
+#include "frontend/parser.hpp"
+#include "ir/module.hpp"
+
+namespace kw::frontend {
+
+/// Thrown after an error has been reported, to abandon the kernel.
+struct Refusal {};
+
+/// What the functions of one file share while they are lowered: the module, the call chain and diagnostics.
+class Unit {
+ public:
+  Unit(const ParsedFile& file, ir::Module& module) : file_(file), module_(module) {}
+
+  [[nodiscard]] clang::ASTContext& ast() const { return file_.ast; }
+  [[nodiscard]] bool is_complete(clang::SourceLocation at, clang::QualType type) const {
+    return file_.is_complete(at, type);
+  }
+  [[nodiscard]] std::string spell(clang::QualType type) const {
+    return type.getAsString(ast().getPrintingPolicy());
+  }
+  [[nodiscard]] std::uint64_t size_of(clang::QualType type) const {
+    return ast().getTypeSizeInChars(type).getQuantity();
+  }
+  [[nodiscard]] std::uint64_t alignment_of(clang::QualType type) const {
+    return ast().getTypeAlignInChars(type).getQuantity();
+  }
+
+  /// The IR name of the function, which is lowered on first use.
+  std::string function_name(const clang::FunctionDecl& callee, clang::SourceLocation call);
+  /// Tells a declaration or a literal from all others in the module.
+  std::string symbol_of(const void* entity);
+
+  /// Empty for library code, so that faults there are blamed on the user's call.
+  ir::Location locate(clang::SourceLocation at);
+
+  /// Reports the error in the user's own code, with the call chain, and throws Refusal.
+  [[noreturn]] void refuse(clang::SourceLocation at, const std::string& message) const;
+
+  /// Counts one level of the lowering's own recursion while it lives.
+  class Depth {
+   public:
+    Depth(Unit& unit, clang::SourceLocation at);
+    Depth(const Depth&) = delete;
+    Depth& operator=(const Depth&) = delete;
+    ~Depth() { --unit_.depth_; }
+
+   private:
+    Unit& unit_;
+  };
+
+ private:
+  struct Call {
+    const clang::FunctionDecl* callee;
+    clang::SourceLocation site;
+  };
+
+  [[nodiscard]] bool is_library(clang::SourceLocation at) const;
+
+  const ParsedFile& file_;
+  ir::Module& module_;
+  /// From the kernel down to the function at hand.
+  std::vector<Call> calls_;
+  std::map<const clang::FunctionDecl*, std::string> lowered_;
+  std::map<const void*, std::size_t> symbols_;
+  std::map<clang::FileID, std::uint32_t> file_numbers_;
+  unsigned depth_ = 0;
+};
+
+}  // namespace kw::frontend
