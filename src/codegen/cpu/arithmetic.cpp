@@ -1,0 +1,257 @@
+// Operations without effects: once for uniform values, on the base for affine ones, and else on vectors.
+#include "codegen/cpu/step_emitter.hpp"
+#include "codegen/cpu/vector_math.hpp"
+#include "ir/traits.hpp"
+
+namespace kw::codegen::cpu {
+
+using ir::Opcode;
+using llvm::CmpInst;
+using llvm::ConstantInt;
+using llvm::Value;
+
+namespace {
+
+// Bounds the code that each use of a guarded value repeats.
+constexpr unsigned max_recipe_size = 12;
+
+CmpInst::Predicate predicate_of(Opcode code) {
+  switch (code) {
+    case Opcode::eq:
+      return CmpInst::ICMP_EQ;
+    case Opcode::ne:
+      return CmpInst::ICMP_NE;
+    case Opcode::slt:
+      return CmpInst::ICMP_SLT;
+    case Opcode::sle:
+      return CmpInst::ICMP_SLE;
+    case Opcode::ult:
+      return CmpInst::ICMP_ULT;
+    case Opcode::ule:
+      return CmpInst::ICMP_ULE;
+    case Opcode::feq:
+      return CmpInst::FCMP_OEQ;
+    case Opcode::fne:
+      return CmpInst::FCMP_UNE;
+    case Opcode::flt:
+      return CmpInst::FCMP_OLT;
+    default:
+      return CmpInst::FCMP_OLE;
+  }
+}
+
+bool is_signed_division(Opcode code) { return code == Opcode::sdiv || code == Opcode::srem; }
+bool is_remainder(Opcode code) { return code == Opcode::srem || code == Opcode::urem; }
+
+}  // namespace
+
+void StepEmitter::emit_computation(const ir::Op& op) {
+  const passes::Shape result = shape(op.result());
+  if (op.operands.empty()) {
+    values_[op.result()].base = leaf(op);
+  } else if (result.is_affine()) {
+    emit_affine(op);
+  } else {
+    values_[op.result()].vector = compute_vector(op);
+  }
+}
+
+Value* StepEmitter::leaf(const ir::Op& op) {
+  llvm::Type* type = type_of(op.result());
+  switch (op.code) {
+    case Opcode::constant:
+      return b_.CreateBitCast(b_.getIntN(type->getScalarSizeInBits(), op.immediate), type);
+    case Opcode::parameter:
+      return type->isIntegerTy(1) ? b_.CreateIsNotNull(in_.parameters[op.immediate])
+                                  : in_.parameters[op.immediate];
+    case Opcode::global_id:
+      return in_.global_id[op.immediate];
+    case Opcode::local_id:
+      return in_.local_id[op.immediate];
+    case Opcode::group_id:
+      return in_.group_id[op.immediate];
+    case Opcode::global_size:
+      return in_.global_size[op.immediate];
+    case Opcode::group_size:
+      return in_.group_size[op.immediate];
+    case Opcode::group_count:
+      return in_.group_count[op.immediate];
+    case Opcode::length:
+      return object_length(op.object);
+    default:
+      return b_.CreatePtrToInt(objects_[op.object], type);
+  }
+}
+
+Value* StepEmitter::compute_vector(const ir::Op& op) {
+  std::vector<Value*> operands;
+  for (const ir::Value operand : op.operands) {
+    operands.push_back(op.code == Opcode::select && operands.empty() ? narrowest(operand) : vector(operand));
+  }
+  return compute(op, operands);
+}
+
+Value* StepEmitter::compute(const ir::Op& op, llvm::ArrayRef<Value*> operands) {
+  Value* x = operands[0];
+  Value* y = operands.size() > 1 ? operands[1] : nullptr;
+  const auto count = [&] { return b_.CreateAnd(y, y->getType()->getScalarSizeInBits() - 1); };
+  if (ir::is_comparison(op.code)) return b_.CreateCmp(predicate_of(op.code), x, y);
+  if (ir::has(op.code, ir::divides)) return divide(op, x, y);
+  switch (op.code) {
+    case Opcode::add:
+      return b_.CreateAdd(x, y);
+    case Opcode::sub:
+      return b_.CreateSub(x, y);
+    case Opcode::mul:
+      return b_.CreateMul(x, y);
+    case Opcode::bit_and:
+      return b_.CreateAnd(x, y);
+    case Opcode::bit_or:
+      return b_.CreateOr(x, y);
+    case Opcode::bit_xor:
+      return b_.CreateXor(x, y);
+    case Opcode::shl:
+      return b_.CreateShl(x, count());
+    case Opcode::lshr:
+      return b_.CreateLShr(x, count());
+    case Opcode::ashr:
+      return b_.CreateAShr(x, count());
+    case Opcode::popcount:
+      return b_.CreateUnaryIntrinsic(llvm::Intrinsic::ctpop, x);
+    case Opcode::leading_zeros:
+      return b_.CreateBinaryIntrinsic(llvm::Intrinsic::ctlz, x, b_.getFalse());
+    case Opcode::trailing_zeros:
+      return b_.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, x, b_.getFalse());
+    case Opcode::byte_swap:
+      return b_.CreateUnaryIntrinsic(llvm::Intrinsic::bswap, x);
+    case Opcode::fadd:
+      return b_.CreateFAdd(x, y);
+    case Opcode::fsub:
+      return b_.CreateFSub(x, y);
+    case Opcode::fmul:
+      return b_.CreateFMul(x, y);
+    case Opcode::fdiv:
+      return b_.CreateFDiv(x, y);
+    case Opcode::fneg:
+      return b_.CreateFNeg(x);
+    case Opcode::select:
+      return b_.CreateSelect(x, y, operands[2]);
+    case Opcode::math:
+      return emit_math(b_, plan_.target, static_cast<ir::MathFunction>(op.immediate), operands, mask_);
+    default:
+      return convert(op, x);
+  }
+}
+
+Value* StepEmitter::convert(const ir::Op& op, Value* operand) {
+  llvm::Type* element = type_of(op.result());
+  llvm::Type* type = operand->getType()->getWithNewType(element);
+  switch (op.code) {
+    case Opcode::trunc:
+      return b_.CreateTrunc(operand, type);
+    case Opcode::zext:
+      return b_.CreateZExt(operand, type);
+    case Opcode::sext:
+      return b_.CreateSExt(operand, type);
+    case Opcode::fconvert:
+      return b_.CreateFPCast(operand, type);
+    case Opcode::signed_to_float:
+      return b_.CreateSIToFP(operand, type);
+    case Opcode::unsigned_to_float:
+      return b_.CreateUIToFP(operand, type);
+    case Opcode::bitcast:
+      return b_.CreateBitCast(operand, type);
+    default:
+      break;
+  }
+  // Narrow results go through int, which every target converts directly.
+  const bool is_narrow = element->getIntegerBitWidth() < 32;
+  llvm::Type* wide = is_narrow ? type->getWithNewBitWidth(32) : type;
+  Value* converted = is_narrow || op.code == Opcode::float_to_signed ? b_.CreateFPToSI(operand, wide)
+                                                                     : b_.CreateFPToUI(operand, wide);
+  return b_.CreateTrunc(b_.CreateFreeze(converted), type);
+}
+
+Value* StepEmitter::divide(const ir::Op& op, Value* dividend, Value* divisor) {
+  const bool is_signed = is_signed_division(op.code);
+  llvm::Type* type = dividend->getType();
+  if (type->isVectorTy() && !llvm::isa<llvm::Constant>(divisor)) {
+    if (type->getScalarSizeInBits() <= 32 && b_.lanes() > 1) {
+      // No target divides integer vectors, but a double holds this quotient closely enough to truncate.
+      const llvm::IRBuilderBase::FastMathFlagGuard restore(b_);
+      b_.clearFastMathFlags();
+      llvm::Type* doubles = b_.vector_of(b_.getDoubleTy());
+      const auto widen = [&](Value* v) {
+        return is_signed ? b_.CreateSIToFP(v, doubles) : b_.CreateUIToFP(v, doubles);
+      };
+      Value* ratio = b_.CreateFDiv(widen(dividend), widen(divisor));
+      Value* quotient =
+          b_.CreateFreeze(is_signed ? b_.CreateFPToSI(ratio, type) : b_.CreateFPToUI(ratio, type));
+      return is_remainder(op.code) ? b_.CreateSub(dividend, b_.CreateMul(quotient, divisor)) : quotient;
+    }
+    divisor = b_.CreateSelect(mask_, divisor, ConstantInt::get(type, 1));
+  } else if (type->isVectorTy() && is_signed && VectorBuilder::is_known_true(divisor)) {
+    // An inactive lane may hold the one value that -1 does not divide.
+    return is_remainder(op.code) ? ConstantInt::get(type, 0) : b_.CreateNeg(dividend);
+  }
+  if (is_remainder(op.code))
+    return is_signed ? b_.CreateSRem(dividend, divisor) : b_.CreateURem(dividend, divisor);
+  return is_signed ? b_.CreateSDiv(dividend, divisor) : b_.CreateUDiv(dividend, divisor);
+}
+
+/// Whether all lanes of the operation's first operand fall in one row, given the column of lane 0.
+Value* StepEmitter::stays_in_row(const ir::Op& op, Value* column, Value* row_length) {
+  Value* first = base(op.operands[0]);
+  Value* reach = ConstantInt::get(first->getType(), shape(op.operands[0]).stride * (b_.lanes() - 1));
+  Value* last = b_.CreateAdd(first, reach);
+  Value* fits = b_.CreateICmpUGT(b_.CreateSub(row_length, column), reach);
+  if (!is_signed_division(op.code)) return b_.CreateAnd(fits, b_.CreateICmpUGE(last, first));
+  return b_.CreateAnd(fits, b_.CreateIsNotNeg(b_.CreateOr({first, last, row_length})));
+}
+
+void StepEmitter::emit_affine(const ir::Op& op) {
+  Lanes result{.guard = b_.getTrue(), .recipe = &op, .recipe_size = 1};
+  std::vector<Value*> bases;
+  for (const ir::Value operand : op.operands) {
+    bases.push_back(base(operand));
+    result.guard = b_.both(result.guard, guard(operand));
+    result.recipe_size += values_[operand].recipe_size;
+  }
+  if (shape(op.result()).kind != passes::Shape::Kind::guarded) {
+    values_[op.result()].base = compute(op, bases);
+    return;
+  }
+  const bool divides = ir::has(op.code, ir::divides);
+  // Lane 0 may be inactive, so a signed division of the base could overflow. The guard rules out negatives.
+  Value* column = divides ? b_.CreateURem(bases[0], bases[1]) : nullptr;
+  result.base =
+      !divides ? compute(op, bases) : (is_remainder(op.code) ? column : b_.CreateUDiv(bases[0], bases[1]));
+
+  const std::int64_t reach = shape(op.operands[0]).stride * (b_.lanes() - 1);
+  Value* holds = b_.getTrue();
+  if (op.code == Opcode::zext || op.code == Opcode::sext) {
+    Value* last = convert(op, b_.CreateAdd(bases[0], ConstantInt::getSigned(bases[0]->getType(), reach)));
+    holds = b_.CreateICmpEQ(last, b_.CreateAdd(result.base, ConstantInt::getSigned(last->getType(), reach)));
+  } else if (divides) {
+    holds = stays_in_row(op, column, bases[1]);
+  } else if (op.code == Opcode::lshr || op.code == Opcode::ashr) {
+    Value* last = b_.CreateAdd(bases[0], ConstantInt::get(bases[0]->getType(), reach));
+    holds = b_.CreateICmpEQ(result.base, compute(op, {last, bases[1]}));
+  } else if (op.code == Opcode::bit_and) {
+    holds =
+        b_.CreateICmpUGE(b_.CreateSub(bases[1], result.base), ConstantInt::get(bases[0]->getType(), reach));
+  }
+  result.guard = b_.both(result.guard, holds);
+
+  if (divides) {
+    result.vector = b_.choose(
+        result.guard, Odds::likely, [&] { return ramp_from(result.base, shape(op.result()).stride); },
+        [&] { return compute_vector(op); });
+  } else if (result.recipe_size > max_recipe_size) {
+    result.vector = compute_vector(op);
+  }
+  if (result.vector != nullptr) result.recipe_size = 0;
+  values_[op.result()] = result;
+}
+
+}  // namespace kw::codegen::cpu

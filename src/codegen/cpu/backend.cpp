@@ -1,0 +1,61 @@
+#include "codegen/cpu/backend.hpp"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/Core.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/Error.h>
+#include <kernway/base/error.hpp>
+
+namespace kw::codegen::cpu {
+namespace {
+
+void initialise_targets() {
+  LLVMInitializeX86TargetInfo();
+  LLVMInitializeX86Target();
+  LLVMInitializeX86TargetMC();
+  LLVMInitializeX86AsmPrinter();
+  LLVMInitializeAArch64TargetInfo();
+  LLVMInitializeAArch64Target();
+  LLVMInitializeAArch64TargetMC();
+  LLVMInitializeAArch64AsmPrinter();
+}
+
+void throw_if(LLVMBool failed, char*& message) {
+  const std::unique_ptr<char, decltype(&LLVMDisposeMessage)> owned(message, LLVMDisposeMessage);
+  if (failed != 0) throw Error(std::string("internal error in the CPU code generator: ") + message);
+}
+
+}  // namespace
+
+Backend::Backend(const Target& target, llvm::Module& module) : module_(llvm::wrap(&module)) {
+  initialise_targets();
+  LLVMTargetRef architecture = nullptr;
+  char* message = nullptr;
+  throw_if(LLVMGetTargetFromTriple(target.triple, &architecture, &message), message);
+  machine_.reset(LLVMCreateTargetMachine(architecture, target.triple, target.cpu, target.features,
+                                         LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelDefault));
+  const std::unique_ptr<LLVMOpaqueTargetData, decltype(&LLVMDisposeTargetData)> layout(
+      LLVMCreateTargetDataLayout(machine_.get()), LLVMDisposeTargetData);
+  LLVMSetTarget(module_, target.triple);
+  LLVMSetModuleDataLayout(module_, layout.get());
+}
+
+void Backend::run_passes(const char* pipeline) {
+  char* message = nullptr;
+  throw_if(LLVMVerifyModule(module_, LLVMReturnStatusAction, &message), message);
+  const std::unique_ptr<LLVMOpaquePassBuilderOptions, decltype(&LLVMDisposePassBuilderOptions)> options(
+      LLVMCreatePassBuilderOptions(), LLVMDisposePassBuilderOptions);
+  llvm::cantFail(llvm::unwrap(LLVMRunPasses(module_, pipeline, machine_.get(), options.get())));
+}
+
+std::string Backend::emit(LLVMCodeGenFileType kind) {
+  LLVMMemoryBufferRef buffer = nullptr;
+  char* message = nullptr;
+  throw_if(LLVMTargetMachineEmitToMemoryBuffer(machine_.get(), module_, kind, &message, &buffer), message);
+  const std::unique_ptr<LLVMOpaqueMemoryBuffer, decltype(&LLVMDisposeMemoryBuffer)> owned(
+      buffer, LLVMDisposeMemoryBuffer);
+  return {LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)};
+}
+
+}  // namespace kw::codegen::cpu

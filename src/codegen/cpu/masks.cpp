@@ -1,0 +1,103 @@
+#include "codegen/cpu/masks.hpp"
+
+#include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/ADT/SetVector.h>
+#include <llvm/IR/CFG.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+
+namespace kw::codegen::cpu {
+namespace {
+
+using llvm::Instruction;
+using llvm::PHINode;
+using llvm::Value;
+
+bool is_mask(const Value& value) {
+  const auto* type = llvm::dyn_cast<llvm::FixedVectorType>(value.getType());
+  return type != nullptr && type->getNumElements() > 1 && type->getElementType()->isIntegerTy(1);
+}
+
+/// Whether the instruction can work on wide masks as well as on narrow ones.
+bool is_logic(const Instruction& instruction) {
+  return instruction.isBitwiseLogicOp() ||
+         llvm::isa<PHINode, llvm::SelectInst, llvm::FreezeInst>(instruction);
+}
+
+/// The masks that cross blocks, and those from which logic makes them.
+llvm::SetVector<Instruction*> find_masks(llvm::Function& function) {
+  llvm::SetVector<Instruction*> masks;
+  for (Instruction& instruction : llvm::instructions(function)) {
+    if (is_mask(instruction) &&
+        (llvm::isa<PHINode>(instruction) || instruction.isUsedOutsideOfBlock(instruction.getParent()))) {
+      masks.insert(&instruction);
+    }
+  }
+  for (std::size_t i = 0; i < masks.size(); ++i) {
+    if (!is_logic(*masks[i])) continue;
+    for (Value* operand : masks[i]->operands()) {
+      if (llvm::isa<Instruction>(operand) && is_mask(*operand))
+        masks.insert(llvm::cast<Instruction>(operand));
+    }
+  }
+  return masks;
+}
+
+class Widener {
+ public:
+  explicit Widener(llvm::Function& function) : b_(function.getContext()), masks_(find_masks(function)) {
+    for (llvm::BasicBlock* block : llvm::ReversePostOrderTraversal(&function)) {
+      for (Instruction& instruction : llvm::make_early_inc_range(*block)) {
+        if (masks_.contains(&instruction)) wide_[&instruction] = widen(instruction);
+      }
+    }
+    for (Instruction* mask : masks_) connect(*mask);
+    masks_.remove_if([](Instruction* mask) { return !is_logic(*mask); });
+    for (Instruction* replaced : masks_) replaced->dropAllReferences();
+    for (Instruction* replaced : masks_) replaced->eraseFromParent();
+  }
+
+ private:
+  static llvm::Type* wide_type(const Value& mask) { return mask.getType()->getWithNewBitWidth(32); }
+  Value* wide(Value* mask) {
+    return llvm::isa<llvm::Constant>(mask) ? b_.CreateSExt(mask, wide_type(*mask)) : wide_.lookup(mask);
+  }
+
+  Value* widen(Instruction& mask) {
+    b_.SetInsertPoint(is_logic(mask) ? &mask : mask.getNextNode());
+    if (!is_logic(mask)) return b_.CreateSExt(&mask, wide_type(mask));
+    if (llvm::isa<PHINode>(mask)) return b_.CreatePHI(wide_type(mask), mask.getNumOperands());
+    Value* first = mask.getOperand(0);
+    if (llvm::isa<llvm::FreezeInst>(mask)) return b_.CreateFreeze(wide(first));
+    Value* second = wide(mask.getOperand(1));
+    if (mask.isBitwiseLogicOp())
+      return b_.CreateBinOp(static_cast<Instruction::BinaryOps>(mask.getOpcode()), wide(first), second);
+    return b_.CreateSelect(is_mask(*first) ? b_.CreateIsNeg(wide(first)) : first, second,
+                           wide(mask.getOperand(2)));
+  }
+
+  void connect(Instruction& mask) {
+    if (auto* phi = llvm::dyn_cast<PHINode>(&mask)) {
+      for (unsigned i = 0; i < phi->getNumIncomingValues(); ++i) {
+        llvm::cast<PHINode>(wide(phi))->addIncoming(wide(phi->getIncomingValue(i)), phi->getIncomingBlock(i));
+      }
+    }
+    for (llvm::Use& use : llvm::make_early_inc_range(mask.uses())) {
+      auto* user = llvm::cast<Instruction>(use.getUser());
+      const bool is_widened = masks_.contains(user) && is_logic(*user);
+      if (is_widened || (!is_logic(mask) && user->getParent() == mask.getParent())) continue;
+      b_.SetInsertPoint(user);
+      use.set(b_.CreateIsNeg(wide(&mask)));
+    }
+  }
+
+  llvm::IRBuilder<> b_;
+  llvm::SetVector<Instruction*> masks_;
+  llvm::DenseMap<Value*, Value*> wide_;
+};
+
+}  // namespace
+
+void widen_masks(llvm::Function& function) { const Widener widener(function); }
+
+}  // namespace kw::codegen::cpu

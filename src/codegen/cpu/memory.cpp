@@ -1,0 +1,230 @@
+// Loads and stores. Affine addresses get whole-vector accesses, with a loop over the lanes for when a guard
+// fails.
+#include <cstdlib>
+
+#include <llvm/IR/Module.h>
+
+#include "codegen/cpu/step_emitter.hpp"
+#include "ir/walk.hpp"
+
+namespace kw::codegen::cpu {
+
+using llvm::Value;
+
+namespace {
+
+// A cast pointer may be misaligned, and unaligned instructions cost nothing more.
+const llvm::Align any_alignment(1);
+// Up to this many elements apart, one wide load and a shuffle beat a load for each lane.
+constexpr std::int64_t max_shuffled_stride = 4;
+
+}  // namespace
+
+void StepEmitter::locate_objects() {
+  sink_ = b_.new_slot(b_.getInt64Ty());
+  b_.CreateStore(b_.getInt64(0), sink_);
+  llvm::Module& module = *b_.function().getParent();
+  for (const ir::Object& object : plan_.kernel.objects) {
+    const Storage& storage = plan_.storage[objects_.size()];
+    if (storage.home == Storage::Home::stack) {
+      llvm::AllocaInst* slot = b_.new_slot(llvm::ArrayType::get(b_.getInt8Ty(), object.size * b_.lanes()));
+      slot->setAlignment(llvm::Align(plan_.target.register_bytes));
+      objects_.push_back(slot);
+    } else if (storage.home != Storage::Home::elsewhere) {
+      objects_.push_back(
+          b_.at(storage.home == Storage::Home::frame ? in_.frame : in_.scratch, storage.offset));
+    } else if (object.space == ir::Space::constant) {
+      llvm::GlobalVariable* table = b_.CreateGlobalString(object.bytes, "table", 0, &module, false);
+      table->setAlignment(llvm::Align(object.alignment));
+      objects_.push_back(table);
+    } else {
+      objects_.push_back(object.space == ir::Space::dynamic_shared ? in_.dynamic_shared
+                                                                   : in_.parameters[object.parameter]);
+    }
+  }
+}
+
+Value* StepEmitter::object_length(ir::ObjectId id) {
+  const ir::Object& object = plan_.kernel.objects[id];
+  if (object.size != 0) return b_.getInt64(object.size / object.element_size);
+  return object.space == ir::Space::dynamic_shared ? in_.dynamic_shared_bytes : in_.lengths[object.parameter];
+}
+
+Value* StepEmitter::addresses(const ir::Op& op) {
+  const ir::Object& object = plan_.kernel.objects[op.object];
+  Value* offsets = vector(op.operands[0]);
+  if (plan_.storage[op.object].is_interleaved) {
+    const unsigned size = ir::byte_size(ir::accessed_type(plan_.kernel, op));
+    offsets = b_.CreateAdd(b_.CreateMul(offsets, b_.splat(b_.getInt64(b_.lanes()))),
+                           b_.ramp(b_.getInt64Ty(), size));
+  } else if (object.space == ir::Space::local) {
+    offsets = b_.CreateAdd(offsets, b_.ramp(b_.getInt64Ty(), static_cast<std::int64_t>(object.size)));
+  }
+  return b_.at(objects_[op.object], offsets);
+}
+
+Value* StepEmitter::safe_addresses(const ir::Op& op) {
+  if (plan_.target.has_mask_registers || VectorBuilder::is_known_true(mask_)) return addresses(op);
+  return b_.CreateSelect(mask_, addresses(op), b_.splat(sink_));
+}
+
+Value* StepEmitter::lies_within(const ir::Op& op, Value* offset, std::uint64_t bytes) {
+  Value* size =
+      b_.CreateMul(object_length(op.object), b_.getInt64(plan_.kernel.objects[op.object].element_size));
+  return b_.CreateICmpULT(offset,
+                          b_.CreateBinaryIntrinsic(llvm::Intrinsic::usub_sat, size, b_.getInt64(bytes - 1)));
+}
+
+bool StepEmitter::has_masked_access(unsigned size) const {
+  return plan_.target.narrowest_masked_access != 0 && size >= plan_.target.narrowest_masked_access;
+}
+
+Value* StepEmitter::load_scalar(const ir::Op& op, Value* address) {
+  llvm::LoadInst* load =
+      b_.CreateAlignedLoad(type_of(op.result()), address, any_alignment, op.access.is_volatile);
+  if (plan_.kernel.objects[op.object].space == ir::Space::argument) {
+    load->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(b_.getContext(), {}));
+  }
+  return load;
+}
+
+Value* StepEmitter::load_affine(const ir::Op& op) {
+  const ir::Value offset = op.operands[0];
+  llvm::VectorType* type = b_.vector_of(type_of(op.result()));
+  const std::int64_t size = ir::byte_size(plan_.kernel.types[op.result()]);
+  const std::int64_t stride = shape(offset).stride;
+  const std::int64_t lanes = b_.lanes();
+  Value* first = b_.at(objects_[op.object], base(offset));
+  const auto unless_slow = [&](Value* condition, const VectorBuilder::Emit& fast) {
+    return b_.choose(b_.both(guard(offset), condition), Odds::likely, fast, [&] {
+      return b_.for_each_lane(mask_, {addresses(op)}, llvm::Constant::getNullValue(type),
+                              [&](llvm::ArrayRef<Value*> lane) { return load_scalar(op, lane[0]); });
+    });
+  };
+
+  if (stride == 0) return unless_slow(b_.getTrue(), [&] { return b_.splat(load_scalar(op, first)); });
+  if (stride == size && VectorBuilder::is_known_true(mask_)) {
+    return unless_slow(b_.getTrue(), [&] { return b_.CreateAlignedLoad(type, first, any_alignment); });
+  }
+  if (stride == size && has_masked_access(size)) {
+    return unless_slow(b_.getTrue(), [&] {
+      return b_.CreateMaskedLoad(type, first, any_alignment, mask_, llvm::Constant::getNullValue(type));
+    });
+  }
+  if (stride % size == 0 && stride >= -max_shuffled_stride * size && stride <= max_shuffled_stride * size) {
+    // This also reads between the lanes and under inactive ones, which cannot fault inside the object.
+    const std::int64_t step = stride / size;
+    const std::int64_t first_element = step < 0 ? -step * (lanes - 1) : 0;
+    const std::int64_t count = std::abs(step) * lanes;
+    Value* start = b_.CreateSub(base(offset), b_.getInt64(first_element * size));
+    return unless_slow(lies_within(op, start, count * size), [&] {
+      std::vector<int> picks(lanes);
+      for (int lane = 0; lane < lanes; ++lane) picks[lane] = static_cast<int>(first_element + lane * step);
+      llvm::Type* wide = llvm::FixedVectorType::get(type->getElementType(), count);
+      return b_.CreateShuffleVector(
+          b_.CreateAlignedLoad(wide, b_.at(objects_[op.object], start), any_alignment), picks);
+    });
+  }
+  return unless_slow(b_.all(mask_), [&] {
+    Value* gathered = llvm::PoisonValue::get(type);
+    for (std::uint64_t lane = 0; lane < b_.lanes(); ++lane)
+      gathered = b_.CreateInsertElement(gathered, load_scalar(op, b_.at(first, lane * stride)), lane);
+    return gathered;
+  });
+}
+
+void StepEmitter::emit_load(const ir::Op& op) {
+  const ir::Value offset = op.operands[0];
+  Lanes& result = values_[op.result()];
+  if (shape(op.result()).is_uniform()) {
+    result.base = load_scalar(op, b_.at(objects_[op.object], base(offset)));
+    return;
+  }
+  const bool is_local = plan_.kernel.objects[op.object].space == ir::Space::local;
+  llvm::Type* type = b_.vector_of(type_of(op.result()));
+  Value* zeros = llvm::Constant::getNullValue(type);
+  if (op.access.is_volatile) {
+    result.vector = b_.for_each_lane(mask_, {addresses(op)}, zeros,
+                                     [&](llvm::ArrayRef<Value*> lane) { return load_scalar(op, lane[0]); });
+  } else if (plan_.storage[op.object].is_interleaved && shape(offset).is_uniform()) {
+    result.vector = b_.CreateAlignedLoad(type, interleaved_address(op), any_alignment);
+  } else if (!is_local && shape(offset).is_affine()) {
+    result.vector = load_affine(op);
+  } else {
+    result.vector = b_.CreateMaskedGather(type, safe_addresses(op), any_alignment,
+                                          plan_.target.has_mask_registers ? mask_ : nullptr, zeros);
+  }
+  // A local may never have been written.
+  if (is_local) result.vector = b_.CreateFreeze(result.vector);
+}
+
+Value* StepEmitter::interleaved_address(const ir::Op& op) {
+  return b_.at(objects_[op.object], b_.CreateMul(base(op.operands[0]), b_.getInt64(b_.lanes())));
+}
+
+Value* StepEmitter::store_by_lane(const ir::Op& op) {
+  return b_.for_each_lane(
+      mask_, {addresses(op), narrowest(op.operands[1])}, nullptr, [&](llvm::ArrayRef<Value*> lane) {
+        return b_.CreateAlignedStore(lane[1], lane[0], any_alignment, op.access.is_volatile);
+      });
+}
+
+void StepEmitter::store_affine(const ir::Op& op) {
+  const ir::Value offset = op.operands[0];
+  const std::int64_t size = ir::byte_size(plan_.kernel.types[op.operands[1]]);
+  const std::int64_t stride = shape(offset).stride;
+  Value* first = b_.at(objects_[op.object], base(offset));
+  Value* values = vector(op.operands[1]);
+  const VectorBuilder::Emit slowly = [&] { return store_by_lane(op); };
+  const VectorBuilder::Emit masked = [&] {
+    b_.CreateMaskedStore(values, first, any_alignment, mask_);
+    return nullptr;
+  };
+  const VectorBuilder::Emit whole = [&] {
+    if (stride == size) {
+      b_.CreateAlignedStore(values, first, any_alignment);
+    } else if (stride == -size) {
+      b_.CreateAlignedStore(b_.CreateVectorReverse(values), b_.at(first, stride * (b_.lanes() - 1)),
+                            any_alignment);
+    } else {
+      for (std::uint64_t lane = 0; lane < b_.lanes(); ++lane)
+        b_.CreateAlignedStore(b_.CreateExtractElement(values, lane), b_.at(first, lane * stride),
+                              any_alignment);
+    }
+    return nullptr;
+  };
+  // A masked store is several times slower than a plain one, and most masks turn out to be full.
+  if (stride == size && has_masked_access(size)) {
+    b_.choose(
+        guard(offset), Odds::likely, [&] { return b_.choose(b_.all(mask_), Odds::even, whole, masked); },
+        slowly);
+  } else {
+    b_.choose(b_.both(guard(offset), b_.all(mask_)), Odds::likely, whole, slowly);
+  }
+}
+
+void StepEmitter::emit_store(const ir::Op& op) {
+  const ir::Value offset = op.operands[0];
+  const bool is_local = plan_.kernel.objects[op.object].space == ir::Space::local;
+  if (!is_local && shape(offset).is_uniform()) {
+    Value* value = narrowest(op.operands[1]);
+    if (value->getType()->isVectorTy()) value = b_.CreateExtractElement(value, b_.last_lane(mask_));
+    b_.CreateAlignedStore(value, b_.at(objects_[op.object], base(offset)), any_alignment,
+                          op.access.is_volatile);
+  } else if (op.access.is_volatile) {
+    store_by_lane(op);
+  } else if (plan_.storage[op.object].is_interleaved && shape(offset).is_uniform()) {
+    Value* values = vector(op.operands[1]);
+    Value* address = interleaved_address(op);
+    b_.CreateAlignedStore(
+        b_.CreateSelect(mask_, values, b_.CreateAlignedLoad(values->getType(), address, any_alignment)),
+        address, any_alignment);
+  } else if (!is_local && shape(offset).is_affine()) {
+    store_affine(op);
+  } else {
+    b_.CreateMaskedScatter(vector(op.operands[1]), safe_addresses(op), any_alignment,
+                           plan_.target.has_mask_registers ? mask_ : nullptr);
+  }
+}
+
+}  // namespace kw::codegen::cpu

@@ -1,0 +1,88 @@
+// What a step tells the runtime: failed checks and prints.
+#include <cstddef>
+#include <cstdlib>
+
+#include "codegen/cpu/step_emitter.hpp"
+#include "image/cpu_abi.hpp"
+
+namespace kw::codegen::cpu {
+
+using image::cpu::Fault;
+using image::cpu::Launch;
+using llvm::Value;
+
+void StepEmitter::fail_if_any(const ir::Op& op, Value* failing) {
+  if (fault_exit_ == nullptr) {
+    fault_exit_ = b_.new_block("fault");
+    for (llvm::AllocaInst*& slot : fault_slots_) slot = b_.new_slot(b_.getInt64Ty());
+  }
+  const bool is_vector = failing->getType()->isVectorTy();
+  if (is_vector) failing = b_.both(mask_, failing);
+  llvm::BasicBlock* failed = b_.new_block("failed");
+  llvm::BasicBlock* passed = b_.new_block("passed");
+  b_.branch(is_vector ? b_.any(failing) : failing, failed, passed, Odds::unlikely);
+
+  b_.SetInsertPoint(failed);
+  Value* lane = b_.first_lane(is_vector ? failing : mask_);
+  const auto of_lane = [&](ir::Value value) -> Value* {
+    if (op.code == ir::Opcode::check) return b_.getInt64(0);
+    return shape(value).is_uniform() ? base(value) : b_.CreateExtractElement(vector(value), lane);
+  };
+  const std::array<Value*, 4> details = {b_.getInt64(plan_.sites.at(&op)), of_lane(op.operands.front()),
+                                         of_lane(op.operands.back()), lane};
+  for (std::size_t i = 0; i < details.size(); ++i) b_.CreateStore(details[i], fault_slots_[i]);
+  b_.CreateBr(fault_exit_);
+  b_.SetInsertPoint(passed);
+}
+
+void StepEmitter::emit_fault_exit() {
+  b_.SetInsertPoint(fault_exit_);
+  const auto [site, index, count, lane] = fault_slots_;
+  b_.CreateStore(b_.read(site), b_.at(in_.fault, offsetof(Fault, site)));
+  b_.CreateStore(b_.read(index), b_.at(in_.fault, offsetof(Fault, index)));
+  b_.CreateStore(b_.read(count), b_.at(in_.fault, offsetof(Fault, count)));
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    Value* id = axis == 0 ? b_.CreateAdd(in_.global_id[0], b_.read(lane)) : in_.global_id[axis];
+    b_.CreateStore(id, b_.at(in_.fault, offsetof(Fault, item) + axis * sizeof(std::uint64_t)));
+  }
+  b_.CreateRet(b_.getInt32(step_faulted));
+}
+
+void StepEmitter::emit_check(const ir::Op& op) {
+  if (op.code == ir::Opcode::check) return fail_if_any(op, b_.CreateNot(narrowest(op.operands[0])));
+  const ir::Value index = op.operands[0];
+  const ir::Value limit = op.operands[1];
+  const auto check_each_lane = [&] { fail_if_any(op, b_.CreateICmpUGE(vector(index), vector(limit))); };
+  constexpr std::int64_t max_stride = std::int64_t{1} << 40U;
+  const std::int64_t stride = shape(index).stride;
+  if (!shape(limit).is_uniform() || !shape(index).is_affine() || stride > max_stride || stride < -max_stride)
+    return check_each_lane();
+  if (shape(index).is_uniform()) return fail_if_any(op, b_.CreateICmpUGE(base(index), base(limit)));
+
+  // One scalar test clears the whole vector. If it fails, the lanes outside may still all be inactive.
+  Value* reach = b_.getInt64(std::abs(stride) * (b_.lanes() - 1));
+  Value* lowest = stride < 0 ? b_.CreateSub(base(index), reach) : base(index);
+  Value* inside =
+      b_.CreateICmpULT(lowest, b_.CreateBinaryIntrinsic(llvm::Intrinsic::usub_sat, base(limit), reach));
+  b_.when(b_.CreateNot(b_.both(guard(index), inside)), Odds::unlikely, check_each_lane);
+}
+
+void StepEmitter::emit_print(const ir::Op& op) {
+  Value* words = b_.new_slot(llvm::ArrayType::get(b_.getInt64Ty(), op.operands.size()));
+  std::vector<Value*> inputs;
+  inputs.reserve(op.operands.size());
+  for (const ir::Value operand : op.operands) inputs.push_back(narrowest(operand));
+  b_.for_each_lane(mask_, inputs, nullptr, [&](llvm::ArrayRef<Value*> lane) {
+    for (std::size_t i = 0; i < lane.size(); ++i)
+      b_.CreateStore(lane[i], b_.at(words, i * sizeof(std::uint64_t)));
+    const auto member = [&](std::size_t offset) {
+      return b_.CreateLoad(b_.getPtrTy(), b_.at(in_.launch, offset));
+    };
+    auto* signature =
+        llvm::FunctionType::get(b_.getVoidTy(), {b_.getPtrTy(), b_.getInt64Ty(), b_.getPtrTy()}, false);
+    return b_.CreateCall(signature, member(offsetof(Launch, print)),
+                         {member(offsetof(Launch, print_context)), b_.getInt64(plan_.sites.at(&op)), words});
+  });
+}
+
+}  // namespace kw::codegen::cpu

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+namespace kw::codegen::cpu {
+
+/// All that the code generator knows of an instruction set.
+struct Target {
+  std::string_view name;  ///< One of image::cpu::instruction_sets.
+  const char* triple;
+  const char* cpu;
+  const char* features;
+  std::string_view sleef_suffix;
+  unsigned register_bytes;
+  /// The narrowest element that it can load and store under a mask; 0 if none.
+  unsigned narrowest_masked_access;
+  /// With these come gathers and scatters that take a mask.
+  bool has_mask_registers;
+};
+
+/// Throws kw::Error, listing the names, if there is none.
+const Target& target_named(std::string_view name);
+
+/// Those of the architecture that this program was built for.
+std::vector<const Target*> native_targets();
+
+/// The best that this CPU runs.
+const Target& host_target();
+
+}  // namespace kw::codegen::cpu

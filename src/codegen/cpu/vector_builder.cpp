@@ -1,0 +1,155 @@
+#include "codegen/cpu/vector_builder.hpp"
+
+#include <llvm/IR/MDBuilder.h>
+
+namespace kw::codegen::cpu {
+
+using llvm::BasicBlock;
+using llvm::Value;
+
+llvm::Type* llvm_type(llvm::LLVMContext& context, ir::Type type) {
+  if (type == ir::Type::ptr) return llvm::PointerType::getUnqual(context);
+  if (ir::is_integer(type)) return llvm::Type::getIntNTy(context, ir::bit_width(type));
+  return type == ir::Type::f32 ? llvm::Type::getFloatTy(context) : llvm::Type::getDoubleTy(context);
+}
+
+VectorBuilder::VectorBuilder(llvm::Function& function, unsigned lanes)
+    : IRBuilder(function.getContext()), function_(function), lanes_(lanes) {
+  SetInsertPoint(new_block("entry"));
+}
+
+llvm::AllocaInst* VectorBuilder::new_slot(llvm::Type* type) {
+  BasicBlock& entry = function_.getEntryBlock();
+  return IRBuilder(&entry, entry.begin()).CreateAlloca(type);
+}
+
+llvm::Constant* VectorBuilder::ramp(llvm::Type* element, std::int64_t stride) {
+  std::vector<llvm::Constant*> steps;
+  steps.reserve(lanes_);
+  for (std::uint64_t lane = 0; lane < lanes_; ++lane)
+    steps.push_back(llvm::ConstantInt::get(element, lane * stride));
+  return llvm::ConstantVector::get(steps);
+}
+
+bool VectorBuilder::is_known_true(Value* flags) {
+  const auto* constant = llvm::dyn_cast<llvm::Constant>(flags);
+  return constant != nullptr && constant->isAllOnesValue();
+}
+
+Value* VectorBuilder::all(Value* mask) {
+  return is_known_true(mask)
+             ? getTrue()
+             : CreateICmpEQ(mask_bits(mask), llvm::Constant::getAllOnesValue(getIntNTy(lanes_)));
+}
+
+Value* VectorBuilder::both(Value* a, Value* b) {
+  if (is_known_true(a)) return b;
+  return is_known_true(b) ? a : CreateAnd(a, b);
+}
+
+Value* VectorBuilder::lowest_bit(Value* bits) {
+  return CreateBinaryIntrinsic(llvm::Intrinsic::cttz, CreateZExt(bits, getInt64Ty()), getTrue());
+}
+
+Value* VectorBuilder::last_lane(Value* mask) {
+  Value* zeros =
+      CreateBinaryIntrinsic(llvm::Intrinsic::ctlz, CreateZExt(mask_bits(mask), getInt64Ty()), getTrue());
+  return CreateSub(getInt64(63), zeros);
+}
+
+void VectorBuilder::branch(Value* condition, BasicBlock* if_true, BasicBlock* if_false, Odds odds) {
+  llvm::MDBuilder metadata(getContext());
+  llvm::MDNode* weights =
+      odds == Odds::likely ? metadata.createLikelyBranchWeights() : metadata.createUnlikelyBranchWeights();
+  CreateCondBr(condition, if_true, if_false, odds == Odds::even ? nullptr : weights);
+}
+
+Value* VectorBuilder::choose(Value* condition, Odds odds, const Emit& if_true, const Emit& if_false) {
+  if (is_known_true(condition)) return if_true();
+  BasicBlock* yes = new_block("yes");
+  BasicBlock* no = new_block("no");
+  BasicBlock* done = new_block("done");
+  branch(condition, yes, no, odds);
+  const auto emit = [&](BasicBlock* start, const Emit& arm) {
+    SetInsertPoint(start);
+    Value* value = arm();
+    return std::pair(value, CreateBr(done)->getParent());
+  };
+  const auto [first, first_end] = emit(yes, if_true);
+  const auto [second, second_end] = emit(no, if_false);
+  SetInsertPoint(done);
+  if (first == nullptr) return nullptr;
+  llvm::PHINode* merged = CreatePHI(first->getType(), 2);
+  merged->addIncoming(first, first_end);
+  merged->addIncoming(second, second_end);
+  return merged;
+}
+
+void VectorBuilder::when(Value* condition, Odds odds, const std::function<void()>& body) {
+  const Emit run = [&] {
+    body();
+    return nullptr;
+  };
+  choose(condition, odds, run, [] { return nullptr; });
+}
+
+void VectorBuilder::count(Value* first, Value* end, std::uint64_t step,
+                          const std::function<void(Value*)>& body) {
+  when(CreateICmpULT(first, end), Odds::even, [&] {
+    BasicBlock* before = GetInsertBlock();
+    BasicBlock* loop = new_block("loop");
+    BasicBlock* done = new_block("done");
+    CreateBr(loop);
+    SetInsertPoint(loop);
+    llvm::PHINode* index = CreatePHI(getInt64Ty(), 2);
+    body(index);
+    Value* next = CreateNUWAdd(index, getInt64(step));
+    index->addIncoming(first, before);
+    index->addIncoming(next, GetInsertBlock());
+    CreateCondBr(CreateICmpULT(next, end), loop, done);
+    SetInsertPoint(done);
+  });
+}
+
+Value* VectorBuilder::spill(Value* vector, std::size_t position) {
+  while (spill_areas_.size() <= position) {
+    spill_areas_.push_back(new_slot(llvm::ArrayType::get(getInt64Ty(), lanes_)));
+    spill_areas_.back()->setAlignment(llvm::Align(16));
+  }
+  CreateAlignedStore(vector, spill_areas_[position], llvm::Align(16));
+  return spill_areas_[position];
+}
+
+Value* VectorBuilder::for_each_lane(Value* mask, llvm::ArrayRef<Value*> inputs, Value* results,
+                                    const std::function<Value*(llvm::ArrayRef<Value*>)>& body) {
+  std::vector<Value*> areas;
+  for (Value* input : inputs)
+    areas.push_back(input->getType()->isVectorTy() ? spill(input, areas.size()) : nullptr);
+  Value* result_area = results != nullptr ? spill(results, areas.size()) : nullptr;
+  Value* all_bits = CreateZExt(mask_bits(mask), getInt64Ty());
+  BasicBlock* before = GetInsertBlock();
+  BasicBlock* loop = new_block("lane");
+  BasicBlock* done = new_block("done");
+  CreateBr(loop);
+
+  SetInsertPoint(loop);
+  llvm::PHINode* bits = CreatePHI(getInt64Ty(), 2);
+  Value* lane = lowest_bit(bits);
+  std::vector<Value*> scalars;
+  for (Value* input : inputs) {
+    llvm::Type* element = input->getType()->getScalarType();
+    Value* area = areas[scalars.size()];
+    scalars.push_back(area != nullptr ? CreateLoad(element, CreateGEP(element, area, lane)) : input);
+  }
+  Value* result = body(scalars);
+  if (results != nullptr) CreateStore(result, CreateGEP(result->getType(), result_area, lane));
+  Value* rest = CreateAnd(bits, CreateSub(bits, getInt64(1)));
+  bits->addIncoming(all_bits, before);
+  bits->addIncoming(rest, GetInsertBlock());
+  CreateCondBr(CreateIsNotNull(rest), loop, done);
+
+  SetInsertPoint(done);
+  return results != nullptr ? CreateAlignedLoad(results->getType(), result_area, llvm::Align(16)) : nullptr;
+}
+
+}  // namespace kw::codegen::cpu
