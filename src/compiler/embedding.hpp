@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "frontend/frontend.hpp"
+
+namespace kw::compiler {
+
+/// C++ for the host compiler that holds the image, lets launch<f> find each kernel in it, and asserts that
+/// both compilers lay out the parameters alike.
+std::string embedding_source(const std::filesystem::path& file, const frontend::Translation& translation,
+                             std::string_view image);
+
+}  // namespace kw::compiler

@@ -1,0 +1,104 @@
+#include "compiler/steps.hpp"
+
+#include <filesystem>
+#include <iostream>
+#include <set>
+#include <sstream>
+
+#include <fmt/format.h>
+#include <kernway/base/error.hpp>
+
+#include "base/files.hpp"
+#include "compiler/embedding.hpp"
+#include "image/image.hpp"
+#include "ir/text.hpp"
+#include "passes/pipeline.hpp"
+
+namespace kw::compiler {
+namespace {
+
+using codegen::cpu::Target;
+
+std::string escape_for_make(const std::filesystem::path& path) {
+  std::string escaped;
+  for (const char c : std::filesystem::absolute(path).string()) {
+    if (c == ' ' || c == '#') escaped += '\\';
+    escaped.append(c == '$' ? 2 : 1, c);
+  }
+  return escaped;
+}
+
+void write_depfile(const Job& job, const std::vector<std::string>& files_read) {
+  if (job.depfile.empty()) return;
+  std::set<std::string> prerequisites;
+  // Clang's paths to the C++ library climb out of symbolic links, which build tools would cancel wrongly.
+  for (const std::filesystem::path path : files_read) {
+    const bool climbs = path.lexically_normal() != path;
+    prerequisites.insert(escape_for_make(climbs ? std::filesystem::weakly_canonical(path) : path));
+  }
+  write_file_atomically(
+      job.depfile, fmt::format("{}: {}\n", escape_for_make(job.output), fmt::join(prerequisites, " \\\n  ")));
+}
+
+void write_output(const Job& job, std::string_view bytes) {
+  if (!job.output.empty()) return write_file_atomically(job.output, bytes);
+  if (!(std::cout << bytes << std::flush)) throw Error("cannot write to standard output");
+}
+
+std::vector<const Target*> targets_of(const Job& job) {
+  std::vector<const Target*> targets;
+  targets.reserve(job.instruction_sets.size());
+  for (const std::string& name : job.instruction_sets) targets.push_back(&codegen::cpu::target_named(name));
+  if (!targets.empty()) return targets;
+  return job.emit == "cpp" ? codegen::cpu::native_targets() : std::vector{&codegen::cpu::host_target()};
+}
+
+std::string generate(const Job& job, const frontend::Translation& translation) {
+  const ir::Module& module = translation.module;
+  if (job.emit == "ir") return ir::print(module);
+  const std::vector<const Target*> targets = targets_of(job);
+  std::vector<std::string> outputs;
+  outputs.reserve(targets.size());
+  for (const Target* target : targets) {
+    outputs.push_back((job.emit == "asm" ? codegen::cpu::compile_assembly : codegen::cpu::compile_library)(
+        module, *target, job.cpu));
+  }
+  if (job.emit == "asm") return fmt::format("{}", fmt::join(outputs, "\n"));
+
+  const std::string text = ir::print(module);
+  image::Image image{text};
+  for (std::size_t i = 0; i < targets.size(); ++i) image.native.push_back({targets[i]->name, outputs[i]});
+  return job.emit == "cpp" ? embedding_source(job.source.path, translation, image::encode(image))
+                           : image::encode(image);
+}
+
+}  // namespace
+
+bool compile(const Job& job) {
+  frontend::Request request = job.request;
+  request.needs_linkage = job.emit == "cpp";
+  std::istringstream instances(job.instances_file.empty() ? "" : read_file(job.instances_file));
+  for (std::string name; std::getline(instances, name);) request.instantiations.push_back(name);
+
+  std::optional<frontend::Translation> translation = frontend::translate(job.source, request);
+  if (!translation) return false;
+  const auto dump = [&](std::string_view pass, const ir::Module& module) {
+    if (pass == job.dump_after) std::cerr << ir::print(module);
+  };
+  passes::lower(translation->module, {.checked = !job.unchecked, .after_pass = dump});
+  write_output(job, generate(job, *translation));
+  write_depfile(job, translation->files_read);
+  return true;
+}
+
+bool scan(const Job& job) {
+  const frontend::Scan found = frontend::scan(job.source, job.scanned_sources);
+  std::string list;
+  for (const std::string& name : found.instantiations) list += name + '\n';
+  // An untouched list spares the kernels a rebuild when only the program that launches them has changed.
+  if (!std::filesystem::exists(job.output) || read_file(job.output) != list) write_output(job, list);
+  write_depfile(job, found.files_read);
+  return true;
+}
+
+}  // namespace kw::compiler

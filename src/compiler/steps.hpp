@@ -1,0 +1,32 @@
+// What the compiler's two commands do. Each returns false once it has printed diagnostics, or throws
+// kw::Error.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "codegen/cpu/cpu.hpp"
+#include "frontend/frontend.hpp"
+
+namespace kw::compiler {
+
+struct Job {
+  frontend::Source source;
+  std::string output;  ///< Standard output if empty.
+  std::string depfile;
+
+  frontend::Request request;
+  std::string instances_file;
+  std::string emit;
+  std::vector<std::string> instruction_sets;
+  bool unchecked = false;
+  codegen::cpu::Options cpu;
+  std::string dump_after;
+
+  std::vector<std::string> scanned_sources;
+};
+
+bool compile(const Job& job);
+bool scan(const Job& job);
+
+}  // namespace kw::compiler
