@@ -79,12 +79,13 @@ endfunction()
 
 # Writes, when the build system is generated and only if they changed, the values that KernwayRunCompiler.cmake
 # reads. Unlike a custom command's arguments, these can depend on $<COMPILE_LANGUAGE>.
-function(_kernway_write_settings target output)
+function(_kernway_write_settings target settings_file)
   set(content "")
   foreach(variable IN LISTS ARGN)
     string(APPEND content "set(${variable} [=====[${${variable}}]=====])\n")
   endforeach()
-  file(GENERATE OUTPUT "${output}" CONTENT "${content}" CONDITION "$<COMPILE_LANGUAGE:CXX>" TARGET ${target})
+  file(GENERATE OUTPUT "${settings_file}" CONTENT "${content}"
+    CONDITION "$<COMPILE_LANGUAGE:CXX>" TARGET ${target})
 endfunction()
 
 function(_kernway_add_file target file options)
