@@ -70,11 +70,31 @@ function(kernway_add_kernels target)
     get_target_property(earlier ${target} KERNWAY_FILE_${hash})
     if(NOT earlier)
       set_target_properties(${target} PROPERTIES KERNWAY_FILE_${hash} "with ${options}")
-      _kernway_add_file(${target} "${path}" "${options}")
+      _kernway_schedule_file(${target} "${path}" "${options}")
     elseif(NOT earlier STREQUAL "with ${options}")
       message(FATAL_ERROR "kernway_add_kernels: '${file}' is already in '${target}' with other options")
     endif()
   endforeach()
+endfunction()
+
+# The rules are best made at the end of the target's own directory: its flags are final there, and its generated
+# sources have rules. That is impossible if the directory has ended, or if only this one can generate the file.
+function(_kernway_schedule_file target file options)
+  get_target_property(binary_dir ${target} BINARY_DIR)
+  get_source_file_property(generated "${file}" GENERATED)
+  get_directory_property(directory BINARY_DIR)
+  while(directory AND NOT directory STREQUAL binary_dir AND NOT generated)
+    get_directory_property(directory DIRECTORY "${directory}" PARENT_DIRECTORY)
+    if(directory)
+      get_directory_property(directory DIRECTORY "${directory}" BINARY_DIR)
+    endif()
+  endwhile()
+  if(directory STREQUAL binary_dir)
+    cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [==[${directory}]==]
+      CALL _kernway_add_file ${target} [==[${file}]==] [==[${options}]==])")
+  else()
+    _kernway_add_file(${target} "${file}" "${options}")
+  endif()
 endfunction()
 
 # Writes, when the build system is generated and only if they changed, the values that KernwayRunCompiler.cmake
@@ -152,10 +172,15 @@ function(_kernway_add_file target file options)
     COMMENT "Scanning ${target} for the template kernels of ${relative}"
     VERBATIM)
   # Make needs an output that is always renewed, as above, and the next step one that changes only with its content.
+  # Make then repeats this cheap step in every build, so it stays silent there.
+  set(comment "")
+  if(CMAKE_GENERATOR MATCHES "Ninja")
+    set(comment "Listing the template kernels of ${relative}")
+  endif()
   add_custom_command(OUTPUT "${folder}/instances.txt"
     COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${folder}/scanned.txt" "${folder}/instances.txt"
     DEPENDS "${folder}/scanned.txt"
-    COMMENT ""
+    COMMENT "${comment}"
     VERBATIM)
   add_custom_command(OUTPUT "${output}"
     COMMAND ${run} -Dstep=compile -P "${script}"

@@ -8,3 +8,8 @@ add_subdirectory(conformance)
 add_subdirectory(diagnostics)
 add_subdirectory(host)
 add_subdirectory(random)
+
+find_program(KERNWAY_PYTEST NAMES pytest-3 pytest)
+add_subdirectory(docs)
+add_subdirectory(packaging)
+add_subdirectory(runtime)

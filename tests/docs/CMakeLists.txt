@@ -1,0 +1,4 @@
+add_test(NAME docs COMMAND ${KERNWAY_PYTEST} -q --tb=short ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(docs PROPERTIES
+  LABELS docs
+  ENVIRONMENT "KERNWAY_COMPILER=$<TARGET_FILE:Kernway::compiler>;CXX=${CMAKE_CXX_COMPILER}")

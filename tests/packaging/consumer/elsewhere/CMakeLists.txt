@@ -1,0 +1,1 @@
+kernway_add_kernels(app negate.hpp)

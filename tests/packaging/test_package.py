@@ -1,0 +1,173 @@
+"""Installs Kernway, moves the installation, and builds outside projects against it."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+CMAKE = os.environ["CMAKE"]
+ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(("KERNWAY_", "MAKE"))}
+ENVIRONMENT["LC_ALL"] = "C"
+
+
+def run(*command, succeeds=True):
+    result = subprocess.run(
+        command, env=ENVIRONMENT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False
+    )
+    assert (result.returncode == 0) == succeeds, result.stdout
+    return result.stdout
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("package")
+    # Naming the component leaves alone the manifest of a real installation from this build.
+    run(
+        CMAKE,
+        "--install",
+        os.environ["KERNWAY_BUILD"],
+        "--component",
+        "Unspecified",
+        "--prefix",
+        folder / "first",
+    )
+    yield (folder / "first").rename(folder / "moved here")
+    shutil.rmtree(folder)
+
+
+class Project:
+    def __init__(self, folder, prefix):
+        self.source = folder / "my source"
+        self.binary = folder / "my build"
+        self.prefix = prefix
+
+    def configure(self, *options, succeeds=True):
+        command = [
+            CMAKE,
+            "-S",
+            self.source,
+            "-B",
+            self.binary,
+            f"-DCMAKE_PREFIX_PATH={self.prefix}",
+            *options,
+        ]
+        return run(*command, succeeds=succeeds)
+
+    def build(self, *options, succeeds=True):
+        return run(CMAKE, "--build", self.binary, "-j2", *options, succeeds=succeeds)
+
+    def recompiled(self):
+        return set(re.findall(r"Compiling the kernels of (.*)", self.build()))
+
+    def edit(self, name, old, new):
+        path = self.source / name
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+
+    def output(self, *arguments):
+        return run(self.binary / "app", *arguments).strip()
+
+
+@pytest.fixture(scope="module", params=["Ninja", "Unix Makefiles"])
+def consumer(request, tmp_path_factory, prefix):
+    project = Project(tmp_path_factory.mktemp("consumer"), prefix)
+    shutil.copytree(HERE / "consumer", project.source)
+    project.configure(
+        "-G", request.param, "-DINHERITED=2", "-DCMAKE_BUILD_TYPE=Quick", "-DCMAKE_CXX_FLAGS_QUICK=-DNDEBUG"
+    )
+    project.build()
+    return project
+
+
+def test_rebuilds_exactly_what_changed(consumer):
+    assert consumer.output() == "10 2 4 5 6 1 -21 3 0"
+
+    consumer.configure()
+    assert not re.search("Scanning app|Compiling|Building|Linking", consumer.build())
+
+    consumer.edit("settings/tracked.hpp", "10", "11")
+    assert consumer.recompiled() == {"a/kernels.hpp"}
+    assert consumer.output() == "11 2 4 5 6 1 -21 3 0"
+
+    consumer.edit("main.cpp", "Scaled = float", "Scaled = unsigned")
+    assert consumer.recompiled() == {"b/kernels.hpp", "elsewhere/negate.hpp"}
+    assert consumer.output() == f"11 2 4 5 6 1 {2**32 - 21} 3 0"
+
+    if (consumer.binary / "build.ninja").exists():
+        consumer.configure("-DINHERITED=9")
+        assert "../offset.hpp" not in consumer.recompiled()
+        assert consumer.output().startswith("11 9 ")
+
+
+def test_only_a_module_needs_the_compiler(consumer, prefix):
+    kernels = consumer.source / "b/kernels.hpp"
+    assert consumer.output(kernels) == "-8192"
+    before = consumer.output()
+
+    compiler = prefix / "libexec/kernway/kernway-compiler"
+    hidden = compiler.rename(prefix / "hidden")
+    try:
+        assert consumer.output() == before
+        # Kernway may also be installed on this machine, under the prefix that it was configured with.
+        assert re.match("cannot find kernway-compiler|-8192", consumer.output(kernels))
+    finally:
+        hidden.rename(compiler)
+    assert not re.search("LLVM|clang", run("ldd", consumer.binary / "app"))
+
+
+def test_a_forgotten_kernel_is_a_link_error(consumer):
+    output = consumer.build("--target", "forgetful", succeeds=False)
+    assert re.search(r"undefined.*kernel_listed_in_kernway_add_kernels<.*residue", output)
+
+
+def test_the_tutorial_prints_what_it_says(tmp_path, prefix):
+    page = (HERE.parents[1] / "docs/tutorial.md").read_text()
+    project = Project(tmp_path, prefix)
+    project.source.mkdir()
+    for text, name in re.findall(r"```(?:cpp|cmake)\n((?://|#) (\S+)\n.*?)```", page, re.DOTALL):
+        (project.source / name).write_text(text)
+    project.configure()
+    project.build()
+    printed = run(project.binary / "smooth").replace(f"{project.source}/", "").replace(" \n", "\n")
+    assert printed == re.search(r"```output\n(.*?)```", page, re.DOTALL)[1]
+
+    project.edit("smooth.hpp", "    return;", "    throw 1;")
+    assert f"{project.source}/smooth.hpp:12:" in project.build(succeeds=False)
+
+
+def test_misuse_of_kernway_add_kernels_is_named(tmp_path, prefix):
+    project = Project(tmp_path, prefix)
+    project.source.mkdir()
+    (project.source / "k.hpp").touch()
+    (project.source / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.25)\nproject(Misuse CXX)\nfind_package(Kernway REQUIRED)\n"
+        "add_library(lib STATIC)\nkernway_add_kernels(lib k.hpp)\nkernway_add_kernels(${ARGUMENTS})\n"
+    )
+    for arguments, message in {
+        "k.hpp": "there is no target 'k.hpp'",
+        "lib": "no kernel file follows",
+        "lib;absent.hpp": "'absent.hpp' is no file",
+        "lib;k.hpp;MATH;quick": "MATH is 'quick'",
+        "lib;k.hpp;MATH": "MATH needs a value",
+        "lib;k.hpp;ISA;mmx": "ISA is 'mmx'",
+        "lib;k.hpp;UNCHECKED": "with other options",
+    }.items():
+        assert message in " ".join(project.configure(f"-DARGUMENTS={arguments}", succeeds=False).split())
+
+
+def test_each_wrong_argument_is_one_readable_error(prefix):
+    source = HERE / "wrong_arguments.cpp"
+    output = run(
+        os.environ["CXX"], "-std=c++20", "-fsyntax-only", f"-I{prefix}/include", source, succeeds=False
+    )
+    expected = re.findall(r"; +// (?:argument (\d)|error): (.*)", source.read_text())
+    errors = [line for line in output.splitlines() if " error: " in line]
+    assert len(errors) == len(expected), output
+    for _, words in expected:
+        errors.remove(next(error for error in errors if words in error))
+    numbers = re.findall(r"check_argument(?:\(\) \[with int ArgumentNumber = |<)(\d)[;,]", output)
+    assert sorted(numbers) == sorted(number for number, _ in expected if number), output

@@ -1,0 +1,60 @@
+#include "base/process.hpp"
+
+#include "support.hpp"
+
+namespace {
+
+/// Sanitizers report on standard error, so a quiet exit shows that they had nothing to say.
+std::string output_of(const std::string& scenario, const std::vector<std::string>& settings = {}) {
+  std::vector<std::string> command{"env", "KERNWAY_THREADS=", "KERNWAY_CPU_ISA="};
+  command.insert(command.end(), settings.begin(), settings.end());
+  command.insert(command.end(), {SCENARIOS, scenario});
+  const kw::ProcessResult result = kw::run_process(command);
+  EXPECT_TRUE(result.succeeded());
+  EXPECT_EQ(result.errors, "");
+  return result.output;
+}
+
+TEST(Process, FinishesQueuedWorkAtExitAndServesStaticDestructors) {
+  EXPECT_EQ(output_of("leave"), "item 0 says 5\nlast 8\n");
+}
+
+TEST(Process, LaunchesInTheChildOfAFork) {
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+  GTEST_SKIP()
+      << "the sanitizers' own allocators and thread tables do not survive a fork beside busy threads";
+#endif
+  EXPECT_EQ(output_of("fork"), "10 right\n");
+  EXPECT_EQ(output_of("fork", {"KERNWAY_THREADS=5"}), "10 right\n");
+}
+
+TEST(Process, HonoursAffinityUnlessTold) {
+  EXPECT_TRUE(output_of("pinned").starts_with("1 threads"));
+  EXPECT_TRUE(output_of("pinned", {"KERNWAY_THREADS=3"}).starts_with("3 threads"));
+}
+
+TEST(Process, RefusesMalformedSettings) {
+  for (const std::string value : {"0", "-1", "2x", "many", "99999999999"}) {
+    EXPECT_TRUE(
+        contains(output_of("describe", {"KERNWAY_THREADS=" + value}), "KERNWAY_THREADS is '" + value));
+  }
+  EXPECT_TRUE(contains(output_of("describe", {"KERNWAY_CPU_ISA=mmx"}), "KERNWAY_CPU_ISA is 'mmx'"));
+}
+
+TEST(Process, CapsTheInstructionSet) {
+#if !defined(__x86_64__)
+  GTEST_SKIP() << "this architecture has one instruction set";
+#endif
+  EXPECT_TRUE(contains(output_of("describe", {"KERNWAY_CPU_ISA=sse4"}), "[sse4], 0.842288\n"));
+}
+
+TEST(Process, LoadsNewCodeUnderAReusedDescriptor) {
+  const TemporaryFolder folder;
+  const auto file =
+      folder.write("k.hpp", "#include <kernway/kernel.hpp>\nKW_KERNEL void answer(int* a) { *a = 42; }");
+  EXPECT_EQ(output_of("daemon", {"KERNEL_FILE=" + file.string()}), "42\n");
+}
+
+TEST(Process, IdleThreadsSleep) { EXPECT_EQ(output_of("idle", {"KERNWAY_THREADS=4"}), "0 awake\n"); }
+
+}  // namespace

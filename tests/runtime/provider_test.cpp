@@ -1,0 +1,103 @@
+#include <barrier>
+
+#include "providers/cpu/cgroup.hpp"
+#include "providers/cpu/grid_job.hpp"
+#include "providers/cpu/thread_pool.hpp"
+#include "support.hpp"
+
+namespace {
+
+namespace cpu = kw::providers::cpu;
+using kw::providers::Size3;
+
+TEST(Cgroup, Version2TakesTheTightestAncestor) {
+  const TemporaryFolder root;
+  root.write("proc/self/mountinfo", "30 1 0:26 / /sys/fs/my\\040cgroup rw shared:4 - cgroup2 cgroup2 rw\n");
+  root.write("proc/self/cgroup", "0::/pods/a:b/app\n");
+  root.write("sys/fs/my cgroup/pods/cpu.max", "800000 100000\n");
+  root.write("sys/fs/my cgroup/pods/memory.max", "4096\n");
+  root.write("sys/fs/my cgroup/pods/a:b/cpu.max", "125000 50000\n");
+  root.write("sys/fs/my cgroup/pods/a:b/app/cpu.max", "max 100000\n");
+  root.write("sys/fs/my cgroup/pods/a:b/app/memory.max", "max\n");
+  root.write("sys/fs/my cgroup/pods/other/cpu.max", "1000 100000\n");
+  const cpu::CgroupLimits limits = cpu::read_cgroup_limits(root.path());
+  EXPECT_EQ(limits.cpus, 2.5);
+  EXPECT_EQ(limits.memory_bytes, 4096U);
+}
+
+TEST(Cgroup, Version1InAContainerThatSeesOnlyItsOwnGroup) {
+  const TemporaryFolder root;
+  root.write("proc/self/mountinfo",
+             "31 1 0:27 /docker/1 /cg/cpu,cpuacct ro - cgroup cgroup rw,cpu,cpuacct\n"
+             "32 1 0:28 /docker/1 /cg/memory ro - cgroup cgroup rw,memory\n"
+             "33 1 0:27 /docker/2 /elsewhere ro - cgroup cgroup rw,cpu,cpuacct\n");
+  root.write("proc/self/cgroup", "5:cpuset:/\n4:cpu,cpuacct:/docker/1/job\n3:memory:/docker/1\n");
+  for (const auto& [folder, quota] :
+       {std::pair{"cg/cpu,cpuacct", "300000"}, {"cg/cpu,cpuacct/job", "-1"}, {"elsewhere", "1000"}}) {
+    root.write(folder + std::string("/cpu.cfs_quota_us"), quota);
+    root.write(folder + std::string("/cpu.cfs_period_us"), "100000");
+  }
+  root.write("cg/memory/memory.limit_in_bytes", "8192\n");
+  const cpu::CgroupLimits limits = cpu::read_cgroup_limits(root.path());
+  EXPECT_EQ(limits.cpus, 3);
+  EXPECT_EQ(limits.memory_bytes, 8192U);
+}
+
+TEST(Cgroup, NoFilesMeanNoLimits) {
+  const cpu::CgroupLimits limits = cpu::read_cgroup_limits(TemporaryFolder().path());
+  EXPECT_FALSE(limits.cpus);
+  EXPECT_FALSE(limits.memory_bytes);
+}
+
+TEST(FreeGroups, GiveEveryThreadWork) {
+  for (const unsigned threads : {1U, 2U, 7U, 24U}) {
+    for (const Size3 items :
+         {Size3{1, 1, 1}, {24, 1, 1}, {40, 1, 1}, {100, 3, 1}, {3, 50, 1}, {2, 2, 9}, {999, 1, 1}}) {
+      const Size3 group = cpu::fastest_group_size(items, 16, threads);
+      std::uint64_t groups = 1;
+      for (std::size_t d = 0; d < 3; ++d) groups *= (items[d] + group[d] - 1) / group[d];
+      EXPECT_GE(groups, std::min<std::uint64_t>(threads, items[0] * items[1] * items[2]));
+    }
+  }
+}
+
+TEST(FreeGroups, AreLongRowsOfWholeVectors) {
+  EXPECT_EQ(cpu::fastest_group_size({1'000'003, 1, 1}, 16, 2), (Size3{4096, 1, 1}));
+  EXPECT_EQ(cpu::fastest_group_size({1000, 1000, 1}, 16, 2), (Size3{1000, 4, 1}));
+}
+
+// Can only finish if all its threads are inside at once.
+class Meeting final : public cpu::Job {
+ public:
+  Meeting(unsigned threads, std::vector<int>& visits)
+      : threads_(threads), all_here_(threads), visits_(visits) {}
+  unsigned begin() noexcept override { return threads_; }
+  void work(unsigned seat) noexcept override {
+    ++visits_[seat];
+    all_here_.arrive_and_wait();
+  }
+  void end() noexcept override {}
+
+ private:
+  unsigned threads_;
+  std::barrier<> all_here_;
+  std::vector<int>& visits_;
+};
+
+TEST(ThreadPool, FillsEverySeatWhetherOrNotTheCallerWaits) {
+  for (const unsigned size : {1U, 2U, 5U}) {
+    std::vector<int> visits(size);
+    cpu::ThreadPool pool(size);
+    for (int round = 0; round < 60; ++round) {
+      const kw::providers::Ticket ticket = pool.submit(std::make_unique<Meeting>(size, visits));
+      if (round % 3 == 0) pool.wait(ticket);
+      while (round % 3 == 1 && pool.completed() < ticket) std::this_thread::yield();
+      if (round % 9 == 0)
+        std::this_thread::sleep_for(std::chrono::milliseconds(3));  // Lets the threads fall asleep.
+    }
+    pool.stop();
+    EXPECT_EQ(visits, std::vector(size, 60));
+  }
+}
+
+}  // namespace

@@ -1,0 +1,119 @@
+// Programs whose start, end or environment is what process_test.cpp looks at. Each prints what it saw.
+#include <sched.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <fstream>
+#include <iostream>
+#include <map>
+#include <string>
+#include <thread>
+
+#include <kernway/kernway.hpp>
+
+#include "kernels.hpp"
+
+namespace {
+
+// Built before anything in Kernway, so destroyed after its exit handler has run.
+struct LastWords {
+  bool wanted = false;
+  ~LastWords() {
+    if (!wanted) return;
+    kw::Buffer<int> values(1000);
+    kw::Device().launch<fill>(values.size(), 8, values);
+    std::cout << "last " << values.read()[999] << '\n';
+  }
+} last_words;
+
+void leave_with_queued_work() {
+  static kw::Buffer<unsigned> values(1 << 18);
+  last_words.wanted = true;
+  for (int i = 0; i < 100; ++i) kw::Device().launch<multiply_add>(values.size(), 3, 1, values);
+  kw::Device().launch<say>(1, 5);
+}
+
+void fork_while_busy() {
+  const kw::Device device;
+  kw::Buffer<unsigned> values(50'000);
+  kw::Buffer<unsigned> busy(50'000);
+  device.launch<nothing>(1).wait();
+  std::atomic<bool> done = false;
+  std::thread other([&] {
+    while (!done) {
+      device.launch<multiply_add>(busy.size(), 1, 1, busy);
+      busy.update_in_place([](auto) { std::this_thread::yield(); });
+    }
+  });
+  int right = 0;
+  for (unsigned round = 1; round <= 10; ++round) {
+    device.launch<multiply_add>(values.size(), 1, 1, values);
+    const pid_t child = ::fork();
+    if (child == 0) {
+      device.launch<multiply_add>(busy.size(), 0, 7, busy);
+      device.launch<multiply_add>(values.size(), 2, 0, values);
+      ::_exit(values.read() == std::vector(50'000, 2 * round) && busy.read()[0] == 7 ? 0 : 1);
+    }
+    int status = 1;
+    ::waitpid(child, &status, 0);
+    right += status == 0 && values.read()[0] == round ? 1 : 0;
+  }
+  done = true;
+  other.join();
+  std::cout << right << " right\n";
+}
+
+void describe() {
+  const kw::DeviceCapabilities& capabilities = kw::Device().capabilities();
+  kw::Buffer<double> values(100, 0.7);
+  kw::Device().launch<tangent>(values.size(), values);
+  std::cout << capabilities.max_compute_units << " threads, ["
+            << capabilities.vendor_properties.at("instruction_sets") << "], " << values.read()[99] << '\n';
+}
+
+void describe_pinned() {
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(::sched_getcpu(), &one);
+  ::sched_setaffinity(0, sizeof one, &one);
+  describe();
+}
+
+// A daemon closes every descriptor, so the next library gets the number of one that is still loaded.
+void load_after_closing_descriptors() {
+  kw::Buffer<int> values(1);
+  kw::Device().launch<fill>(1, 1, values).wait();
+  ::closefrom(3);
+  kw::Device().launch(kw::Module(std::getenv("KERNEL_FILE")).kernel("answer"), 1, values);
+  std::cout << values.read()[0] << '\n';
+}
+
+void go_idle() {
+  kw::Device().launch<fill>(1 << 20, 1, kw::Buffer<int>(1 << 20)).wait();
+  const auto count_awake = [] {
+    int awake = 0;
+    for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+      std::string number, name, state;
+      std::ifstream(task.path() / "stat") >> number >> name >> state;
+      awake += name == "(kernway)" && state != "S" ? 1 : 0;
+    }
+    return awake;
+  };
+  for (int tries = 0; tries < 3000 && count_awake() > 0; ++tries) ::usleep(10'000);
+  std::cout << count_awake() << " awake\n";
+}
+
+}  // namespace
+
+int main(int count, char** words) try {
+  const std::map<std::string, void (*)()> scenarios{{"leave", leave_with_queued_work},
+                                                    {"fork", fork_while_busy},
+                                                    {"describe", describe},
+                                                    {"pinned", describe_pinned},
+                                                    {"daemon", load_after_closing_descriptors},
+                                                    {"idle", go_idle}};
+  scenarios.at(count > 1 ? words[1] : "")();
+} catch (const kw::Error& error) {
+  std::cout << error.what() << '\n';
+}
