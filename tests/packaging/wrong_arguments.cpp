@@ -12,8 +12,8 @@ void misuse(kw::Device device, kw::Kernel kernel, kw::Buffer<float> floats, cons
             kw::Buffer<double> doubles, std::vector<float> vector) {
   // clang-format off
   device.launch<saxpy>(1, 2, doubles, floats);        // argument 2: element type differs
-  device.launch<saxpy>(1, 2, floats, vector);         // argument 3: must be a kw::Buffer
-  device.launch<saxpy>(1, 2, vector.data(), floats);  // argument 2: must be a kw::Buffer
+  device.launch<saxpy>(1, 2, floats, vector);         // argument 3: copy host data into one
+  device.launch<saxpy>(1, 2, vector.data(), floats);  // argument 2: copy host data into one
   device.launch<saxpy>(1, 2, floats, constant);       // argument 3: is a const kw::Buffer
   device.launch<saxpy>(1, floats, floats, floats);    // argument 1: the parameter is a single value
   device.launch<place>(1, 2.5, Point{}, true);        // argument 1: is a floating-point number
