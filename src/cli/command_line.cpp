@@ -49,7 +49,7 @@ std::size_t choose(std::string_view word, std::span<const std::string_view> choi
   return found - choices.begin();
 }
 
-const std::string& non_empty(const std::string& word) {
+std::string non_empty(const std::string& word) {
   if (word.empty()) throw UsageError("a word of the command line is empty");
   return word;
 }
