@@ -36,13 +36,12 @@ Shape parse_zeros(std::string_view extents) {
   }
 }
 
-/// The members of a parameter pack share a name, and a parameter may have none.
+/// The members of a parameter pack share a name, so they go by position, as unnamed parameters do.
 std::vector<std::string> names_of(std::span<const ir::Parameter> parameters) {
   std::vector<std::string> names;
   for (const ir::Parameter& parameter : parameters) {
     const bool is_unique = std::ranges::count(parameters, parameter.name, &ir::Parameter::name) == 1;
-    names.push_back(is_unique && !parameter.name.empty() ? parameter.name
-                                                         : fmt::format("_{}", names.size() + 1));
+    names.push_back(is_unique ? parameter.name : fmt::format("arg{}", names.size()));
   }
   return names;
 }

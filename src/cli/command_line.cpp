@@ -62,6 +62,18 @@ Assignment parse_assignment(const std::string& word, std::string_view form) {
   return {word.substr(0, equals), word.substr(equals + 1)};
 }
 
+std::vector<Assignment> parse_arguments(std::span<const std::string> words) {
+  std::vector<Assignment> arguments;
+  for (const std::string& word : words) {
+    Assignment argument = parse_assignment(word, "NAME=VALUE");
+    if (std::ranges::count(arguments, argument.name, &Assignment::name) != 0) {
+      throw UsageError(fmt::format("argument '{}' is given twice; keep one", argument.name));
+    }
+    arguments.push_back(std::move(argument));
+  }
+  return arguments;
+}
+
 Extent parse_extent(const std::string& word) {
   const std::vector<std::uint64_t> counts = parse_counts(word, ',');
   if (counts.size() == 1) return {counts[0]};
@@ -104,16 +116,13 @@ void add_compile_options(CLI::App& app, CompileOptions& options) {
 void add_run_options(CLI::App& app, RunCommand& run) {
   add_source(app, run.file, run.compile);
   app.get_option("KERNEL")->required();
-  add(app, "ARGUMENTS", "NAME=VALUE", "For each parameter: a number, a .npy file, zeros:N or zeros:RxC",
-      [&](auto& word) {
-        Assignment argument = parse_assignment(word, "NAME=VALUE");
-        if (std::ranges::count(run.arguments, argument.name, &Assignment::name) != 0) {
-          throw UsageError(fmt::format("argument '{}' is given twice; keep one", argument.name));
-        }
-        run.arguments.push_back(std::move(argument));
-      })
-      ->expected(-1)
-      ->allow_extra_args();
+  const CLI::Option* arguments =
+      app.add_option("ARGUMENTS", "For each parameter: a number, a .npy file, zeros:N or zeros:RxC")
+          ->type_name("NAME=VALUE")
+          ->expected(1, -1)
+          ->allow_extra_args();
+  // These are read last, so that an unknown option is blamed rather than the word after it.
+  app.callback([&run, arguments] { run.arguments = parse_arguments(arguments->results()); });
   add(app, "--items", "X[,Y[,Z]]", "How many items to run", [&](auto& word) {
     run.shape.items = parse_extent(word);
   })->required();

@@ -52,6 +52,11 @@ KW_KERNEL void three(std::span<int, 3> data) { data[2] = 7; }
 
 KW_KERNEL void unnamed(int /*unused*/, std::span<int> data) { data[0] = 1; }
 
+template <class... Terms>
+KW_KERNEL void subtract(std::span<int> to, Terms... terms) {
+  to[0] = (terms - ...);
+}
+
 KW_KERNEL void run(std::span<int> devices) { devices[0] = 5; }
 
 enum class Mode : std::int8_t { slow = -3, quick = 4 };

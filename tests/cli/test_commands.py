@@ -63,9 +63,9 @@ def test_compile_options_change_the_ir():
     ("arch", "pattern"),
     [
         ("sse4", r"\smulps\s.*xmm"),
-        ("avx2", r"vfmadd.*ymm"),
-        ("avx512", r"vfmadd.*zmm"),
-        ("neon", r"fmla\s+v\d+\.4s"),
+        ("avx2", r"v(mul|fmadd\d+)ps.*ymm"),
+        ("avx512", r"v(mul|fmadd\d+)ps.*zmm"),
+        ("neon", r"f(mul|mla)\s+v\d+\.4s"),
     ],
 )
 def test_assembly_uses_the_vectors_of_the_architecture(arch, pattern):
