@@ -36,16 +36,6 @@ Shape parse_zeros(std::string_view extents) {
   }
 }
 
-/// The members of a parameter pack share a name, so they go by position, as unnamed parameters do.
-std::vector<std::string> names_of(std::span<const ir::Parameter> parameters) {
-  std::vector<std::string> names;
-  for (const ir::Parameter& parameter : parameters) {
-    const bool is_unique = std::ranges::count(parameters, parameter.name, &ir::Parameter::name) == 1;
-    names.push_back(is_unique ? parameter.name : fmt::format("arg{}", names.size()));
-  }
-  return names;
-}
-
 std::string placeholder(const ir::Parameter& parameter) {
   if (parameter.is_buffer || !is_scalar(parameter.layout)) return "FILE.npy";
   if (!parameter.layout.enumerators.empty()) return "ENUMERATOR";
@@ -54,13 +44,11 @@ std::string placeholder(const ir::Parameter& parameter) {
 
 std::string usage_of(std::string_view kernel, std::span<const ir::Parameter> parameters) {
   if (parameters.empty()) return fmt::format("kernel '{}' takes no arguments", kernel);
-  const std::vector<std::string> names = names_of(parameters);
   std::string usage = fmt::format("kernel '{}' takes:", kernel);
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    const ir::Parameter& parameter = parameters[i];
-    usage += fmt::format("\n  {:<24} {}{}{}", names[i] + "=" + placeholder(parameter),
+  for (const ir::Parameter& parameter : parameters) {
+    usage += fmt::format("\n  {:<24} {}{}{}", parameter.name + "=" + placeholder(parameter),
                          parameter.is_buffer ? "a buffer of " : "", parameter.layout.name,
-                         parameter.is_buffer ? fmt::format(", or {}=zeros:N", names[i]) : "");
+                         parameter.is_buffer ? fmt::format(", or {}=zeros:N", parameter.name) : "");
   }
   return usage;
 }
@@ -138,12 +126,12 @@ Argument Binding::argument() {
 
 std::vector<Binding> bind_arguments(std::string_view kernel, std::span<const ir::Parameter> parameters,
                                     std::span<const Assignment> assignments) {
-  const std::vector<std::string> names = names_of(parameters);
   for (const Assignment& assignment : assignments) {
-    if (std::ranges::count(names, assignment.name) != 0) continue;
+    if (std::ranges::count(parameters, assignment.name, &ir::Parameter::name) != 0) continue;
     throw UsageError(fmt::format("unknown argument '{}'; {}", assignment.name, usage_of(kernel, parameters)));
   }
-  std::vector<std::string> missing = names;
+  std::vector<std::string> missing(parameters.size());
+  std::ranges::transform(parameters, missing.begin(), &ir::Parameter::name);
   for (const Assignment& assignment : assignments) std::erase(missing, assignment.name);
   if (!missing.empty()) {
     throw UsageError(fmt::format("missing argument{} '{}'; {}", missing.size() == 1 ? "" : "s",
@@ -151,9 +139,9 @@ std::vector<Binding> bind_arguments(std::string_view kernel, std::span<const ir:
   }
 
   std::vector<Binding> bindings;
-  bindings.reserve(names.size());
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    bindings.emplace_back(parameters[i], *std::ranges::find(assignments, names[i], &Assignment::name));
+  bindings.reserve(parameters.size());
+  for (const ir::Parameter& parameter : parameters) {
+    bindings.emplace_back(parameter, *std::ranges::find(assignments, parameter.name, &Assignment::name));
   }
   return bindings;
 }

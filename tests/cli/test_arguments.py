@@ -111,7 +111,9 @@ def test_span_of_fixed_length():
 
 def test_unnamed_parameter_goes_by_position():
     assert run("unnamed", "arg0=0", "data=zeros:1", "--print", "data").stdout == "data = [1]\n"
-    assert run("subtract<int, int>", "to=zeros:1", "arg2=3", "arg1=5", "--print", "to").stdout == "to = [2]\n"
+    assert (
+        run("subtract<int, int>", "to=zeros:1", "terms2=3", "terms=5", "--print", "to").stdout == "to = [2]\n"
+    )
 
 
 def test_options_and_arguments_mix_and_may_be_named_like_commands():
