@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <fstream>
 #include <limits>
+#include <numeric>
 
 #include "harness.hpp"
 #include "kernels/faults.hpp"
@@ -145,9 +146,20 @@ TEST(Checks, AWideAccessThatStraddlesTheEnd) {
                {.items = 10}, vector<int>(39), vector<faults::Quad>(10));
 }
 
+TEST(Checks, NoneIsProvedAwayByMistake) {
+  const kw::Kernel kernel = compiled("faults.hpp", "faults::near_miss");
+  vector<int> in(items);
+  std::iota(in.begin(), in.end(), 0);
+  for (int which = 0; which < faults::near_misses; ++which) {
+    EXPECT_THROW(run(kernel, {.items = items}, which, in, vector<int>(items)), kw::KernelError)
+        << "case " << which;
+  }
+  EXPECT_NO_THROW(run(kernel, {.items = items}, faults::near_misses, in, vector<int>(items)));
+}
+
 TEST(Checks, NullPointer) {
-  expect_fault("null_pointer", {"*target = 1", "null pointer", {45}}, {.items = items}, all_but_one(0, 45, 1),
-               vector<int>(1), vector<int>(items));
+  expect_fault("null_pointer", {"*target = 1", "wrote through a null", {45}}, {.items = items},
+               all_but_one(0, 45, 1), vector<int>(1), vector<int>(items));
 }
 
 TEST(Checks, DivisionByZero) {

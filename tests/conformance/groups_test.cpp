@@ -35,13 +35,13 @@ TEST_P(Barriers, InWholeAndRaggedGroups) {
 
 #define CASE(name) \
   BarrierCase { #name, groups::name }
-INSTANTIATE_TEST_SUITE_P(Groups, Barriers,
-                         testing::Values(CASE(reverse), CASE(barriers_in_a_helper),
-                                         CASE(scan_between_two_tiles), CASE(return_before_barriers),
-                                         CASE(barrier_in_a_branch), CASE(barrier_in_an_uneven_loop),
-                                         CASE(different_barriers), CASE(until_nothing_changes),
-                                         CASE(state_across_barriers), CASE(dynamic_memory)),
-                         [](const auto& info) { return info.param.name; });
+INSTANTIATE_TEST_SUITE_P(
+    Groups, Barriers,
+    testing::Values(CASE(reverse), CASE(barriers_in_a_helper), CASE(scan_between_two_tiles),
+                    CASE(return_before_barriers), CASE(barrier_in_a_branch), CASE(barrier_in_an_uneven_loop),
+                    CASE(different_barriers), CASE(barrier_in_a_condition_and_a_destructor),
+                    CASE(until_nothing_changes), CASE(state_across_barriers), CASE(dynamic_memory)),
+    [](const auto& info) { return info.param.name; });
 
 TEST(Groups, TiledMatrixProduct) {
   constexpr int n = 37;
@@ -81,6 +81,10 @@ TEST(Atomics, HistogramAddsToWhatWasThere) {
     EXPECT_AS_ON_HOST(groups, histogram, {.items = items}, random_integers(items),
                       random_values<unsigned>(64), random_values<float>(4));
   }
+}
+
+TEST(Atomics, OneBufferTakesSeveralKindsOfUpdate) {
+  EXPECT_AS_ON_HOST(groups, mixed_updates, {.items = 50'000}, random_integers(50'000), random_integers(7));
 }
 
 TEST(Atomics, EachItemGetsADistinctOldValue) {

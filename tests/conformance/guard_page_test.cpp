@@ -34,7 +34,7 @@ class GuardPages : public testing::Test {
   static kw::testing::NativeLibrary load(const std::string& file, const kw::CompileOptions& options) {
     const std::string sets = device().capabilities().vendor_properties.at("instruction_sets");
     const std::vector<std::string> flags = {"--emit", "image", "--isa", sets.substr(0, sets.find(' '))};
-    const std::string image = kw::run_compiler(kernel_path(file), options, flags).output;
+    const std::string image = kw::run_compiler(kernel_path(file), options, flags, KW_DETAIL_COMPILER).output;
     return kw::testing::NativeLibrary(kw::image::decode(image).native.at(0).library);
   }
 

@@ -1,9 +1,8 @@
 """Checks the compiler's diagnostics against the markers in files of cases.
 
 A line `//--- NAME` starts a case, which is compiled alone with what precedes the first case. A comment
-`// error: TEXT` expects an error on its line that contains TEXT, and `// called from NAME` expects that note
-of the call chain. Each must quote its line, and no other error or call may be reported. A case without
-markers must compile.
+`// error: TEXT` or `// note: TEXT` expects a diagnostic on its line that contains TEXT and quotes the line.
+No other error or call in the file may be reported. A case without markers must compile.
 """
 
 import argparse
@@ -15,8 +14,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 CASE = re.compile(r"//--- (.+)")
-MARKER = re.compile(r"// (?:error: (?P<error>.+?)|called from (?P<caller>.+?))(?= // |$)")
-DIAGNOSTIC = re.compile(r"(?P<file>[^:]+):(?P<line>\d+):\d+: (?P<text>(?:error:|note: called from) .*)")
+MARKER = re.compile(r"  // (?P<kind>error|note): (?P<text>.+)")
+DIAGNOSTIC = re.compile(r"(?P<file>[^:]+):(?P<line>\d+):\d+: (?P<kind>error|note): (?P<text>.*)")
 
 
 def cases(path: Path) -> Iterator[tuple[str, list[str]]]:
@@ -29,28 +28,20 @@ def cases(path: Path) -> Iterator[tuple[str, list[str]]]:
 
 
 def problems(lines: list[str], file: Path, status: int, output: list[str]) -> Iterator[str]:
-    expected = [
-        (number, "error:" if marker["error"] else "note: called from", marker["error"] or marker["caller"])
-        for number, line in enumerate(lines, start=1)
-        for marker in MARKER.finditer(line)
-    ]
-    if status != (1 if expected else 0):
+    markers = {number: found for number, line in enumerate(lines, start=1) if (found := MARKER.search(line))}
+    if status != (1 if markers else 0):
         yield f"the exit status is {status}"
-    for text, following in zip(output, [*output[1:], ""], strict=False):
-        if not (found := DIAGNOSTIC.match(text)):
-            continue
-        line = int(found["line"]) if found["file"] == str(file) else 0
-        fitting = [
-            e for e in expected if e[0] == line and found["text"].startswith(e[1]) and e[2] in found["text"]
-        ]
-        if not fitting:
-            yield f"unexpected: {text}"
-            continue
-        expected.remove(fitting[0])
-        if lines[line - 1].partition("//")[0].strip() not in following:
-            yield f"line {line} is not quoted"
-    for line, kind, text in expected:
-        yield f"missing at line {line}: {kind} {text}"
+    for found in filter(None, map(DIAGNOSTIC.match, output)):
+        number = int(found["line"]) if found["file"] == str(file) else 0
+        marker = markers.get(number)
+        if marker and marker["kind"] == found["kind"] and marker["text"] in found["text"]:
+            del markers[number]
+            if f"{number:5} | {lines[number - 1][: marker.start()]}" not in output:
+                yield f"line {number} is not quoted"
+        elif found["kind"] == "error" or (number and "called from" in found["text"]):
+            yield f"unexpected: {found[0]}"
+    for number, marker in markers.items():
+        yield f"missing at line {number}: {marker['kind']}: {marker['text']}"
 
 
 def main() -> int:

@@ -1,7 +1,7 @@
-// compare ORACLE.so [IMAGE]
+// compare ORACLE.so IMAGE [--unchecked]
 //
 // Runs a batch of random kernels as the host compiler built them and as Kernway did, and prints a line for
-// each: its seed, then "ok" or the first difference. Without an image it runs only the oracle.
+// each: its seed, then "ok" or the first difference.
 #include <dlfcn.h>
 
 #include <cstring>
@@ -150,7 +150,7 @@ Operand buffer(std::vector<T>& elements, bool is_output = false) {
 
 class Comparison {
  public:
-  explicit Comparison(std::unique_ptr<Target> target) : target_(std::move(target)) {}
+  Comparison(std::unique_ptr<Target> target, bool checked) : target_(std::move(target)), checked_(checked) {}
 
   std::string verdict(std::size_t index, const Entry& entry) {
     Random random(entry.seed);
@@ -175,21 +175,29 @@ class Comparison {
     auto word = draw<u32>(random);
     auto real = draw<float>(random);
     Outputs& good = expected_ = initial_;
-    kw::for_each_host_item(shape, [&] {
-      entry.function(small, given, word, real, in_.bytes, in_.halves.data(), in_.words, in_.longs, in_.reals,
-                     in_.records, good.bytes, good.halves.data(), good.words, good.rows, good.reals,
-                     good.records, good.counters, good.totals, good.traces);
-    });
-    if (!target_) return;
+    bool has_bad_index = false;
+    try {
+      kw::for_each_host_item(shape, [&] {
+        entry.function(small, given, word, real, in_.bytes, in_.halves.data(), in_.words, in_.longs,
+                       in_.reals, in_.records, good.bytes, good.halves.data(), good.words, good.rows,
+                       good.reals, good.records, good.counters, good.totals, good.traces);
+      });
+    } catch (const BadIndex&) {
+      has_bad_index = true;
+    }
+    if (has_bad_index && !checked_) return;
 
     Outputs& out = actual_ = initial_;
-    target_->run(index, shape,
-                 std::array{value(small), value(given), value(word), value(real), buffer(in_.bytes),
-                            buffer(in_.halves), buffer(in_.words), buffer(in_.longs), buffer(in_.reals),
-                            buffer(in_.records), buffer(out.bytes, true), buffer(out.halves, true),
-                            buffer(out.words, true), buffer(out.rows, true), buffer(out.reals, true),
-                            buffer(out.records, true), buffer(out.counters, true), buffer(out.totals, true),
-                            buffer(out.traces, true)});
+    const std::optional<std::string> fault =
+        target_->run(index, shape,
+                     std::array{value(small), value(given), value(word), value(real), buffer(in_.bytes),
+                                buffer(in_.halves), buffer(in_.words), buffer(in_.longs), buffer(in_.reals),
+                                buffer(in_.records), buffer(out.bytes, true), buffer(out.halves, true),
+                                buffer(out.words, true), buffer(out.rows, true), buffer(out.reals, true),
+                                buffer(out.records, true), buffer(out.counters, true),
+                                buffer(out.totals, true), buffer(out.traces, true)});
+    if (fault.has_value() != has_bad_index) throw kw::Error(fault.value_or("a bad index went unnoticed"));
+    if (fault) return;
     compare("out_bytes", out.bytes, good.bytes);
     compare("out_halves", out.halves, good.halves);
     compare("out_words", out.words, good.words);
@@ -202,6 +210,7 @@ class Comparison {
   }
 
   std::unique_ptr<Target> target_;
+  bool checked_;
   Inputs in_{Random(1)};
   Outputs initial_{Random(2)};
   Outputs expected_ = initial_;
@@ -219,11 +228,11 @@ std::string read_file(const char* path) {
 
 int main(int argc, char** argv) try {
   namespace kernels = random_kernels;
-  if (argc < 2) throw kw::Error("usage: compare ORACLE.so [IMAGE]");
+  if (argc < 3) throw kw::Error("usage: compare ORACLE.so IMAGE [--unchecked]");
   void* oracle = dlopen(argv[1], RTLD_NOW);
   if (oracle == nullptr) throw kw::Error(dlerror());
   const auto* entries = static_cast<const kernels::Entry*>(dlsym(oracle, "random_kernel_entries"));
-  kernels::Comparison comparison(argc > 2 ? kernels::load_target(kernels::read_file(argv[2])) : nullptr);
+  kernels::Comparison comparison(kernels::load_target(kernels::read_file(argv[2])), argc == 3);
   for (std::size_t i = 0; entries[i].function != nullptr; ++i) {
     const std::string verdict = comparison.verdict(i, entries[i]);
     std::cout << entries[i].seed << ' ' << verdict << '\n' << std::flush;

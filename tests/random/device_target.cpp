@@ -16,7 +16,8 @@ class DeviceTarget : public Target {
       : device_(device != nullptr ? device : "cpu"),
         kernels_(kw::Module::from_image(std::move(image)).kernels()) {}
 
-  void run(std::size_t kernel, const kw::LaunchShape& shape, std::span<const Operand> operands) override {
+  std::optional<std::string> run(std::size_t kernel, const kw::LaunchShape& shape,
+                                 std::span<const Operand> operands) override {
     buffers_.resize(operands.size());
     std::vector<kw::Argument> arguments;
     for (std::size_t i = 0; i < operands.size(); ++i) {
@@ -31,10 +32,15 @@ class DeviceTarget : public Target {
       if (is_new || is_output) buffers_[i].write(bytes);
       arguments.emplace_back(buffers_[i]);
     }
-    device_.launch(kernels_.at(kernel), shape, arguments).wait();
+    try {
+      device_.launch(kernels_.at(kernel), shape, arguments).wait();
+    } catch (const kw::KernelError& error) {
+      return error.what();
+    }
     for (std::size_t i = 0; i < operands.size(); ++i) {
       if (operands[i].is_output) buffers_[i].read(operands[i].bytes);
     }
+    return std::nullopt;
   }
 
  private:

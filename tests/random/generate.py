@@ -1,4 +1,7 @@
-"""Prints random kernels that are free of undefined behaviour and races. A seed fixes one kernel."""
+"""Prints random kernels that are free of undefined behaviour and races. A seed fixes one kernel.
+
+A few read out of range on purpose, where the oracle can tell that a check must fail.
+"""
 
 from __future__ import annotations
 
@@ -155,6 +158,7 @@ def generate(seed: int) -> Kernel:
     if has_tile:
         prologue += declare_tile(random, scope)
     context = Context(scope, uniform=True, has_buffers=True, has_tile=has_tile)
+    context = replace(context, barriers_diverge=random.random() < 0.3, overreaches=random.random() < 0.15)
     statements.budget = random.choice((6, 12, 20, 30))
     body = [line + KEEP for line in prologue] + statements.block(context, random.randint(4, 9))
     if has_tile and random.random() < 0.5:

@@ -13,15 +13,15 @@ class NativeTarget : public Target {
  public:
   explicit NativeTarget(const std::string& image) : library_(kw::image::decode(image).native.at(0).library) {}
 
-  void run(std::size_t kernel, const kw::LaunchShape& shape, std::span<const Operand> operands) override {
+  std::optional<std::string> run(std::size_t kernel, const kw::LaunchShape& shape,
+                                 std::span<const Operand> operands) override {
     std::vector<kw::image::cpu::Argument> arguments;
     for (const auto& [bytes, element_size, is_output] : operands) {
       arguments.push_back({bytes.data(), element_size == 0 ? 0 : bytes.size() / element_size});
     }
-    if (const auto fault = library_.run(kernel, shape, arguments)) {
-      throw kw::Error("check " + std::to_string(fault->site) + " failed with index " +
-                      std::to_string(fault->index) + " in item " + std::to_string(fault->item[0]));
-    }
+    const auto fault = library_.run(kernel, shape, arguments);
+    if (!fault) return std::nullopt;
+    return "check " + std::to_string(fault->site) + " failed in item " + std::to_string(fault->item[0]);
   }
 
  private:

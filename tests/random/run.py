@@ -34,7 +34,8 @@ WAYS = [
     "--lanes 8",
     "--lanes 16",
 ]
-X86_WAYS = ["--isa sse4", "--isa sse4 --unchecked --lanes 8"]
+# A processor without AVX-512 runs the SSE4 code, but both must compile.
+X86_WAYS = ["--isa sse4", "--isa avx512 --isa sse4 --unchecked"]
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -10,6 +10,7 @@ from random import Random
 from expressions import Expressions, arithmetic, convert, literal
 from model import (
     BOOL,
+    BUFFER_LENGTH,
     I32,
     I64,
     INTEGERS,
@@ -48,6 +49,10 @@ class Context:
     uniform_jumps: frozenset[str] = frozenset()
     has_buffers: bool = False
     has_tile: bool = False
+    # Whether items may wait at different barriers.
+    barriers_diverge: bool = False
+    # Whether an index may be out of range.
+    overreaches: bool = False
 
     def inner(self, *, uniform: bool) -> Context:
         uniform = uniform and self.uniform
@@ -105,7 +110,8 @@ class Statements:
             (self.jump, 1 + context.depth * 0.6),
             (self.call, 1.5),
             (self.atomic, context.has_buffers),
-            (self.exchange, 3 * (context.has_tile and context.uniform)),
+            (self.exchange, 3 * (context.has_tile and (context.uniform or context.barriers_diverge))),
+            (self.overreach, 2 * context.overreaches),
             (self.branch, 5 * nests),
             (self.loop, 4 * nests),
             (self.switch, 1.2 * nests),
@@ -302,6 +308,27 @@ class Statements:
         received = f"tile[{other}] + tally[{self.random.randrange(4)}]"
         return [f"tile[lid] = {sent}; kw::barrier(); u32 {name} = {received}; kw::barrier();"]
 
+    def overreach(self, context: Context) -> list[str]:
+        """A read whose index just fits or just fails to, which tempts a compiler to drop its check."""
+        draw = self.draw(context)
+        index = self.random.choice(
+            (draw.affine(), draw.integer(2), draw.below(self.random.choice((4, 7, 16)), 2))
+        )
+        if self.random.random() < 0.4:
+            index = arithmetic(self.random.choice("+-*"), index, draw.below(3, 0))
+        name, length = self.random.choice((("table", 16), ("words", BUFFER_LENGTH)))
+        if 0 < index.high < 300:
+            name, length = "near", index.high + self.random.randrange(2)
+        guards = (
+            "true",
+            f"{index} < {length}",
+            f"{index} >= 0",
+            f"{index} >= 0 && {index} <= {length}",
+            f"{index} >= 0 && {index} < {length}",
+        )
+        read = f"if ({self.random.choice(guards)}) mix(trace, {name}[risky({index}, {length})]);"
+        return [f"{{ const u8 near[{length}] = {{1}}; {read} }}" if name == "near" else read]
+
     def branch(self, context: Context) -> list[str]:
         draw = self.draw(context, uniform=self.random.random() < 0.35)
         lines = [f"if ({draw.condition(2)}) {{", *self.arm(context.inner(uniform=draw.uniform))]
@@ -373,7 +400,7 @@ class Statements:
             scope.places += [variable(reference, U32), Place(U32, lambda index: f"{window}[{index(WINDOW)}]")]
             scope.windows.append(Window(lambda _: window, writable=True))
             parameters += [f"u32& {reference}", f"u32* {window}"]
-        inner = Context(scope, result, context.depth + 1, False, has_buffers=context.has_buffers)
+        inner = replace(context.inner(uniform=False), scope=scope, result=result, jumps=frozenset())
         body = [f"u32 trace = 0;{KEEP}", *self.block(inner), self.leave(inner) + KEEP]
         return Helper(name, result, values, has_effects), ", ".join(parameters), indent(body)
 

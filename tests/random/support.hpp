@@ -66,6 +66,17 @@ Integer to_integer(Real value) {
   return value >= floor && value < limit ? static_cast<Integer>(value) : Integer{7};
 }
 
+struct BadIndex {};
+
+/// Passes on an index that may be out of range. The oracle throws where Kernway's check must fail.
+template <class Index>
+Index risky(Index index, [[maybe_unused]] u64 length) {
+#ifndef __KERNWAY__
+  if (static_cast<u64>(index) >= length) throw BadIndex{};
+#endif
+  return index;
+}
+
 // IEEE 754 leaves the sign and payload of a NaN open.
 inline u32 bits(float value) { return value != value ? 1 : std::bit_cast<u32>(value); }
 inline u64 bits(double value) { return value != value ? 1 : std::bit_cast<u64>(value); }

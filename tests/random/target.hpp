@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -20,8 +21,9 @@ struct Operand {
 class Target {
  public:
   virtual ~Target() = default;
-  /// Throws if the kernel fails a check.
-  virtual void run(std::size_t kernel, const kw::LaunchShape& shape, std::span<const Operand> operands) = 0;
+  /// Returns the message of a failed check.
+  virtual std::optional<std::string> run(std::size_t kernel, const kw::LaunchShape& shape,
+                                         std::span<const Operand> operands) = 0;
 };
 
 std::unique_ptr<Target> load_target(std::string image);

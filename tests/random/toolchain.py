@@ -12,6 +12,7 @@ from generate import Kernel, source
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
+INCLUDES = (f"-I{HERE}", f"-I{ROOT / 'include'}")
 # Only a hang gets near this.
 TIME_LIMIT_SECONDS = 600
 SANITIZE = ("-fsanitize=undefined,float-cast-overflow", "-fno-sanitize-recover=all", "-D_GLIBCXX_ASSERTIONS")
@@ -46,15 +47,7 @@ class Toolchain:
 
     def build_oracle(self, kernels: Sequence[Kernel], folder: Path) -> None:
         (folder / "batch.cpp").write_text(source(kernels))
-        flags = [
-            "-std=c++20",
-            "-ffp-contract=off",
-            "-w",
-            "-shared",
-            "-fPIC",
-            f"-I{HERE}",
-            f"-I{ROOT / 'include'}",
-        ]
+        flags = ["-std=c++20", "-ffp-contract=off", "-w", "-shared", "-fPIC", *INCLUDES]
         flags += SANITIZE if self.sanitize else ()
         _, failure = execute([self.host_compiler, *flags, folder / "batch.cpp", "-o", folder / "oracle.so"])
         if failure:
@@ -63,20 +56,13 @@ class Toolchain:
     def verdicts(self, flags: Sequence[str], folder: Path) -> tuple[dict[int, str], str | None]:
         """The verdict on each seed that ran, and why the rest did not."""
         image = folder / "batch.image"
-        command = [
-            str(self.compiler),
-            "compile",
-            f"{folder}/batch.cpp",
-            "--emit",
-            "image",
-            "--math",
-            "strict",
-        ]
-        _, failure = execute([*command, *flags, "-o", image, "--", "-w", f"-I{HERE}"])
+        options = ["--emit", "image", "--math", "strict", *flags, "-o", str(image), "--", "-w", f"-I{HERE}"]
+        _, failure = execute([self.compiler, "compile", folder / "batch.cpp", *options])
         if failure:
             return {}, failure
         isa = flags[flags.index("--isa") + 1] if "--isa" in flags else None
-        output, failure = execute([*self.compare, folder / "oracle.so", image], isa)
+        unchecked = [flag for flag in flags if flag == "--unchecked"]
+        output, failure = execute([*self.compare, folder / "oracle.so", image, *unchecked], isa)
         lines = (line.partition(" ") for line in output.splitlines())
         return {int(seed): verdict for seed, _, verdict in lines}, failure
 

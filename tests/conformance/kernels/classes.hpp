@@ -254,4 +254,28 @@ PROBE(packed_structs) {
       offsetof(Header, stamp));
 }
 
+inline Vector rotated(const Vector& v) { return {v.y, v.z, v.x}; }
+inline float old_x(Vector copy, Vector& original) { return original.x = 99, copy.x; }
+
+struct Anchored {
+  int value;
+  const Anchored* self = this;
+  explicit Anchored(int value) : value(value) {}
+  Anchored(const Anchored& other) : value(other.value) {}
+};
+
+inline Anchored magnitude(int value) {
+  if (value > 0) return Anchored(value);
+  return Anchored(-value);
+}
+
+PROBE(results_that_alias_their_operands) {
+  Vector v{x, y};
+  v = rotated(v);
+  LOG(v.x, v.y, v.z);
+  LOG(old_x(v, v));
+  const Anchored chosen = a > b ? magnitude(a) : Anchored(2);
+  LOG(chosen.self == &chosen, chosen.self->value);
+}
+
 }  // namespace classes

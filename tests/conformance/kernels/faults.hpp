@@ -1,9 +1,11 @@
 // In each kernel, `at` gives every item its index or operand. The tests find lines by their text.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cassert>
 #include <cstdint>
+#include <cstring>
 #include <span>
 
 #include <kernway/kernel.hpp>
@@ -104,6 +106,75 @@ KW_KERNEL void divide_uniformly(unsigned divisor, std::span<int> out) {
 }
 
 KW_KERNEL void assertion(Operands at) { assert(own(at) < 10 && "too large"); }
+
+/// Each case comes close to a form whose check can be proved away. `in` holds 0 to 99, one for each item.
+KW_KERNEL void near_miss(int which, std::span<const int> in, std::span<int> out) {
+  const int i = kw::global_id(), n = in.size(), value = in[i];
+  int small[4] = {}, grid[3][4] = {}, bytes[255] = {};
+  int& result = out[i];
+  switch (which) {
+    case 0:
+      result = in[i + 1] * 0;
+      break;
+    case 1:
+      result = small[(value - 1) % 4];
+      break;
+    case 2:
+      result = small[value & 4];
+      break;
+    case 3:
+      result = small[(value - 1) >> 30];
+      break;
+    case 4:
+      result = bytes[std::uint8_t(value - 1)];
+      break;
+    case 5:
+      result = bytes[std::int8_t(value + 29)];
+      break;
+    case 6:
+      result = in[std::min(i - 1, n - 1)];
+      break;
+    case 7:
+      result = in[std::clamp(i + 1, 0, n)];
+      break;
+    case 8:
+      result = in[n - i];
+      break;
+    case 9:
+      result = in[kw::global_id() << 62];
+      break;
+    case 10:
+      result = grid[0][value % 5];
+      break;
+    case 11:
+      result = in.first(99)[i];
+      break;
+    case 12:
+      result = std::span(in.data(), 1000)[i + 1];
+      break;
+    case 13:
+      result = *in.end();
+      break;
+    case 14:
+      result = (&value)[i & 1];
+      break;
+    case 15:
+      std::memcpy(small, &in[i], 2 * sizeof(int));
+      break;
+    case 16:
+      for (int k = 0; k <= 4; ++k) small[k] = k;
+      break;
+    case 17:
+      for (int k = i; k != n; k += 2) result += in[k];
+      break;
+    case 18:
+      for (std::uint8_t k = 11; k < 200 || k == 255; k -= 4) result += bytes[k];
+      break;
+    default:
+      result = small[value & 3] + bytes[value] + in[n - 1 - i];
+  }
+}
+inline constexpr int near_misses = 19;
 
 KW_KERNEL void inactive_lanes(Operands at, std::span<const int> data, std::span<const int> nothing,
                               std::span<int> out) {

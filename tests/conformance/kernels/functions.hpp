@@ -254,4 +254,32 @@ PROBE(pointers_to_locals) {
       bytes[a & 7]);
 }
 
+struct Node {
+  int value;
+  const Node* next;
+};
+constexpr Node last_node{2, nullptr}, first_node{1, &last_node};
+constexpr const char* words[] = {"zero", "one", "three"};
+
+PROBE(linked_structures) {
+  Node nodes[4];
+  for (int i = 0; i < 4; ++i) nodes[i] = {a + i, i < (b & 3) ? &nodes[i + 1] : &first_node};
+  int sum = 0;
+  for (const Node* node = nodes; node; node = node->next) sum = sum * 2 + node->value;
+  for (const char* letter = words[p % 3]; *letter; ++letter) sum += *letter;
+  LOG(sum);
+}
+
+PROBE(large_and_oddly_sized_elements) {
+  std::array<int, 200> large;
+  for (int i = 0; i < 200; ++i) large[i] = a + i;
+  auto copy = b > 0 ? large : std::array<int, 200>{n};
+  copy[3] = 0;
+  std::array<u8, 3> colours[5] = {};
+  colours[p % 5] = {u8(a), u8(b), 7};
+  ++colours[q % 5][1];
+  std::swap(colours[0], colours[a & 3]);
+  LOG(large[p % 200], copy[q % 200], colours[0][1], colours[2][0]);
+}
+
 }  // namespace functions

@@ -107,6 +107,23 @@ KW_KERNEL void different_barriers(std::span<const int> in, std::span<int> out) {
   }
 }
 
+KW_KERNEL void barrier_in_a_condition_and_a_destructor(std::span<const int> in, std::span<int> out) {
+  KW_SHARED int rounds_left;
+  struct WaitOnExit {
+    ~WaitOnExit() { kw::barrier(); }
+  };
+  const auto goes_on = [&] {
+    kw::barrier();
+    const WaitOnExit wait;
+    return rounds_left > 0;
+  };
+  if (kw::local_id() == 0) rounds_left = in[kw::global_id()] & 3;
+  while (goes_on()) {
+    if (kw::local_id() == 0) --rounds_left;
+    out[kw::global_id()] += in[kw::global_id()];
+  }
+}
+
 KW_KERNEL void until_nothing_changes(std::span<const int> in, std::span<int> out) {
   KW_SHARED int tile[256];
   KW_SHARED bool changed;
@@ -242,6 +259,14 @@ KW_KERNEL void histogram(std::span<const int> in, std::span<unsigned> bins, std:
   const int value = in[kw::global_id()];
   kw::atomic_add(bins[value & 63], 1);
   if (value > 0) kw::atomic_add(weights[value & 3], 0.5F);
+}
+
+KW_KERNEL void mixed_updates(std::span<const int> in, std::span<int> cells) {
+  const int value = in[kw::global_id()];
+  kw::atomic_add(cells[value & 3], value);
+  kw::atomic_max(cells[4], value);
+  kw::atomic_add(reinterpret_cast<std::uint8_t*>(&cells[5])[value & 3], 200);
+  if (kw::global_id() == 0) cells[6] = 3;
 }
 
 KW_KERNEL void compact(std::span<const int> in, std::span<int> count, std::span<int> kept) {

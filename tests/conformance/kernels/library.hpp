@@ -6,9 +6,13 @@
 #include <cassert>
 #include <cmath>
 #include <cstdlib>
+#include <cstring>
 #include <limits>
 #include <numbers>
+#include <numeric>
+#include <optional>
 #include <span>
+#include <tuple>
 #include <utility>
 
 #include "probe.hpp"
@@ -152,6 +156,39 @@ PROBE(assertions_that_hold) {
   static_assert(sizeof(int) == 4);
   if (a > 0) assert(a * a > 0);
   LOG(a);
+}
+
+inline std::optional<float> root(float value) {
+  if (value < 0) return std::nullopt;
+  return std::sqrt(value);
+}
+
+PROBE(tuples_and_optionals) {
+  std::tie(a, b) = std::tuple(b, a + b);
+  LOG(a, b, std::tie(a, x) < std::tie(b, y), root(x).value_or(-1));
+  if (const auto found = root(y)) LOG(*found);
+}
+
+PROBE(algorithms) {
+  int cells[6] = {a, b, n, 3, -a, 7}, copy[6];
+  LOG(*std::min_element(cells, cells + 6), std::accumulate(cells, cells + 6, 0),
+      std::find(cells, cells + 6, 3) - cells);
+  std::fill_n(copy, 6, b);
+  std::reverse(cells, cells + 6);
+  std::copy(cells, cells + (a & 3), copy);
+  std::make_heap(cells, cells + 6);
+  std::sort_heap(cells, cells + 6);
+  LOG(copy[0], copy[2], cells[0], cells[3], std::lower_bound(cells, cells + 6, b) - cells);
+}
+
+PROBE(raw_bytes) {
+  unsigned char bytes[16];
+  std::memset(bytes, n, sizeof bytes);
+  std::memcpy(bytes + (a & 7), &p, sizeof p);
+  std::memmove(bytes + 1, bytes, b & 7);
+  u32 word;
+  std::memcpy(&word, bytes + (q & 7), sizeof word);
+  LOG(word, std::memcmp(bytes, &p, 2) == 0);
 }
 
 }  // namespace library

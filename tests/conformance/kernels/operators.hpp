@@ -219,4 +219,14 @@ PROBE(unions) {
   LOG(copy.is_real ? copy.real : copy.whole);
 }
 
+// A compiler knows how these step from one item to the next, and must still let them wrap and round.
+PROBE(on_the_position) {
+  const u32 i = kw::global_id();
+  const int centred = int(i) - 9;
+  LOG(u64(i - 5), i64(int(i - 5)), u64(i * 0x10000001U), (i - 5) / 4, (i + 0xFFFFFFF0U) >> 2, (i - 3) % 8,
+      (i ^ 1) - i);
+  LOG(i - 5 < 100, u8(i) < 7, i8(i) > 100, (i << 28) > 5, i == 17, 1000 - kw::global_id() > 500);
+  LOG(centred / 2, centred % 4, centred >> 1, centred * 0.5, i / 32 * 32, (i + 3) / 8, i & ~7U, i * i, i * a);
+}
+
 }  // namespace operators
