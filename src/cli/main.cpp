@@ -59,6 +59,7 @@ int run_and_report(int argc, const char* const* argv) {
 }  // namespace kw::cli
 
 int main(int argc, char** argv) {
+  kw::cli::occupy_standard_descriptors();
   // A closed pipe and a file size limit become errors of the write.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);

@@ -1,5 +1,7 @@
 #include "cli/output.hpp"
 
+#include <fcntl.h>
+
 #include <cstdio>
 
 #include <kernway/base/error.hpp>
@@ -12,6 +14,15 @@ namespace {
 [[noreturn]] void fail_to_write() { throw Error("cannot write to standard output: " + system_message()); }
 
 }  // namespace
+
+void occupy_standard_descriptors() {
+  // open() returns the lowest free number. Writing to these fails, as it would have before.
+  Descriptor file;
+  do {
+    file.release();
+    file = Descriptor(::open("/dev/null", O_RDONLY));
+  } while (file && file.get() <= STDERR_FILENO);
+}
 
 void write_output(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) fail_to_write();

@@ -5,6 +5,9 @@
 
 namespace kw::cli {
 
+/// Keeps a file from taking the number of a closed standard stream, and so receiving its text.
+void occupy_standard_descriptors();
+
 /// These throw kw::Error if standard output cannot be written.
 void write_output(std::string_view text);
 void flush_output();

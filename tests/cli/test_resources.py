@@ -76,6 +76,10 @@ def test_closed_standard_output(kernel):
     assert "standard output" in refusal(kernel, *words, stdout=writer)
 
 
+def test_absent_standard_output():
+    assert "standard output" in refusal("say", "data=zeros:1", preexec_fn=lambda: os.close(1))
+
+
 def test_full_disk_replaces_no_file():
     np.save("x.npy", np.float32([1]))
     words = ["a=1", "x=zeros:1", "y=zeros:1e6", "--save", "x=x.npy", "--save", "y=y.npy"]
