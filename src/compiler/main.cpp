@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iostream>
 #include <span>
+#include <utility>
 
 #include <llvm/Support/thread.h>
 #include <CLI/CLI.hpp>

@@ -77,6 +77,8 @@ class Lowering {
 
   [[noreturn]] void refuse(const std::string& message) const { unit_.refuse(at_, message); }
   [[nodiscard]] ir::Type type_of(QualType type) const { return scalar_type(unit_, type, at_); }
+  /// Refuses a type that kernels do not have, whose name explains more than the construct around it.
+  void require_scalar(QualType type) const { scalar_type(unit_, type, at_); }
 
   // functions.cpp
   void bind_parameters(const clang::FunctionDecl& function);

@@ -11,7 +11,7 @@ using namespace clang;
 Place Lowering::place(const Expr* expression) {
   expression = unwrap(expression);
   const Focus focus(*this, expression->getExprLoc());
-  if (expression->getType()->isFunctionType()) type_of(expression->getType());
+  if (expression->getType()->isFunctionType()) require_scalar(expression->getType());
   if (!expression->isGLValue()) return {new_temporary(expression)};
   if (const auto* node = dyn_cast<DeclRefExpr>(expression)) return place_of_declaration(*node->getDecl());
   if (const auto* node = dyn_cast<MemberExpr>(expression)) return place_of_member(*node);
@@ -41,7 +41,7 @@ Place Lowering::place(const Expr* expression) {
   }
   if (const auto* node = dyn_cast<UnaryOperator>(expression)) {
     if (node->getOpcode() == UO_Deref) return {scalar(node->getSubExpr())};
-    type_of(node->getSubExpr()->getType());
+    require_scalar(node->getSubExpr()->getType());
     if (!node->isPrefix()) refuse_node(*node);
     const Place target = place(node->getSubExpr());
     store(target, stepped(load(target, node->getType()), node->getType(), node->isIncrementOp()));
@@ -90,7 +90,7 @@ Place Lowering::place_of_member(const MemberExpr& node) {
 }
 
 Place Lowering::place_of_subscript(const ArraySubscriptExpr& node) {
-  if (!node.getBase()->getType()->isPointerType()) type_of(node.getBase()->getType());
+  if (!node.getBase()->getType()->isPointerType()) require_scalar(node.getBase()->getType());
   const auto* decay = dyn_cast<ImplicitCastExpr>(node.getBase()->IgnoreParens());
   if (decay != nullptr && decay->getCastKind() == CK_ArrayToPointerDecay) {
     if (const auto shape = array_shape(unit_, decay->getSubExpr()->getType()); shape && shape->length != 0) {
@@ -139,7 +139,7 @@ Place Lowering::place_of_cast(const CastExpr& node) {
 
 Place Lowering::place_of_binary(const BinaryOperator& node) {
   if (!node.isAssignmentOp()) {
-    type_of(node.getRHS()->getType());
+    require_scalar(node.getRHS()->getType());
     refuse_node(node);
   }
   // C++17 evaluates the right side first.

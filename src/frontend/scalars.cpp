@@ -149,14 +149,14 @@ ir::Value Lowering::lower_cast(const CastExpr& node) {
     case CK_DerivedToBase:
     case CK_UncheckedDerivedToBase:
     case CK_BaseToDerived:
-      type_of(node.getType());
+      require_scalar(node.getType());
       return cast_address(node, scalar(operand), operand->getType()->getPointeeType(),
                           node.getType()->getPointeeType());
     case CK_IntegralToPointer:
       refuse("an integer cannot become a pointer in a kernel; add an index to a pointer or a span");
     default:
-      type_of(operand->getType());
-      type_of(node.getType());
+      require_scalar(operand->getType());
+      require_scalar(node.getType());
       refuse_node(node);
   }
 }
@@ -193,7 +193,7 @@ ir::Value Lowering::lower_unary(const UnaryOperator& node) {
       return old_value;
     }
     default:
-      type_of(operand->getType());
+      require_scalar(operand->getType());
       refuse_node(node);
   }
 }
@@ -251,7 +251,7 @@ ir::Value Lowering::lower_logical(const BinaryOperator& node) {
 
 ir::Value Lowering::lower_binary(const BinaryOperator& node) {
   if (node.isLogicalOp()) return lower_logical(node);
-  if (node.isPtrMemOp()) type_of(node.getRHS()->getType());
+  if (node.isPtrMemOp()) require_scalar(node.getRHS()->getType());
   const Value left = scalar(node.getLHS());
   const Value right = scalar(node.getRHS());
   if (!node.isComparisonOp())

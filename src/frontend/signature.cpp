@@ -31,7 +31,7 @@ class LayoutDescriber {
     } else if (const RecordDecl* record = type->getAsRecordDecl()) {
       layout.kind = add_fields(*record, 0, layout.fields) ? Kind::record : Kind::opaque;
       if (layout.kind == Kind::opaque) layout.fields.clear();
-      std::ranges::stable_sort(layout.fields, {}, &ir::Field::offset);
+      std::ranges::sort(layout.fields, {}, &ir::Field::offset);
     } else {
       describe_scalar(type, layout);
     }
@@ -153,8 +153,7 @@ class EntryBuilder {
                           "value, or use a std::span for results",
                           declaration.getName().str()));
     }
-    unit_.is_complete(at, type);
-    const auto span = span_shape(unit_, type);
+    const auto span = unit_.is_complete(at, type) ? span_shape(unit_, type) : std::nullopt;
     const bool is_buffer = span || type->isPointerType();
     const QualType stored = span ? span->element : (is_buffer ? type->getPointeeType() : type);
     require_portable(unit_, declaration, stored, is_buffer);

@@ -56,6 +56,8 @@ using ObjectId = std::uint32_t;
 
 inline constexpr std::uint32_t none = ~std::uint32_t{0};
 inline constexpr Label function_label = 0;
+/// No index into a real object comes near this.
+inline constexpr std::uint64_t max_step = std::uint64_t{1} << 46U;
 
 enum class Opcode : std::uint8_t {
 #define KW_OPCODE(id, name, traits) id,

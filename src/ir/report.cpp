@@ -27,7 +27,9 @@ std::string describe_action(const Function& kernel, const Op& check, const Fault
     return fmt::format("{} index {} of an array or span within {}, but that has {}", check.text, fault.index,
                        name, elements(fault.count));
   }
-  const std::int64_t index = floor_divide(fault.index, static_cast<std::int64_t>(check.immediate));
+  const std::int64_t index = check.code == Opcode::check_step
+                                 ? static_cast<std::int64_t>(fault.index - max_step)
+                                 : floor_divide(fault.index, static_cast<std::int64_t>(check.immediate));
   return fmt::format("{} {}[{}], but {} has {}", check.text, name, index, name, elements(fault.count));
 }
 

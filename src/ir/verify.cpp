@@ -233,6 +233,8 @@ class Verifier {
         return out.empty() && in == Types{Type::boolean};
       case Opcode::check_index:
         return out.empty() && in == Types(3, Type::i64) && op.immediate != 0;
+      case Opcode::check_step:
+        return out.empty() && in == Types(3, Type::i64);
       case Opcode::check_part:
         return out.empty() && in == Types(2, Type::i64);
       case Opcode::print:

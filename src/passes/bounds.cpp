@@ -77,12 +77,15 @@ class PathTracer {
   const std::vector<const Op*>& definitions_;
 };
 
+bool may_wrap(const Op& advance, const std::vector<const Op*>& definitions) {
+  const Opcode source = definitions[advance.operands[1]]->code;
+  return advance.immediate > 1 && source != Opcode::zext && source != Opcode::sext &&
+         source != Opcode::global_id && source != Opcode::local_id;
+}
+
 }  // namespace
 
-const char* verb_of(const Op& access) {
-  if (!writes_memory(access)) return "read";
-  return reads_memory(access) ? "updated" : "wrote";
-}
+const char* verb_of(const Op& access) { return writes_memory(access) ? "wrote" : "read"; }
 
 void emit_bounds_checks(Builder& builder, const ResolvedAccess& access,
                         const std::vector<const Op*>& definitions,
@@ -114,6 +117,12 @@ void emit_bounds_checks(Builder& builder, const ResolvedAccess& access,
         builder.select(builder.binary(Opcode::ult, bytes, builder.i64(size)), builder.i64(0), starts);
     check(Opcode::check_index, {access.byte_offset, limit, count}, object.element_size,
           path.parts.empty() ? access.op : *path.parts.back());
+  }
+  for (const Op* step = definitions[access.op.operands[0]]; moves_pointer(step->code);
+       step = definitions[step->operands[0]]) {
+    if (step->code != Opcode::advance || step == path.whole || !may_wrap(*step, definitions)) continue;
+    const Value shifted = builder.binary(Opcode::add, mapped(step->operands[1]), builder.i64(max_step));
+    check(Opcode::check_step, {shifted, builder.i64(2 * max_step), count}, 0, *step);
   }
   std::for_each(path.parts.rbegin(), path.parts.rend(), [&](const Op* part) {
     check(Opcode::check_part, {mapped(part->operands[1]), mapped(part->operands[2])}, 0, *part);

@@ -14,7 +14,7 @@ struct ResolvedAccess {
   ir::Value byte_offset;
 };
 
-/// "read", "wrote" or "updated".
+/// "read" or "wrote".
 const char* verb_of(const ir::Op& access);
 
 /// Emits the checks that keep an access inside its object and inside each array or span that it indexes.

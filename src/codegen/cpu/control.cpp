@@ -112,6 +112,7 @@ void StepEmitter::emit_op(const ir::Op& op) {
       return emit_fence(op);
     case Opcode::check:
     case Opcode::check_index:
+    case Opcode::check_step:
     case Opcode::check_part:
       return emit_check(op);
     case Opcode::print:

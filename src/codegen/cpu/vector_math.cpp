@@ -52,27 +52,13 @@ std::optional<llvm::Intrinsic::ID> instruction_for(Fn function) {
   }
 }
 
-struct SleefRoutine {
-  std::string_view accuracy;
-  /// Past these magnitudes of its first argument, it overflows before the true result does.
-  double float_limit = infinity;
-  double double_limit = infinity;
-};
-
-std::optional<SleefRoutine> sleef_routine_for(Fn function) {
+/// How SLEEF's name gives the routine's error in tenths of an ULP; empty where the C library does better.
+std::string_view sleef_accuracy(Fn function) {
   switch (function) {
-    case Fn::sinh:
-    case Fn::cosh:
-      return SleefRoutine{"u10", 88, 709};
-    case Fn::asinh:
-    case Fn::acosh:
-      return SleefRoutine{"u10", 1e19, 1e154};
-    case Fn::log1p:
-      return SleefRoutine{"u10", 1e37, 1e306};
     case Fn::erfc:
-      return SleefRoutine{"u15"};
+      return "u15";
     case Fn::hypot:
-      return SleefRoutine{"u05"};
+      return "u05";
     case Fn::tgamma:
     case Fn::lgamma:
     case Fn::logb:
@@ -81,10 +67,17 @@ std::optional<SleefRoutine> sleef_routine_for(Fn function) {
     case Fn::fmod:
     case Fn::remainder:
     case Fn::nextafter:
-      return std::nullopt;
+      return "";
     default:
-      return SleefRoutine{"u10"};
+      return "u10";
   }
+}
+
+/// Whether SLEEF gives infinity for some large arguments whose result is finite.
+bool overflows_early(Fn function) {
+  return llvm::is_contained(
+      {Fn::sinh, Fn::cosh, Fn::asinh, Fn::acosh, Fn::log1p, Fn::pow, Fn::exp, Fn::exp10, Fn::expm1},
+      function);
 }
 
 class MathEmitter {
@@ -97,6 +90,7 @@ class MathEmitter {
         is_single_(type->getScalarType()->isFloatTy()) {}
 
   Value* emit(Operands operands, Value* mask) {
+    if (!type_->isVectorTy()) mask = b_.getTrue();
     if (const auto instruction = instruction_for(function_))
       return b_.CreateIntrinsic(*instruction, {type_}, operands);
     // Range reductions rely on the order of their operations.
@@ -107,17 +101,15 @@ class MathEmitter {
     }
     if (is_single_ && function_ == Fn::exp) return exponential(operands[0]);
     if (is_single_ && function_ == Fn::log) return logarithm(operands[0]);
-    if (!type_->isVectorTy()) return c_library(operands);
-
-    const auto routine = b_.lanes() > 1 ? sleef_routine_for(function_) : std::nullopt;
-    if (!routine)
-      return c_library_for_lanes(mask, operands, llvm::Constant::getNullValue(b_.vector_of(scalar_result())));
-    Value* results = sleef(*routine, operands, mask);
-    const double limit = is_single_ ? routine->float_limit : routine->double_limit;
-    if (limit == infinity) return results;
-    Value* beyond =
-        b_.CreateFCmpOGT(b_.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, operands[0]), number(limit));
-    return c_library_for_lanes(b_.both(mask, beyond), operands, results);
+    if (sleef_accuracy(function_).empty()) {
+      return c_library_where(mask, operands,
+                             llvm::Constant::getNullValue(type_->getWithNewType(scalar_result())));
+    }
+    Value* results = sleef(operands, mask);
+    if (!overflows_early(function_)) return results;
+    Value* is_infinite =
+        b_.CreateFCmpOEQ(b_.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, results), number(infinity));
+    return c_library_where(b_.both(mask, is_infinite), operands, results);
   }
 
  private:
@@ -200,33 +192,48 @@ class MathEmitter {
   }
 
   Value* c_library(Operands operands) {
-    return call(fmt::format("{}{}", ir::name_of(function_), is_single_ ? "f" : ""), scalar_result(),
-                operands);
+    const std::string name(ir::name_of(function_));
+    if (function_ != Fn::tgamma && function_ != Fn::lgamma)
+      return call(name + (is_single_ ? "f" : ""), scalar_result(), operands);
+    // In their own precision, these two are more than 4 ULP out.
+    const bool is_x86 = std::string_view(target_.triple).starts_with("x86");
+    llvm::Type* long_double =
+        is_x86 ? llvm::Type::getX86_FP80Ty(b_.getContext()) : llvm::Type::getFP128Ty(b_.getContext());
+    llvm::Type* wider = is_single_ ? b_.getDoubleTy() : long_double;
+    return b_.CreateFPTrunc(call(name + (is_single_ ? "" : "l"), wider, {b_.CreateFPExt(operands[0], wider)}),
+                            scalar_result());
   }
 
-  Value* c_library_for_lanes(Value* mask, Operands operands, Value* others) {
-    return b_.choose(
-        b_.any(mask), VectorBuilder::Odds::even,
-        [&] {
-          return b_.for_each_lane(mask, operands, others, [&](Operands lane) { return c_library(lane); });
-        },
-        [&] { return others; });
+  Value* c_library_where(Value* mask, Operands operands, Value* others) {
+    const bool is_vector = type_->isVectorTy();
+    const auto compute = [&] {
+      if (!is_vector) return c_library(operands);
+      return b_.for_each_lane(mask, operands, others, [&](Operands lane) { return c_library(lane); });
+    };
+    return b_.choose(is_vector ? b_.any(mask) : mask, VectorBuilder::Odds::even, compute,
+                     [&] { return others; });
   }
 
-  Value* sleef(const SleefRoutine& routine, Operands operands, Value* mask) {
+  // Scalars go this way too, so that a result does not depend on whether its argument was uniform.
+  Value* sleef(Operands operands, Value* mask) {
     const unsigned width = target_.register_bytes / (is_single_ ? sizeof(float) : sizeof(double));
     const std::string name = fmt::format("Sleef_{}{}{}_{}{}", ir::name_of(function_), is_single_ ? 'f' : 'd',
-                                         width, routine.accuracy, target_.sleef_suffix);
+                                         width, sleef_accuracy(function_), target_.sleef_suffix);
+    const bool is_vector = type_->isVectorTy();
     std::vector<Value*> pieces;
-    for (unsigned first = 0; first < b_.lanes(); first += width) {
+    for (unsigned first = 0; first < (is_vector ? b_.lanes() : 1); first += width) {
       std::vector<int> picks(width);
       for (unsigned i = 0; i < width; ++i) picks[i] = static_cast<int>((first + i) % b_.lanes());
       std::vector<Value*> arguments;
-      // What an inactive lane holds could send the whole vector down a slow path.
-      for (Value* operand : operands)
-        arguments.push_back(b_.CreateShuffleVector(b_.CreateSelect(mask, operand, number(1)), picks));
+      for (Value* operand : operands) {
+        // What an inactive lane holds could send the whole vector down a slow path.
+        arguments.push_back(is_vector
+                                ? b_.CreateShuffleVector(b_.CreateSelect(mask, operand, number(0.5)), picks)
+                                : b_.CreateVectorSplat(width, operand));
+      }
       pieces.push_back(call(name, arguments[0]->getType(), arguments));
     }
+    if (!is_vector) return b_.CreateExtractElement(pieces[0], std::uint64_t{0});
     Value* joined = pieces.size() == 1 ? pieces[0] : llvm::concatenateVectors(b_, pieces);
     return b_.CreateShuffleVector(joined, llvm::createSequentialMask(0, b_.lanes(), 0));
   }
