@@ -108,7 +108,23 @@ function(_kernway_write_settings target settings_file)
     CONDITION "$<COMPILE_LANGUAGE:CXX>" TARGET ${target})
 endfunction()
 
+# The generated source includes the kernel file. If the target also compiled that file, it would define `main`
+# and every other function twice.
+function(_kernway_take_over_source target file)
+  get_target_property(source_dir ${target} SOURCE_DIR)
+  get_property(sources TARGET ${target} PROPERTY SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY "${source_dir}" NORMALIZE OUTPUT_VARIABLE path)
+    if(path STREQUAL file AND path MATCHES "\\.(cpp|cc|cxx|c\\+\\+|C|CPP)$")
+      list(REMOVE_ITEM sources "${source}")
+      set_property(TARGET ${target} PROPERTY SOURCES "${sources}")
+      set_property(TARGET ${target} APPEND PROPERTY KERNWAY_INCLUDED_SOURCES "${file}")
+    endif()
+  endforeach()
+endfunction()
+
 function(_kernway_add_file target file options)
+  _kernway_take_over_source(${target} "${file}")
   get_target_property(source_dir ${target} SOURCE_DIR)
   get_target_property(binary_dir ${target} BINARY_DIR)
   cmake_path(GET file FILENAME name)
@@ -151,6 +167,7 @@ function(_kernway_add_file target file options)
 
   # Kept apart from the flags, so that a new source does not recompile the kernels.
   set(sources "$<TARGET_GENEX_EVAL:${target},$<TARGET_PROPERTY:${target},SOURCES>>")
+  list(APPEND sources "$<TARGET_PROPERTY:${target},KERNWAY_INCLUDED_SOURCES>")
   set(sources "$<FILTER:${sources},EXCLUDE,/(kernway_kernels|CMakeFiles)/>")
   set(sources "$<FILTER:${sources},INCLUDE,\\.(cpp|cc|cxx|c\\+\\+|C|CPP|h|hh|hpp|hxx|inc|inl)$>")
   _kernway_write_settings(${target} "${folder}/sources.cmake" sources source_dir binary_dir)

@@ -1,5 +1,6 @@
 """Installs Kernway, moves the installation, and builds outside projects against it."""
 
+import math
 import os
 import re
 import shutil
@@ -122,6 +123,13 @@ def test_only_a_module_needs_the_compiler(consumer, prefix):
 def test_a_forgotten_kernel_is_a_link_error(consumer):
     output = consumer.build("--target", "forgetful", succeeds=False)
     assert re.search(r"undefined.*kernel_listed_in_kernway_add_kernels<.*residue", output)
+
+
+@pytest.mark.parametrize("consumer", ["Ninja"], indirect=True)
+def test_a_plugin_of_one_file_loads_and_unloads(consumer):
+    consumer.build("--target", "plugin", "plugin_host")
+    output = run(consumer.binary / "plugin_host", consumer.binary / "libplugin.so")
+    assert output.split() == [f"{math.tan(0.7):f}"] * 3
 
 
 def test_the_tutorial_prints_what_it_says(tmp_path, prefix):

@@ -109,8 +109,7 @@ class Device {
                const LaunchShape& shape, std::span<const Argument> arguments) const;
   Event submit(const Kernel& kernel, const LaunchShape& shape, std::span<const Argument> arguments) const;
 
-  /// Filled in by the kernel's first launch. Hidden, because GCC would otherwise keep a plug-in from
-  /// unloading.
+  /// Filled in by the kernel's first launch. Hidden, since two plug-ins may each have a kernel of one name.
   template <auto kernel>
   [[gnu::visibility("hidden")]] static inline std::atomic<const detail::Program*> program_of = nullptr;
 

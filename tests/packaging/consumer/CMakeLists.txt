@@ -26,3 +26,10 @@ target_link_libraries(app PRIVATE settings scaling)
 
 add_executable(forgetful EXCLUDE_FROM_ALL forgetful.cpp)
 target_link_libraries(forgetful PRIVATE Kernway::kernway)
+
+# One file holds both the kernel and its launch. The host links nothing of Kernway's.
+add_library(plugin MODULE EXCLUDE_FROM_ALL plugin.cpp)
+kernway_add_kernels(plugin plugin.cpp)
+target_link_libraries(plugin PRIVATE Kernway::kernway)
+add_executable(plugin_host EXCLUDE_FROM_ALL plugin_host.cpp)
+target_link_libraries(plugin_host PRIVATE ${CMAKE_DL_LIBS})
