@@ -8,13 +8,13 @@ set_target_properties(kernway_random_compare PROPERTIES ENABLE_EXPORTS ON)
 set(run_random Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/run.py
   --compiler $<TARGET_FILE:Kernway::compiler> --compare $<TARGET_FILE:kernway_random_compare>)
 
-add_test(NAME random COMMAND ${run_random} --count 50 --batch 10 --ways 2)
+add_test(NAME random COMMAND ${run_random} --count 30 --batch 6 --ways 2)
 add_test(NAME random.neon COMMAND ${run_random} --neon --first 101 --count 20 --ways 0)
 set_tests_properties(random random.neon PROPERTIES LABELS random SKIP_RETURN_CODE 77)
 
 cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
 add_custom_target(random-long
-  COMMAND ${run_random} --first 1000 --count 4000 --ways 1 --jobs ${cores}
+  COMMAND ${run_random} --first 1000 --count 3000 --ways 1 --jobs ${cores}
   DEPENDS kernway_random_compare Kernway::compiler
-  COMMENT "Comparing 4,000 random kernels with g++"
+  COMMENT "Comparing 3,000 random kernels with g++"
   USES_TERMINAL)

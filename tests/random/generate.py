@@ -160,7 +160,8 @@ def generate(seed: int) -> Kernel:
     context = Context(scope, uniform=True, has_buffers=True, has_tile=has_tile)
     context = replace(context, barriers_diverge=random.random() < 0.3, overreaches=random.random() < 0.15)
     statements.budget = random.choice((6, 12, 20, 30))
-    body = [line + KEEP for line in prologue] + statements.block(context, random.randint(4, 9))
+    body = [line + KEEP for line in prologue] + (statements.pointer(context) if random.random() < 0.3 else [])
+    body += statements.block(context, random.randint(3, 8))
     if has_tile and random.random() < 0.5:
         body += divergent_barriers(statements, context)
     body.append(f"traces[id] = trace;{KEEP}")

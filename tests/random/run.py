@@ -45,7 +45,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--compare", type=Path, required=True, help="kernway_random_compare")
     add("--host-compiler", default="g++")
     add("--first", type=int, default=1, help="the first seed")
-    add("--count", type=int, default=60, help="the number of kernels")
+    add("--count", type=int, default=100, help="the number of kernels")
     add("--batch", type=int, default=20, help="kernels in one file")
     add("--ways", type=int, default=2, help="other ways to build each batch")
     add("--flags", help="build in this way only, as in --flags='--lanes 4'")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import count
@@ -76,6 +77,8 @@ class Statements:
     def __init__(self, random: Random) -> None:
         self.random = random
         self.budget = 0
+        # Each kernel favours some kinds of statement and lacks others, so that rare ones meet each other.
+        self._tastes: dict[str, float] = defaultdict(lambda: random.choice((0.05, 1, 1, 4)))
         self._numbers: Iterator[int] = count()
 
     def name(self, stem: str) -> str:
@@ -105,19 +108,20 @@ class Statements:
             (self.assignment, 7),
             (self.array, 0.7),
             (self.record, 1),
-            (self.pointer, 2),
+            (self.pointer, 4 if context.scope.pointers else 2),
             (self.reference, 0.7),
-            (self.jump, 1 + context.depth * 0.6),
+            (self.jump, 0.5 + 2.5 * len(context.jumps)),
             (self.call, 1.5),
             (self.atomic, context.has_buffers),
             (self.exchange, 3 * (context.has_tile and (context.uniform or context.barriers_diverge))),
-            (self.overreach, 2 * context.overreaches),
+            (self.overreach, 4 * context.overreaches),
             (self.branch, 5 * nests),
             (self.loop, 4 * nests),
             (self.switch, 1.2 * nests),
             (self.closure, 0.5 * (nests and context.result is None)),
         ]
-        return self.random.choices([form for form, _ in forms], [weight for _, weight in forms])[0](context)
+        weights = [weight * self._tastes[form.__name__] for form, weight in forms]
+        return self.random.choices([form for form, _ in forms], weights)[0](context)
 
     def declaration(self, context: Context) -> list[str]:
         name, kind, draw = self.name("v"), self.random.choice(SCALARS), self.draw(context)
@@ -195,8 +199,9 @@ class Statements:
 
     def pointer(self, context: Context) -> list[str]:
         scope, draw = context.scope, self.draw(context)
-        if scope.pointers and self.random.random() < 0.7:
-            return self.move(self.random.choice(scope.pointers), draw)
+        if scope.pointers and self.random.random() < 0.8:
+            pointer = self.random.choice(scope.pointers)
+            return [*self.move(pointer, draw), f"mix(trace, *{pointer.name});"]
         writable = self.random.random() < 0.7
         targets = tuple(window for window in scope.windows if window.writable or not writable)
         if not targets:
@@ -371,7 +376,10 @@ class Statements:
             )
         )
         inner.scope.places.append(constant(name, value(name, kind, 0, 8), uniform=draw.uniform))
-        return [opening, *indent(self.block(inner)), closing]
+        body = self.block(inner, self.random.randint(1, 3))
+        if self.random.random() < 0.6:
+            body += self.jump(inner) + self.block(inner, 1)
+        return [opening, *indent([*body, f"trace += {name} + 1;"]), closing]
 
     def switch(self, context: Context) -> list[str]:
         draw = self.draw(context, uniform=self.random.random() < 0.35)
