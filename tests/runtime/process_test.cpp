@@ -21,8 +21,7 @@ TEST(Process, FinishesQueuedWorkAtExitAndServesStaticDestructors) {
 
 TEST(Process, LaunchesInTheChildOfAFork) {
 #if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
-  GTEST_SKIP()
-      << "the sanitizers' own allocators and thread tables do not survive a fork beside busy threads";
+  GTEST_SKIP() << "TSan refuses new threads after a fork, and ASan's allocator may be left locked by one";
 #endif
   EXPECT_EQ(output_of("fork"), "10 right\n");
   EXPECT_EQ(output_of("fork", {"KERNWAY_THREADS=5"}), "10 right\n");
