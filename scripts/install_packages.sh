@@ -2,7 +2,8 @@
 # Installs those Debian packages of a list that are missing.
 set -euo pipefail
 
-read -r -d '' -a wanted < <(sed 's/#.*//' "$1") || true
+list=$(sed 's/#.*//' "$1" | tr '\n' ' ')
+read -r -a wanted <<<"$list"
 
 if ! command -v apt-get >/dev/null; then
   echo "This system has no apt-get; going on as if it had the equivalents of: ${wanted[*]}" >&2
