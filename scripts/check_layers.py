@@ -25,6 +25,7 @@ COMPILER_LAYERS = {"passes", "frontend", "codegen", "compiler"}
 LLVM_FOLDERS = {"clang", "clang-c", "lld", "llvm", "llvm-c"}
 
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^">]+)[">]')
+RAW_STRING = re.compile(r'\bR"(\w*)\(.*?\)\1"', re.DOTALL)
 
 
 def objection(layer: str, header: str) -> str | None:
@@ -50,7 +51,9 @@ def violations(root: Path) -> Iterator[str]:
         for file in sorted(folder.rglob("*")):
             if file.suffix not in {".cpp", ".hpp", ".def"}:
                 continue
-            for number, line in enumerate(file.read_text().splitlines(), start=1):
+            # An #include inside a string belongs to generated source.
+            code = RAW_STRING.sub(lambda string: "\n" * string[0].count("\n"), file.read_text())
+            for number, line in enumerate(code.splitlines(), start=1):
                 if (include := INCLUDE.match(line)) and (reason := objection(folder.name, include[1])):
                     yield f"{file}:{number}: error: {folder.name} includes {include[1]}: {reason}"
 

@@ -79,6 +79,8 @@ def main() -> int:
     parser.add_argument("-j", "--jobs", type=int, default=len(os.sched_getaffinity(0)))
     options = parser.parse_args()
 
+    if not (options.build / "compile_commands.json").exists():
+        parser.error(f"{options.build} has no compile_commands.json; run `cmake --preset release`")
     units = read_units(options.build.resolve())
     chosen: set[Path] = set()
     for path in options.paths:
