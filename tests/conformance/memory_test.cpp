@@ -52,6 +52,13 @@ TEST(Memory, PositionsInEachDimension) {
   }
 }
 
+TEST(Memory, TheCpuAndTheHostChooseTheSameGroups) {
+  if (device().provider() != "cpu") GTEST_SKIP() << "other devices choose their own group sizes";
+  for (const kw::Extent items : {kw::Extent(300), kw::Extent(20, 15), kw::Extent(10, 6, 5)}) {
+    EXPECT_AS_ON_HOST(memory, positions, {.items = items}, vector<std::uint64_t>(25 * 300));
+  }
+}
+
 TEST(Memory, StencilWithABorder) {
   for (const int width : {1, 3, 16, 37, 130}) {
     EXPECT_AS_ON_HOST(memory, stencil, {.items = {width, 21}}, random_values<float>(width * 21),

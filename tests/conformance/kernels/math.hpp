@@ -6,23 +6,16 @@
 #include <kernway/kernel.hpp>
 
 // F(name, the error allowed in ULP, arguments)
-#define ROUNDING_FUNCTIONS(F)                                                                       \
-  F(fabs, 0, x)                                                                                     \
-  F(floor, 0, x)                                                                                    \
-  F(ceil, 0, x) F(trunc, 0, x) F(round, 0, x) F(rint, 0, x) F(nearbyint, 0, x) F(logb, 0, x)        \
-      F(fmod, 0, x, y) F(remainder, 0, x, y) F(fmin, 0, x, y) F(fmax, 0, x, y) F(copysign, 0, x, y) \
-          F(fdim, 0.501, x, y) F(sqrt, 0.501, x)
-#define POWER_FUNCTIONS(F)                                                                              \
-  F(exp, 4, x)                                                                                          \
-  F(exp2, 4, x)                                                                                         \
-  F(expm1, 4, x) F(log, 4, x) F(log2, 4, x) F(log10, 4, x) F(log1p, 4, x) F(cbrt, 4, x) F(pow, 4, x, y) \
-      F(hypot, 4, x, y) F(erf, 4, x) F(erfc, 4, x) F(tgamma, 4, x) F(lgamma, 4, x)
-#define ANGLE_FUNCTIONS(F)                                                                             \
-  F(sin, 4, x)                                                                                         \
-  F(cos, 4, x)                                                                                         \
-  F(tan, 4, x) F(asin, 4, x) F(acos, 4, x) F(atan, 4, x) F(atan2, 4, x, y) F(sinh, 4, x) F(cosh, 4, x) \
-      F(tanh, 4, x) F(asinh, 4, x) F(acosh, 4, x) F(atanh, 4, x)
-#define MATH_FUNCTIONS(F) ROUNDING_FUNCTIONS(F) POWER_FUNCTIONS(F) ANGLE_FUNCTIONS(F)
+// clang-format off
+#define MATH_FUNCTIONS(F)                                                                                   \
+  F(fabs, 0, x) F(floor, 0, x) F(ceil, 0, x) F(trunc, 0, x) F(round, 0, x) F(rint, 0, x) F(nearbyint, 0, x) \
+  F(logb, 0, x) F(fmod, 0, x, y) F(remainder, 0, x, y) F(fmin, 0, x, y) F(fmax, 0, x, y)                    \
+  F(copysign, 0, x, y) F(fdim, 0.501, x, y) F(sqrt, 0.501, x)                                               \
+  F(exp, 4, x) F(exp2, 4, x) F(expm1, 4, x) F(log, 4, x) F(log2, 4, x) F(log10, 4, x) F(log1p, 4, x)        \
+  F(cbrt, 4, x) F(pow, 4, x, y) F(hypot, 4, x, y) F(erf, 4, x) F(erfc, 4, x) F(tgamma, 4, x)                \
+  F(lgamma, 4, x) F(sin, 4, x) F(cos, 4, x) F(tan, 4, x) F(asin, 4, x) F(acos, 4, x) F(atan, 4, x)          \
+  F(atan2, 4, x, y) F(sinh, 4, x) F(cosh, 4, x) F(tanh, 4, x) F(asinh, 4, x) F(acosh, 4, x) F(atanh, 4, x)
+// clang-format on
 
 namespace math {
 
