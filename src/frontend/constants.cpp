@@ -1,5 +1,6 @@
 // What Clang's evaluator knows, and the variables that live outside any one call.
 #include <fmt/format.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 #include "frontend/kernels.hpp"
 #include "frontend/lowering.hpp"
@@ -103,6 +104,10 @@ std::optional<bool> Lowering::known_truth(const Expr* condition) const {
 }
 
 std::optional<std::string> Lowering::known_string(const Expr* expression) const {
+  if (const auto* plain = dyn_cast<StringLiteral>(expression->IgnoreParenImpCasts());
+      plain != nullptr && plain->getCharByteWidth() == 1) {
+    return plain->getString().split('\0').first.str();
+  }
   const auto value = evaluate(expression);
   if (!value || !value->isLValue() || value->getLValueOffset().isNegative()) return std::nullopt;
   const Expr* source = value->getLValueBase().dyn_cast<const Expr*>();
@@ -144,8 +149,7 @@ ir::Value Lowering::scalar_constant(const APValue& value, QualType type) {
   if (temporary != nullptr && temporary->getStorageDuration() == SD_Static) {
     if (!temporary->getType().isConstant(unit_.ast()))
       refuse("a kernel cannot use a temporary that is bound to a global and can change");
-    start =
-        constant_object(temporary, "a constant", *temporary->getOrCreateValue(false), temporary->getType());
+    start = constant_object(temporary, "constant", *temporary->getOrCreateValue(false), temporary->getType());
   } else {
     start = (declaration != nullptr ? place_of_declaration(*declaration) : place(expression)).address;
   }
@@ -184,7 +188,7 @@ ir::Value Lowering::constant_object(const void* entity, const std::string& name,
 
 ir::Value Lowering::string_object(const StringLiteral& literal) {
   // The literal takes the type of an array that it initialises, which may be longer.
-  ir::Object object = object_for(unit_, ir::Space::constant, "a string", literal.getType(), at_);
+  ir::Object object = object_for(unit_, ir::Space::constant, "string", literal.getType(), at_);
   object.symbol = unit_.symbol_of(&literal);
   object.bytes = literal.getBytes();
   object.bytes.resize(object.size);
@@ -194,6 +198,8 @@ ir::Value Lowering::string_object(const StringLiteral& literal) {
 ir::Value Lowering::shared_variable(const VarDecl& variable) {
   const std::string name = variable.getNameAsString();
   if (!has_annotation(variable, "kernway.shared")) {
+    if (variable.hasLocalStorage())
+      refuse(fmt::format("a static variable cannot depend on '{}' in a kernel; remove `static`", name));
     if (variable.getType().isConstant(unit_.ast())) {
       refuse(fmt::format(
           "the value of '{}' is not known at compile time; make it constexpr, or pass it as a parameter",
@@ -214,6 +220,32 @@ ir::Value Lowering::shared_variable(const VarDecl& variable) {
   return builder_.of_object(ir::Opcode::address, builder_.new_object(std::move(object)));
 }
 
+// For `const float root2 = std::sqrt(2.0f);` and its like, which g++ folds and Clang does not.
+bool Lowering::is_recomputable(const VarDecl& variable) const {
+  constexpr std::uint64_t max_scalars = 256;
+  QualType type = variable.getType();
+  return variable.hasGlobalStorage() && !has_annotation(variable, "kernway.shared") &&
+         variable.getAnyInitializer() != nullptr && type.isConstantStorage(unit_.ast(), true, false) &&
+         count_scalars(unit_, type) <= max_scalars;
+}
+
+ir::Value Lowering::recompute(const VarDecl& variable) {
+  // Each use runs the initialiser again, so it must not see this call's variables.
+  const llvm::SaveAndRestore hidden(variables_, decltype(variables_)());
+  const llvm::SaveAndRestore no_object(this_, ir::none);
+  if (!recomputing_.insert(&variable).second)
+    refuse(fmt::format("the initialiser of '{}' uses itself", variable.getNameAsString()));
+  try {
+    const Value address = new_temporary(variable.getAnyInitializer());
+    recomputing_.erase(&variable);
+    return address;
+  } catch (const Refusal&) {
+    unit_.note(at_,
+               fmt::format("in the initialiser of '{}', which is used here", variable.getNameAsString()));
+    throw;
+  }
+}
+
 ir::Value Lowering::static_variable(const VarDecl& variable) {
   const QualType type = variable.getType();
   if (const APValue* value = constant_value(variable);
@@ -222,12 +254,7 @@ ir::Value Lowering::static_variable(const VarDecl& variable) {
     const VarDecl* definition = variable.getInitializingDeclaration();
     return constant_object(definition, variable.getNameAsString(), *value, definition->getType());
   }
-  // Such as `const float root2 = std::sqrt(2.0f);`, which g++ folds and Clang does not.
-  if (variable.isFileVarDecl() && type.isConstQualified() && type->isArithmeticType() &&
-      variable.getAnyInitializer() != nullptr) {
-    return new_temporary(variable.getAnyInitializer());
-  }
-  return shared_variable(variable);
+  return is_recomputable(variable) ? recompute(variable) : shared_variable(variable);
 }
 
 }  // namespace kw::frontend

@@ -51,7 +51,7 @@ void Lowering::discard(const Expr* expression) {
   const FunctionDecl* callee = invocation != nullptr ? invocation->getDirectCallee() : nullptr;
   if (callee != nullptr && (callee->getBuiltinID() == Builtin::BIprintf ||
                             callee->getBuiltinID() == Builtin::BI__builtin_printf)) {
-    lower_printf(*invocation);
+    lower_printf({invocation->getArgs(), invocation->getNumArgs()});
   } else if (const auto* choice = dyn_cast<ConditionalOperator>(expression)) {
     conditional(*choice, {}, [&](const Expr* arm) {
       discard(arm);

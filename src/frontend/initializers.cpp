@@ -77,7 +77,7 @@ void Lowering::initialize_aggregate(const Place& target, const Expr* initializer
   } else if (const auto* literal = dyn_cast<CompoundLiteralExpr>(initializer)) {
     initialize(target, literal->getInitializer());
   } else if (const auto* constant = dyn_cast<ConstantExpr>(initializer)) {
-    copy(target, {constant_object(constant, "a constant", constant->getAPValueResult(), type)}, type);
+    copy(target, {constant_object(constant, "constant", constant->getAPValueResult(), type)}, type);
   } else {
     refuse_node(*initializer);
   }

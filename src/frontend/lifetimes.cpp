@@ -23,7 +23,7 @@ ir::Value Lowering::new_temporary(const Expr* initializer, bool is_extended) {
   Cleanup cleanup{.type = initializer->getType()};
   const bool needs_cleanup = cleanup.type.isDestructedType() != QualType::DK_none;
   ahead_of_expression([&] {
-    cleanup.address = new_local("a temporary", cleanup.type);
+    cleanup.address = new_local("temporary", cleanup.type);
     if (!needs_cleanup || !temporaries_.is_conditional) return;
     cleanup.made_flag = new_local("made", unit_.ast().BoolTy);
     builder_.store(cleanup.made_flag, builder_.boolean(false));
@@ -79,16 +79,16 @@ void Lowering::declare(const VarDecl& variable) {
   const QualType type = variable.getType();
   if (!variable.hasLocalStorage()) {
     const bool is_shared = has_annotation(variable, "kernway.shared");
-    if (variable.isStaticLocal() && (is_shared || constant_value(variable) == nullptr))
-      shared_variable(variable);
+    const bool is_fixed = !is_shared && (constant_value(variable) != nullptr || is_recomputable(variable));
+    if (variable.isStaticLocal() && !is_fixed) shared_variable(variable);
     return;
   }
   if (variable.hasAttr<CleanupAttr>())
     refuse("the cleanup attribute is not allowed in a kernel; use a destructor");
   // A table stays in constant memory instead of being copied for each item.
   const bool is_constant = !type->isReferenceType() && !variable.isNRVOVariable() &&
-                           !holds_pointer(unit_, type) && type.isDestructedType() == QualType::DK_none &&
-                           constant_value(variable) != nullptr;
+                           type.isDestructedType() == QualType::DK_none &&
+                           constant_value(variable) != nullptr && !holds_pointer(unit_, type);
   if (type->isReferenceType()) {
     full_expression([&] {
       const Value address = place(variable.getInit()).address;

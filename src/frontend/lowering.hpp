@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -167,6 +168,8 @@ class Lowering {
   Value constant_object(const void* entity, const std::string& name, const clang::APValue& value,
                         QualType type);
   Value string_object(const clang::StringLiteral& literal);
+  [[nodiscard]] bool is_recomputable(const clang::VarDecl& variable) const;
+  Value recompute(const clang::VarDecl& variable);
   Value static_variable(const clang::VarDecl& variable);
   Value shared_variable(const clang::VarDecl& variable);
 
@@ -193,7 +196,7 @@ class Lowering {
   [[nodiscard]] QualType piece_for(const Expr* size, Arguments pointers) const;
   void for_each_piece(const Expr* size, QualType piece,
                       const std::function<void(Value index, Value count)>& act);
-  void lower_printf(const clang::CallExpr& node);
+  void lower_printf(Arguments arguments, unsigned choices = 0);
   std::string lower_conversion(llvm::StringRef& format, Arguments& arguments, Values& operands);
   [[nodiscard]] std::optional<std::string> known_string(const Expr* expression) const;
 
@@ -209,6 +212,7 @@ class Lowering {
   llvm::DenseMap<const clang::OpaqueValueExpr*, Value> opaque_values_;
   /// The constants met so far; ir::none while one that holds pointers is being filled in.
   std::map<const void*, ir::ObjectId> constants_;
+  std::set<const clang::VarDecl*> recomputing_;
   std::vector<Cleanup> cleanups_;
   JumpTarget break_target_;
   JumpTarget continue_target_;

@@ -92,7 +92,7 @@ ir::Value Lowering::copy_bytes(const CallExpr& node, bool may_overlap) {
     const Value mirrored = b.binary(Opcode::sub, b.binary(Opcode::sub, count, b.i64(1)), step);
     const Value position = b.select(backwards, mirrored, step);
     // Pieces that overlap in part must be read whole before they are written.
-    const Value held = new_local("a temporary", piece);
+    const Value held = new_local("temporary", piece);
     copy({held}, at(from, 1, position), piece);
     copy(at(to, 0, position), {held}, piece);
   });

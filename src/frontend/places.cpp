@@ -57,7 +57,7 @@ Place Lowering::place_of_declaration(const ValueDecl& declaration) {
   if (const auto* binding = dyn_cast<BindingDecl>(&declaration)) return place(binding->getBinding());
   if (const auto* variable = dyn_cast<VarDecl>(&declaration)) return {static_variable(*variable), access};
   if (const auto* argument = dyn_cast<TemplateParamObjectDecl>(&declaration)) {
-    return {constant_object(argument, "a template argument", argument->getValue(), argument->getType())};
+    return {constant_object(argument, "constant", argument->getValue(), argument->getType())};
   }
   refuse(fmt::format("'{}' cannot be used in a kernel", declaration.getNameAsString()));
 }

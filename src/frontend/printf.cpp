@@ -71,7 +71,7 @@ std::string Lowering::lower_conversion(llvm::StringRef& format, Arguments& argum
     arguments = arguments.drop_front();
     if (!(next->getType().getTypePtr()->*fits)()) {
       unit_.refuse(next->getExprLoc(), fmt::format("printf's '{}' needs {}, not '{}'", text, expected,
-                                                   unit_.spell(next->getType())));
+                                                   unit_.spell(next->IgnoreParenImpCasts()->getType())));
     }
     return next;
   };
@@ -81,7 +81,7 @@ std::string Lowering::lower_conversion(llvm::StringRef& format, Arguments& argum
   };
   if (conversion->kind == 's') {
     const auto literal =
-        conversion->text.contains('*') ? std::nullopt : known_string(take(&Type::isPointerType, "a string"));
+        conversion->text.contains('*') ? std::nullopt : known_string(take(&Type::isCompoundType, "a string"));
     if (!literal) refuse("printf's '%s' takes only a string literal, at a fixed width, in a kernel");
     return as_format(*literal, *conversion);
   }
@@ -95,11 +95,26 @@ std::string Lowering::lower_conversion(llvm::StringRef& format, Arguments& argum
   return ("%" + conversion->flags + conversion->width + conversion->precision).str() + conversion->kind;
 }
 
-void Lowering::lower_printf(const CallExpr& node) {
-  const auto written = known_string(node.getArg(0));
+void Lowering::lower_printf(Arguments arguments, unsigned choices) {
+  // A choice between strings becomes a choice between prints.
+  constexpr unsigned max_choices = 8;
+  for (std::size_t i = 0; i < arguments.size() && choices < max_choices; ++i) {
+    const auto* choice = dyn_cast<ConditionalOperator>(arguments[i]->IgnoreParenImpCasts());
+    if (choice == nullptr || !choice->getType()->getPointeeOrArrayElementType()->isCharType() ||
+        choice->getType()->isCharType())
+      continue;
+    conditional(*choice, {}, [&](const Expr* arm) {
+      std::vector<const Expr*> chosen = arguments;
+      chosen[i] = arm;
+      lower_printf(chosen, choices + 1);
+      return Values{};
+    });
+    return;
+  }
+  const auto written = known_string(arguments.front());
   if (!written) refuse("printf's format must be a string literal in a kernel");
   ir::Op print{.code = ir::Opcode::print};
-  Arguments arguments = Arguments(node.getArgs(), node.getNumArgs()).drop_front();
+  arguments = arguments.drop_front();
   for (llvm::StringRef format = *written; !format.empty();) {
     const llvm::StringRef plain = format.substr(0, format.find('%'));
     print.text += plain;

@@ -44,12 +44,13 @@ ir::Value Lowering::scalar(const Expr* expression) {
   expression = unwrap(expression);
   const Focus focus(*this, expression->getExprLoc());
   const QualType type = expression->getType();
+  if (type->isAnyComplexType()) require_scalar(type);
   if (expression->isGLValue()) return read(expression);
   if (const auto* node = dyn_cast<CastExpr>(expression)) return lower_cast(*node);
   if (const auto* node = dyn_cast<UnaryOperator>(expression)) return lower_unary(*node);
   if (const auto* node = dyn_cast<BinaryOperator>(expression)) return lower_binary(*node);
   if (const auto* node = dyn_cast<CallExpr>(expression)) return call(*node);
-  if (isa<CXXThisExpr>(expression)) return this_;
+  if (isa<CXXThisExpr>(expression) && this_ != ir::none) return this_;
   if (isa<ArrayInitIndexExpr>(expression)) return array_init_index_;
   if (const auto* node = dyn_cast<ConditionalOperator>(expression); node != nullptr && !type->isVoidType()) {
     return conditional(*node, {type_of(type)}, [&](const Expr* arm) { return Values{scalar(arm)}; })[0];

@@ -129,6 +129,8 @@ ir::Object object_for(const Unit& unit, ir::Space space, std::string name, QualT
   if (type->isIncompleteType()) unit.refuse(at, fmt::format("the size of '{}' is not known here", name));
   if (const QualType element = unit.ast().getBaseElementType(type); !is_aggregate(element))
     scalar_type(unit, element, at);
+  if (const RecordDecl* record = unit.ast().getBaseElementType(type)->getAsRecordDecl())
+    members_of(unit, *record, at);
   const std::uint64_t size = std::max<std::uint64_t>(unit.size_of(type), 1);
   if (size > max_object_bytes) {
     unit.refuse(at, fmt::format("'{}' has {} bytes; the limit is {}, so pass it as a buffer", name, size,

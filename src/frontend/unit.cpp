@@ -89,21 +89,21 @@ ir::Location Unit::locate(SourceLocation at) {
   return location;
 }
 
+void Unit::note(SourceLocation at, const std::string& text) const {
+  DiagnosticsEngine& diagnostics = ast().getDiagnostics();
+  diagnostics.Report(at, diagnostics.getCustomDiagID(DiagnosticsEngine::Note, "%0")) << text;
+}
+
 void Unit::refuse(SourceLocation at, const std::string& message) const {
   DiagnosticsEngine& diagnostics = ast().getDiagnostics();
-  const auto report = [&](DiagnosticsEngine::Level level, SourceLocation where, const std::string& text) {
-    diagnostics.Report(where, diagnostics.getCustomDiagID(level, "%0")) << text;
-  };
   std::size_t depth = calls_.size();
   SourceLocation blamed = at;
   while (depth > 1 && (blamed.isInvalid() || is_library(blamed))) blamed = calls_[--depth].site;
-  report(DiagnosticsEngine::Error, blamed, message);
-  if (blamed != at)
-    report(DiagnosticsEngine::Note, at, fmt::format("reached through {}", title(*calls_[depth].callee)));
+  diagnostics.Report(blamed, diagnostics.getCustomDiagID(DiagnosticsEngine::Error, "%0")) << message;
+  if (blamed != at) note(at, fmt::format("reached through {}", title(*calls_[depth].callee)));
   for (; depth > 1; --depth) {
-    report(DiagnosticsEngine::Note, calls_[depth - 1].site,
-           fmt::format("in {}, called from {}{}", title(*calls_[depth - 1].callee),
-                       depth == 2 ? "kernel " : "", title(*calls_[depth - 2].callee)));
+    note(calls_[depth - 1].site, fmt::format("in {}, called from {}{}", title(*calls_[depth - 1].callee),
+                                             depth == 2 ? "kernel " : "", title(*calls_[depth - 2].callee)));
   }
   throw Refusal{};
 }

@@ -46,6 +46,9 @@ class Unit {
   /// Reports the error in the user's own code, with the call chain, and throws Refusal.
   [[noreturn]] void refuse(clang::SourceLocation at, const std::string& message) const;
 
+  /// Adds to the error that was just reported.
+  void note(clang::SourceLocation at, const std::string& text) const;
+
   /// Counts one level of the lowering's own recursion while it lives.
   class Depth {
    public:
