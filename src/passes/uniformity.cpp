@@ -100,9 +100,9 @@ class ShapeRules {
 
 class Analyser {
  public:
-  Analyser(const Function& kernel, bool all_varying)
+  Analyser(const Function& kernel, Premise premise)
       : kernel_(kernel),
-        all_varying_(all_varying),
+        premise_(premise),
         result_{std::vector<Shape>(kernel.types.size()), std::vector<Join>(kernel.label_count),
                 std::vector<Join>(kernel.label_count)},
         rules_(kernel, result_.shapes),
@@ -140,7 +140,7 @@ class Analyser {
 
   void pass(const std::vector<Value>& from, const std::vector<Value>& to, bool blends) {
     for (std::size_t i = 0; i < from.size(); ++i) {
-      raise(to[i], blends || all_varying_ ? varying : result_.shapes[from[i]]);
+      raise(to[i], blends || premise_ == Premise::all_varying ? varying : result_.shapes[from[i]]);
     }
   }
 
@@ -170,6 +170,11 @@ class Analyser {
     open_.resize(outer_count);
   }
 
+  [[nodiscard]] Shape shape_of(const Op& op) const {
+    if (op.operands.empty()) return premise_ == Premise::one_lane ? uniform : rules_.of(op);
+    return premise_ == Premise::all_varying ? varying : rules_.of(op);
+  }
+
   void visit(const Region& region) {
     for (const Op& op : region) {
       if (!op.regions.empty()) {
@@ -177,13 +182,13 @@ class Analyser {
       } else if (has(op.code, has_label)) {
         visit_jump(op);
       } else if (!op.results.empty()) {
-        raise(op.result(), all_varying_ && !op.operands.empty() ? varying : rules_.of(op));
+        raise(op.result(), shape_of(op));
       }
     }
   }
 
   const Function& kernel_;
-  bool all_varying_;
+  Premise premise_;
   Uniformity result_;
   ShapeRules rules_;
   std::vector<const Op*> constructs_;
@@ -195,8 +200,8 @@ class Analyser {
 
 }  // namespace
 
-Uniformity analyse_uniformity(const Function& kernel, bool all_varying) {
-  return Analyser(kernel, all_varying).run();
+Uniformity analyse_uniformity(const Function& kernel, Premise premise) {
+  return Analyser(kernel, premise).run();
 }
 
 }  // namespace kw::passes

@@ -43,7 +43,13 @@ struct Uniformity {
   std::vector<Join> repeats;  ///< By label.
 };
 
-/// `all_varying` makes every value that has operands vary, which tests the analysis and the masked code.
-Uniformity analyse_uniformity(const ir::Function& kernel, bool all_varying = false);
+enum class Premise : std::uint8_t {
+  several_lanes,
+  one_lane,
+  /// Every value that has operands varies. This tests the analysis and the masked code.
+  all_varying,
+};
+
+Uniformity analyse_uniformity(const ir::Function& kernel, Premise premise = Premise::several_lanes);
 
 }  // namespace kw::passes

@@ -97,6 +97,7 @@ Value* StepEmitter::compute(const ir::Op& op, llvm::ArrayRef<Value*> operands) {
   const auto count = [&] { return b_.CreateAnd(y, y->getType()->getScalarSizeInBits() - 1); };
   if (ir::is_comparison(op.code)) return b_.CreateCmp(predicate_of(op.code), x, y);
   if (ir::has(op.code, ir::divides)) return divide(op, x, y);
+  if (op.code == Opcode::fadd || op.code == Opcode::fsub) return add_floats(op, x, y);
   switch (op.code) {
     case Opcode::add:
       return b_.CreateAdd(x, y);
@@ -124,10 +125,6 @@ Value* StepEmitter::compute(const ir::Op& op, llvm::ArrayRef<Value*> operands) {
       return b_.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, x, b_.getFalse());
     case Opcode::byte_swap:
       return b_.CreateUnaryIntrinsic(llvm::Intrinsic::bswap, x);
-    case Opcode::fadd:
-      return b_.CreateFAdd(x, y);
-    case Opcode::fsub:
-      return b_.CreateFSub(x, y);
     case Opcode::fmul:
       return b_.CreateFMul(x, y);
     case Opcode::fdiv:
@@ -141,6 +138,26 @@ Value* StepEmitter::compute(const ir::Op& op, llvm::ArrayRef<Value*> operands) {
     default:
       return convert(op, x);
   }
+}
+
+// LLVM only fuses within a block, and a bounds check often lies between the product and the sum.
+Value* StepEmitter::add_floats(const ir::Op& op, Value* x, Value* y) {
+  const bool subtracts = op.code == Opcode::fsub;
+  const auto product = [&](Value* value, unsigned side) {
+    auto* multiply = llvm::dyn_cast<llvm::Instruction>(value);
+    const bool may_fuse = multiply != nullptr && multiply->getOpcode() == llvm::Instruction::FMul &&
+                          multiply->hasAllowContract() && plan_.use_counts[op.operands[side]] == 1;
+    return may_fuse ? multiply : nullptr;
+  };
+  const auto signed_as_y = [&](Value* value) { return subtracts ? b_.CreateFNeg(value) : value; };
+  const auto fused = [&](Value* a, Value* b, Value* c) {
+    return b_.CreateIntrinsic(llvm::Intrinsic::fmuladd, {x->getType()}, {a, b, c});
+  };
+  if (const llvm::Instruction* second = product(y, 1))
+    return fused(signed_as_y(second->getOperand(0)), second->getOperand(1), x);
+  if (const llvm::Instruction* first = product(x, 0))
+    return fused(first->getOperand(0), first->getOperand(1), signed_as_y(y));
+  return subtracts ? b_.CreateFSub(x, y) : b_.CreateFAdd(x, y);
 }
 
 Value* StepEmitter::convert(const ir::Op& op, Value* operand) {

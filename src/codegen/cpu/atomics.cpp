@@ -141,7 +141,7 @@ void StepEmitter::emit_atomic(const ir::Op& op) {
     ScalarAtomic atomic(b_, op, type);
     return space == ir::Space::buffer ? atomic.locked(operands) : atomic.plain(operands);
   };
-  const bool returns_value = !op.results.empty() && plan_.is_used[op.result()];
+  const bool returns_value = !op.results.empty() && plan_.use_counts[op.result()] != 0;
   if (!returns_value && is_integer_update(kind) && space != ir::Space::local &&
       shape(op.operands[0]).is_uniform()) {
     const IntegerUpdate update = integer_update(kind, type->getIntegerBitWidth());

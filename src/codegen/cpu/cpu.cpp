@@ -68,7 +68,7 @@ std::string compile(const ir::Module& source, const Target& target, const Option
   backend.run_passes(optimisations);
   if (!target.has_mask_registers) {
     for (llvm::Function& function : module) {
-      if (!function.isDeclaration()) widen_masks(function);
+      if (!function.isDeclaration()) widen_masks(function, target.register_bytes);
     }
   }
   return backend.emit(kind);

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/CFG.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
@@ -45,7 +46,8 @@ llvm::SetVector<Instruction*> find_masks(llvm::Function& function) {
 
 class Widener {
  public:
-  explicit Widener(llvm::Function& function) : b_(function.getContext()), masks_(find_masks(function)) {
+  Widener(llvm::Function& function, unsigned register_bytes)
+      : b_(function.getContext()), register_lanes_(register_bytes / 4), masks_(find_masks(function)) {
     for (llvm::BasicBlock* block : llvm::ReversePostOrderTraversal(&function)) {
       for (Instruction& instruction : llvm::make_early_inc_range(*block)) {
         if (masks_.contains(&instruction)) wide_[&instruction] = widen(instruction);
@@ -63,8 +65,38 @@ class Widener {
     return llvm::isa<llvm::Constant>(mask) ? b_.CreateSExt(mask, wide_type(*mask)) : wide_.lookup(mask);
   }
 
+  static unsigned lanes_of(const Value& vector) {
+    return llvm::cast<llvm::FixedVectorType>(vector.getType())->getNumElements();
+  }
+
+  /// Turns a test for any or all lanes into a test of one register. Returns false if `user` is something
+  /// else.
+  bool shorten_test(Instruction& user, Value* lanes) {
+    auto* test = llvm::isa<llvm::BitCastInst>(user) && user.hasOneUse()
+                     ? llvm::dyn_cast<llvm::ICmpInst>(user.user_back())
+                     : nullptr;
+    const auto* expected = test != nullptr && test->isEquality()
+                               ? llvm::dyn_cast<llvm::ConstantInt>(test->getOperand(1))
+                               : nullptr;
+    if (expected == nullptr || (!expected->isZero() && !expected->isMinusOne())) return false;
+    b_.SetInsertPoint(test);
+    for (unsigned half = lanes_of(*lanes) / 2; half >= register_lanes_; half /= 2) {
+      Value* low = b_.CreateShuffleVector(lanes, llvm::createSequentialMask(0, half, 0));
+      Value* high = b_.CreateShuffleVector(lanes, llvm::createSequentialMask(half, half, 0));
+      lanes = expected->isZero() ? b_.CreateOr(low, high) : b_.CreateAnd(low, high);
+    }
+    llvm::IntegerType* bits = b_.getIntNTy(lanes_of(*lanes));
+    test->setOperand(1, llvm::ConstantInt::getSigned(bits, expected->getSExtValue()));
+    test->setOperand(0, b_.CreateBitCast(b_.CreateIsNeg(lanes), bits));
+    user.eraseFromParent();
+    return true;
+  }
+
   Value* widen(Instruction& mask) {
     b_.SetInsertPoint(is_logic(mask) ? &mask : mask.getNextNode());
+    if (Value* flag = is_logic(mask) ? nullptr : llvm::getSplatValue(&mask)) {
+      return b_.CreateVectorSplat(lanes_of(mask), b_.CreateSExt(flag, b_.getInt32Ty()));
+    }
     if (!is_logic(mask)) return b_.CreateSExt(&mask, wide_type(mask));
     if (llvm::isa<PHINode>(mask)) return b_.CreatePHI(wide_type(mask), mask.getNumOperands());
     Value* first = mask.getOperand(0);
@@ -86,18 +118,22 @@ class Widener {
       auto* user = llvm::cast<Instruction>(use.getUser());
       const bool is_widened = masks_.contains(user) && is_logic(*user);
       if (is_widened || (!is_logic(mask) && user->getParent() == mask.getParent())) continue;
+      if (shorten_test(*user, wide(&mask))) continue;
       b_.SetInsertPoint(user);
       use.set(b_.CreateIsNeg(wide(&mask)));
     }
   }
 
   llvm::IRBuilder<> b_;
+  unsigned register_lanes_;
   llvm::SetVector<Instruction*> masks_;
   llvm::DenseMap<Value*, Value*> wide_;
 };
 
 }  // namespace
 
-void widen_masks(llvm::Function& function) { const Widener widener(function); }
+void widen_masks(llvm::Function& function, unsigned register_bytes) {
+  const Widener widener(function, register_bytes);
+}
 
 }  // namespace kw::codegen::cpu

@@ -43,7 +43,7 @@ struct Plan {
   /// A frame starts with the vector's resume point, then its locals. What is live at barriers comes after.
   std::uint64_t frame_bytes = 0;
   std::unordered_map<const ir::Op*, std::uint64_t> sites;
-  std::vector<bool> is_used;  ///< By value.
+  std::vector<unsigned> use_counts;  ///< By value.
 };
 
 Plan make_plan(const ir::Function& kernel, const Target& target, const Options& options);

@@ -81,6 +81,7 @@ class StepEmitter {
   Value* compute_vector(const ir::Op& op);
   Value* compute(const ir::Op& op, llvm::ArrayRef<Value*> operands);
   Value* divide(const ir::Op& op, Value* dividend, Value* divisor);
+  Value* add_floats(const ir::Op& op, Value* x, Value* y);
   Value* convert(const ir::Op& op, Value* operand);
   void emit_affine(const ir::Op& op);
   Value* stays_in_row(const ir::Op& op, Value* column, Value* row_length);

@@ -1,0 +1,104 @@
+#include "codegen/cpu/width.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "ir/traits.hpp"
+#include "ir/walk.hpp"
+#include "passes/uniformity.hpp"
+
+namespace kw::codegen::cpu {
+namespace {
+
+using ir::Op;
+using ir::Opcode;
+
+constexpr std::size_t large_kernel_ops = 600;
+// More would leave half of each vector idle in the usual group of 16 by 16.
+constexpr unsigned most_lanes_chosen = 16;
+
+/// Whether a loop may wait for an atomic write that the kernel makes elsewhere, as when it takes a lock. The
+/// lane that is to write would be masked off until the waiting lanes give up, which they never do.
+bool may_wait_for_another_lane(const ir::Function& kernel) {
+  const auto count_writes = [](const ir::Region& region) {
+    std::map<ir::ObjectId, unsigned> writes;
+    ir::for_each_op(region, [&](const Op& op) {
+      if (op.code == Opcode::atomic && ir::writes_memory(op)) ++writes[op.object];
+    });
+    return writes;
+  };
+  std::map<ir::ObjectId, unsigned> all_writes = count_writes(kernel.body);
+  bool waits = false;
+  ir::for_each_op(kernel.body, [&](const Op& loop) {
+    if (loop.code != Opcode::loop || all_writes.empty()) return;
+    std::map<ir::ObjectId, unsigned> own_writes = count_writes(loop.regions[0]);
+    ir::for_each_op(loop.regions[0], [&](const Op& op) {
+      const bool polls = op.code == Opcode::atomic && ir::reads_memory(op) &&
+                         static_cast<ir::AtomicKind>(op.immediate) <= ir::AtomicKind::compare_exchange;
+      waits |= polls && all_writes[op.object] > own_writes[op.object];
+    });
+  });
+  return waits;
+}
+
+/// Whether each lane runs the loop for its own number of steps, through its own stretch of a buffer, and does
+/// little else. Gathers and idle lanes then cost several times what the vector arithmetic saves.
+bool walks_own_stretch(const Op& loop, const ir::Function& kernel, const passes::Uniformity& uniformity,
+                       const std::vector<const Op*>& definitions) {
+  constexpr std::size_t max_ops_per_gather = 12;
+  if (!uniformity.exits[loop.label].is_split) return false;
+  const auto moves_by_constant = [&](const Op& op) {
+    return op.operands.size() == 2 && definitions[op.operands[1]]->code == Opcode::constant;
+  };
+  std::set<ir::Value> cursors;
+  const Op& last = loop.regions[0].back();
+  for (std::size_t i = 0; last.code == Opcode::repeat && last.label == loop.label && i < last.operands.size();
+       ++i) {
+    const Op& next = *definitions[last.operands[i]];
+    if (next.code == Opcode::add && moves_by_constant(next) && next.operands[0] == loop.parameters[i] &&
+        !uniformity.shapes[next.operands[0]].is_affine()) {
+      cursors.insert(next.operands[0]);
+    }
+  }
+  std::size_t gathers = 0;
+  bool reads_at_cursor = false;
+  bool has_math = false;
+  ir::for_each_op(loop.regions[0], [&](const Op& op) {
+    const bool follows_cursor = !op.operands.empty() && cursors.contains(op.operands[0]);
+    if (follows_cursor && (op.code == Opcode::sext || op.code == Opcode::zext || moves_by_constant(op)) &&
+        ir::has(op.code, ir::pure)) {
+      cursors.insert(op.result());
+    }
+    has_math |= op.code == Opcode::math;
+    if (op.code != Opcode::load || kernel.objects[op.object].space != ir::Space::buffer) return;
+    gathers += uniformity.shapes[op.operands[0]].is_affine() ? 0 : 1;
+    reads_at_cursor |= follows_cursor;
+  });
+  return reads_at_cursor && !has_math && ir::count_ops(loop.regions[0]) <= gathers * max_ops_per_gather;
+}
+
+}  // namespace
+
+bool is_large(const ir::Function& kernel) { return ir::count_ops(kernel.body) > large_kernel_ops; }
+
+unsigned choose_lanes(const ir::Function& kernel, const Target& target) {
+  const passes::Uniformity uniformity = passes::analyse_uniformity(kernel);
+  const std::vector<const Op*> definitions = ir::definitions(kernel);
+  bool has_doubles = false;
+  std::size_t loops = 0;
+  std::size_t walks = 0;
+  ir::for_each_op(kernel.body, [&](const Op& op) {
+    for (const ir::Value result : op.results)
+      has_doubles |= kernel.types[result] == ir::Type::f64 && !uniformity.shapes[result].is_uniform();
+    if (op.code != Opcode::loop) return;
+    ++loops;
+    walks += walks_own_stretch(op, kernel, uniformity, definitions) ? 1 : 0;
+  });
+  if ((walks != 0 && walks == loops) || may_wait_for_another_lane(kernel)) return 1;
+  // Two registers for each value hide the latency of a dependency chain; doubles fill two already.
+  const unsigned floats = target.register_bytes / sizeof(float);
+  return std::min(has_doubles || is_large(kernel) ? floats : 2 * floats, most_lanes_chosen);
+}
+
+}  // namespace kw::codegen::cpu

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "codegen/cpu/target.hpp"
+#include "ir/module.hpp"
+
+namespace kw::codegen::cpu {
+
+/// Whether a second body, or a second register for each value, would cost more compile time than it is worth.
+bool is_large(const ir::Function& kernel);
+
+/// How many items of this kernel should share a vector.
+unsigned choose_lanes(const ir::Function& kernel, const Target& target);
+
+}  // namespace kw::codegen::cpu
