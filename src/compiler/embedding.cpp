@@ -8,6 +8,8 @@
 namespace kw::compiler {
 namespace {
 
+constexpr std::string_view support_header = "kernway/runtime/embedded.hpp";
+
 std::string string_literal(std::string_view bytes) {
   constexpr std::size_t bytes_per_line = 64;
   std::string literal = "\"";
@@ -67,7 +69,7 @@ std::string embedding_source(const std::filesystem::path& file, const frontend::
 [[maybe_unused]] static constexpr char kernway_image[] =
 {};
 )",
-                                 path, "kernway/runtime/embedded.hpp", string_literal(image));
+                                 path, support_header, string_literal(image));
 
   for (std::size_t i = 0; i < translation.module.functions.size(); ++i) {
     const ir::Function& kernel = translation.module.functions[i];

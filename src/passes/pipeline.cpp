@@ -100,7 +100,8 @@ void lower(Module& module, const Options& options) {
       for (Function& kernel : module.functions) pass.on_kernel(module, kernel, options);
     }
     if (options.after_pass) options.after_pass(pass.name, module);
-    ir::verify(module);
+    // The front end's output may nest too deeply, which inlining reports as the user's error.
+    if (&pass != pipeline.data()) ir::verify(module);
   }
 }
 

@@ -1,7 +1,10 @@
 #include "codegen/cpu/backend.hpp"
 
+#include <array>
+
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Core.h>
+#include <llvm-c/Support.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/Error.h>
@@ -10,7 +13,11 @@
 namespace kw::codegen::cpu {
 namespace {
 
-void initialise_targets() {
+bool initialise_llvm() {
+  // Checks cut code into many blocks. Sinking arithmetic through them keeps all the loaded values live
+  // instead.
+  const std::array options = {"kernway-compiler", "-instcombine-code-sinking=false", "-disable-machine-sink"};
+  LLVMParseCommandLineOptions(options.size(), options.data(), nullptr);
   LLVMInitializeX86TargetInfo();
   LLVMInitializeX86Target();
   LLVMInitializeX86TargetMC();
@@ -19,6 +26,7 @@ void initialise_targets() {
   LLVMInitializeAArch64Target();
   LLVMInitializeAArch64TargetMC();
   LLVMInitializeAArch64AsmPrinter();
+  return true;
 }
 
 void throw_if(LLVMBool failed, char*& message) {
@@ -29,7 +37,7 @@ void throw_if(LLVMBool failed, char*& message) {
 }  // namespace
 
 Backend::Backend(const Target& target, llvm::Module& module) : module_(llvm::wrap(&module)) {
-  initialise_targets();
+  [[maybe_unused]] static const bool is_initialised = initialise_llvm();
   LLVMTargetRef architecture = nullptr;
   char* message = nullptr;
   throw_if(LLVMGetTargetFromTriple(target.triple, &architecture, &message), message);

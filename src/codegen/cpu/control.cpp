@@ -5,6 +5,7 @@
 #include <llvm/IR/Module.h>
 
 #include "codegen/cpu/step_emitter.hpp"
+#include "codegen/cpu/width.hpp"
 #include "ir/traits.hpp"
 
 namespace kw::codegen::cpu {
@@ -60,8 +61,11 @@ Step emit_step(llvm::Module& module, const Plan& plan, bool is_full) {
   for (Value** input : in.all())
     types.push_back(*input != nullptr ? (*input)->getType() : llvm_type(context, ir::Type::i64));
   auto* signature = llvm::FunctionType::get(llvm_type(context, ir::Type::i32), types, false);
-  step.function = llvm::Function::Create(signature, llvm::GlobalValue::InternalLinkage, "step", module);
-  step.function->addFnAttr(llvm::Attribute::AlwaysInline);
+  step.function = llvm::Function::Create(signature, llvm::GlobalValue::InternalLinkage,
+                                         "step." + plan.kernel.name, module);
+  // Inside the driver's loops, all that a large step hoists would be live at once, and registers take
+  // quadratic time to allocate.
+  step.function->addFnAttr(is_large(plan.kernel) ? llvm::Attribute::NoInline : llvm::Attribute::AlwaysInline);
   unsigned position = 0;
   for (Value** input : in.all()) *input = step.function->getArg(position++);
   StepEmitter(plan, step).emit(is_full);

@@ -208,7 +208,7 @@ void StepEmitter::emit_store(const ir::Op& op) {
   const bool is_local = plan_.kernel.objects[op.object].space == ir::Space::local;
   if (!is_local && shape(offset).is_uniform()) {
     Value* value = narrowest(op.operands[1]);
-    if (value->getType()->isVectorTy()) value = b_.CreateExtractElement(value, b_.last_lane(mask_));
+    if (value->getType()->isVectorTy()) value = b_.pick(value, b_.last_lane(mask_));
     b_.CreateAlignedStore(value, b_.at(objects_[op.object], base(offset)), any_alignment,
                           op.access.is_volatile);
   } else if (op.access.is_volatile) {

@@ -12,10 +12,7 @@ using image::cpu::Launch;
 using llvm::Value;
 
 void StepEmitter::fail_if_any(const ir::Op& op, Value* failing) {
-  if (fault_exit_ == nullptr) {
-    fault_exit_ = b_.new_block("fault");
-    for (llvm::AllocaInst*& slot : fault_slots_) slot = b_.new_slot(b_.getInt64Ty());
-  }
+  if (fault_exit_ == nullptr) fault_exit_ = b_.new_block("fault");
   const bool is_vector = failing->getType()->isVectorTy();
   if (is_vector) failing = b_.both(mask_, failing);
   llvm::BasicBlock* failed = b_.new_block("failed");
@@ -26,24 +23,21 @@ void StepEmitter::fail_if_any(const ir::Op& op, Value* failing) {
   Value* lane = b_.first_lane(is_vector ? failing : mask_);
   const auto of_lane = [&](ir::Value value) -> Value* {
     if (op.code == ir::Opcode::check) return b_.getInt64(0);
-    return shape(value).is_uniform() ? base(value) : b_.CreateExtractElement(vector(value), lane);
+    return shape(value).is_uniform() ? base(value) : b_.pick(vector(value), lane);
   };
-  const std::array<Value*, 4> details = {b_.getInt64(plan_.sites.at(&op)), of_lane(op.operands.front()),
-                                         of_lane(op.operands.back()), lane};
-  for (std::size_t i = 0; i < details.size(); ++i) b_.CreateStore(details[i], fault_slots_[i]);
+  b_.CreateStore(b_.getInt64(plan_.sites.at(&op)), b_.at(in_.fault, offsetof(Fault, site)));
+  b_.CreateStore(of_lane(op.operands.front()), b_.at(in_.fault, offsetof(Fault, index)));
+  b_.CreateStore(of_lane(op.operands.back()), b_.at(in_.fault, offsetof(Fault, count)));
+  b_.CreateStore(b_.CreateAdd(in_.global_id[0], lane), b_.at(in_.fault, offsetof(Fault, item)));
   b_.CreateBr(fault_exit_);
   b_.SetInsertPoint(passed);
 }
 
 void StepEmitter::emit_fault_exit() {
   b_.SetInsertPoint(fault_exit_);
-  const auto [site, index, count, lane] = fault_slots_;
-  b_.CreateStore(b_.read(site), b_.at(in_.fault, offsetof(Fault, site)));
-  b_.CreateStore(b_.read(index), b_.at(in_.fault, offsetof(Fault, index)));
-  b_.CreateStore(b_.read(count), b_.at(in_.fault, offsetof(Fault, count)));
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    Value* id = axis == 0 ? b_.CreateAdd(in_.global_id[0], b_.read(lane)) : in_.global_id[axis];
-    b_.CreateStore(id, b_.at(in_.fault, offsetof(Fault, item) + axis * sizeof(std::uint64_t)));
+  for (std::size_t axis = 1; axis < 3; ++axis) {
+    b_.CreateStore(in_.global_id[axis],
+                   b_.at(in_.fault, offsetof(Fault, item) + axis * sizeof(std::uint64_t)));
   }
   b_.CreateRet(b_.getInt32(step_faulted));
 }

@@ -123,9 +123,8 @@ class StepEmitter {
   /// What inactive lanes read and write in place of memory, so that gathers and scatters need no branches.
   Value* sink_ = nullptr;
 
-  /// The block that reports a failed check, with its site, index, count and lane.
+  /// Where every failed check ends up.
   llvm::BasicBlock* fault_exit_ = nullptr;
-  std::array<llvm::AllocaInst*, 4> fault_slots_{};
 };
 
 }  // namespace kw::codegen::cpu

@@ -120,6 +120,11 @@ Value* VectorBuilder::spill(Value* vector, std::size_t position) {
   return spill_areas_[position];
 }
 
+Value* VectorBuilder::pick(Value* vector, Value* lane) {
+  llvm::Type* element = vector->getType()->getScalarType();
+  return CreateLoad(element, CreateGEP(element, spill(vector, 0), lane));
+}
+
 Value* VectorBuilder::for_each_lane(Value* mask, llvm::ArrayRef<Value*> inputs, Value* results,
                                     const std::function<Value*(llvm::ArrayRef<Value*>)>& body) {
   std::vector<Value*> areas;

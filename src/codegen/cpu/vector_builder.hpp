@@ -48,6 +48,8 @@ class VectorBuilder : public llvm::IRBuilder<> {
   Value* both(Value* a, Value* b);
   Value* first_lane(Value* mask) { return lowest_bit(mask_bits(mask)); }
   Value* last_lane(Value* mask);
+  /// Like extractelement, for which LLVM would take new stack space at every use.
+  Value* pick(Value* vector, Value* lane);
 
   void branch(Value* condition, llvm::BasicBlock* if_true, llvm::BasicBlock* if_false,
               Odds odds = Odds::even);

@@ -46,7 +46,7 @@ bool may_wait_for_another_lane(const ir::Function& kernel) {
 /// little else. Gathers and idle lanes then cost several times what the vector arithmetic saves.
 bool walks_own_stretch(const Op& loop, const ir::Function& kernel, const passes::Uniformity& uniformity,
                        const std::vector<const Op*>& definitions) {
-  constexpr std::size_t max_ops_per_gather = 12;
+  constexpr std::size_t max_ops_per_gather = 20;
   if (!uniformity.exits[loop.label].is_split) return false;
   const auto moves_by_constant = [&](const Op& op) {
     return op.operands.size() == 2 && definitions[op.operands[1]]->code == Opcode::constant;
