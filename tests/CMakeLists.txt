@@ -10,6 +10,8 @@ add_subdirectory(host)
 add_subdirectory(random)
 
 find_program(KERNWAY_PYTEST NAMES pytest-3 pytest)
+add_subdirectory(compiler)
 add_subdirectory(docs)
+add_subdirectory(ir)
 add_subdirectory(packaging)
 add_subdirectory(runtime)
