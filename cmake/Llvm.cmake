@@ -11,6 +11,8 @@ target_include_directories(kernway_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(kernway_llvm INTERFACE LLVM)
 # The time goes into LLVM's own code, so optimising these layers further would only slow the build.
 target_compile_options(kernway_llvm INTERFACE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+# g++ 12 sees null pointers that are not there in the inline functions of Clang's headers.
+target_compile_options(kernway_llvm INTERFACE -Wno-nonnull)
 
 add_library(kernway_clang INTERFACE)
 target_link_libraries(kernway_clang INTERFACE ${KERNWAY_CLANG_LIBRARY} kernway_llvm)

@@ -1,6 +1,5 @@
 // What Clang's evaluator knows, and the variables that live outside any one call.
 #include <fmt/format.h>
-#include <llvm/Support/SaveAndRestore.h>
 
 #include "frontend/kernels.hpp"
 #include "frontend/lowering.hpp"
@@ -156,34 +155,42 @@ ir::Value Lowering::scalar_constant(const APValue& value, QualType type) {
   return builder_.offset(start, value.getLValueOffset().getQuantity());
 }
 
+ir::Value Lowering::item_variable(const void* entity, const std::string& name, QualType type,
+                                  const std::function<void(Lowering&, Value)>& fill) {
+  ir::Object object = object_for(unit_, ir::Space::local, name, type, at_);
+  object.symbol = "initialise#" + unit_.symbol_of(entity);
+  unit_.define_once(object.symbol, [&](ir::Function& initializer) {
+    Lowering inner(unit_, initializer);
+    const Focus focus(inner, at_);
+    initializer.body = inner.builder_.collect([&] {
+      const Value address = inner.builder_.of_object(ir::Opcode::local, inner.builder_.new_object(object));
+      inner.full_expression([&] { fill(inner, address); });
+      inner.builder_.exit(ir::function_label);
+    });
+  });
+  return builder_.of_object(ir::Opcode::local, builder_.new_object(object));
+}
+
 ir::Value Lowering::constant_object(const void* entity, const std::string& name, const APValue& value,
                                     QualType type) {
-  const Unit::Depth depth(unit_, at_);
+  if (const auto known = constants_.find(entity); known != constants_.end())
+    return builder_.of_object(ir::Opcode::address, known->second);
   ir::Object object = object_for(unit_, ir::Space::constant, name, type, at_);
-  auto [known, is_new] = constants_.try_emplace(entity, ir::none);
-  if (known->second != ir::none) return builder_.of_object(ir::Opcode::address, known->second);
   Serializer serializer(unit_, at_, object.size);
   serializer.write(value, {type});
   object.symbol = unit_.symbol_of(entity);
   object.bytes = std::move(serializer.bytes);
-  const ir::ObjectId id = builder_.new_object(std::move(object));
-  const Value address = builder_.of_object(ir::Opcode::address, id);
-  if (serializer.pointers.empty()) {
-    known->second = id;
-    return address;
-  }
-  // Constant memory holds no pointers, so each use gets a copy with them filled in.
-  if (!is_new)
-    refuse(fmt::format("the constant '{}' points to itself, which is not allowed in a kernel; use indices",
-                       name));
-  Value filled = ir::none;
-  ahead_of_expression([&] { filled = new_local(name, type); });
-  copy({filled}, {address}, type);
-  for (const auto& [offset, target] : serializer.pointers) {
-    builder_.store(builder_.offset(filled, offset), scalar_constant(*target, unit_.ast().VoidPtrTy));
-  }
-  constants_.erase(entity);
-  return filled;
+  if (serializer.pointers.empty())
+    return builder_.of_object(ir::Opcode::address,
+                              constants_[entity] = builder_.new_object(std::move(object)));
+
+  // Constant memory holds no pointers, so each item gets a copy with them filled in.
+  return item_variable(entity, name, type, [&](Lowering& inner, Value address) {
+    ir::Builder& b = inner.builder_;
+    inner.copy({address}, {b.of_object(ir::Opcode::address, b.new_object(object))}, type);
+    for (const auto& [offset, target] : serializer.pointers)
+      b.store(b.offset(address, offset), inner.scalar_constant(*target, unit_.ast().VoidPtrTy));
+  });
 }
 
 ir::Value Lowering::string_object(const StringLiteral& literal) {
@@ -221,7 +228,7 @@ ir::Value Lowering::shared_variable(const VarDecl& variable) {
 }
 
 // For `const float root2 = std::sqrt(2.0f);` and its like, which g++ folds and Clang does not.
-bool Lowering::is_recomputable(const VarDecl& variable) const {
+bool Lowering::is_computed_per_item(const VarDecl& variable) const {
   constexpr std::uint64_t max_scalars = 256;
   QualType type = variable.getType();
   return variable.hasGlobalStorage() && !has_annotation(variable, "kernway.shared") &&
@@ -229,16 +236,11 @@ bool Lowering::is_recomputable(const VarDecl& variable) const {
          count_scalars(unit_, type) <= max_scalars;
 }
 
-ir::Value Lowering::recompute(const VarDecl& variable) {
-  // Each use runs the initialiser again, so it must not see this call's variables.
-  const llvm::SaveAndRestore hidden(variables_, decltype(variables_)());
-  const llvm::SaveAndRestore no_object(this_, ir::none);
-  if (!recomputing_.insert(&variable).second)
-    refuse(fmt::format("the initialiser of '{}' uses itself", variable.getNameAsString()));
+ir::Value Lowering::compute_per_item(const VarDecl& variable) {
   try {
-    const Value address = new_temporary(variable.getAnyInitializer());
-    recomputing_.erase(&variable);
-    return address;
+    return item_variable(
+        variable.getCanonicalDecl(), variable.getNameAsString(), variable.getType(),
+        [&](Lowering& inner, Value address) { inner.initialize({address}, variable.getAnyInitializer()); });
   } catch (const Refusal&) {
     unit_.note(at_,
                fmt::format("in the initialiser of '{}', which is used here", variable.getNameAsString()));
@@ -254,7 +256,7 @@ ir::Value Lowering::static_variable(const VarDecl& variable) {
     const VarDecl* definition = variable.getInitializingDeclaration();
     return constant_object(definition, variable.getNameAsString(), *value, definition->getType());
   }
-  return is_recomputable(variable) ? recompute(variable) : shared_variable(variable);
+  return is_computed_per_item(variable) ? compute_per_item(variable) : shared_variable(variable);
 }
 
 }  // namespace kw::frontend

@@ -43,6 +43,12 @@ void Lowering::initialize_aggregate(const Place& target, const Expr* initializer
     call(*invocation, target.address);
   } else if (const auto* braces = dyn_cast<InitListExpr>(initializer)) {
     if (braces->isStringLiteralInit()) return initialize(target, braces->getInit(0));
+    // A loop that copies a table is far less code than a store for each element.
+    const bool is_long = braces->getNumInits() > max_unrolled_scalars ||
+                         (!braces->hasArrayFiller() && count_scalars(unit_, type) > max_unrolled_scalars);
+    if (const auto table = is_long && !holds_pointer(unit_, type) ? evaluate(braces) : std::nullopt) {
+      return copy(target, {constant_object(braces, "constant", *table, type)}, type);
+    }
     initialize_list(target, type, braces->inits(), braces->getArrayFiller(),
                     braces->getInitializedFieldInUnion());
   } else if (const auto* parentheses = dyn_cast<CXXParenListInitExpr>(initializer)) {

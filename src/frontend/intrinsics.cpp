@@ -3,6 +3,7 @@
 
 #include "frontend/lowering.hpp"
 #include "ir/names.hpp"
+#include "ir/traits.hpp"
 
 namespace kw::frontend {
 
@@ -37,7 +38,7 @@ ir::Value Lowering::intrinsic(const CallExpr& node, llvm::StringRef name) {
     return builder_.of_object(name.ends_with("data") ? Opcode::address : Opcode::length, memory);
   }
   const auto code = ir::from_name<Opcode>(name);
-  if (!code || *code < Opcode::global_id || *code > Opcode::group_count) {
+  if (!code || !ir::is_position(*code)) {
     refuse("this compiler does not know kw::" + name.str() +
            "; the headers come from another version of Kernway");
   }

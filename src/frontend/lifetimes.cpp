@@ -79,7 +79,8 @@ void Lowering::declare(const VarDecl& variable) {
   const QualType type = variable.getType();
   if (!variable.hasLocalStorage()) {
     const bool is_shared = has_annotation(variable, "kernway.shared");
-    const bool is_fixed = !is_shared && (constant_value(variable) != nullptr || is_recomputable(variable));
+    const bool is_fixed =
+        !is_shared && (constant_value(variable) != nullptr || is_computed_per_item(variable));
     if (variable.isStaticLocal() && !is_fixed) shared_variable(variable);
     return;
   }
@@ -88,7 +89,8 @@ void Lowering::declare(const VarDecl& variable) {
   // A table stays in constant memory instead of being copied for each item.
   const bool is_constant = !type->isReferenceType() && !variable.isNRVOVariable() &&
                            type.isDestructedType() == QualType::DK_none &&
-                           constant_value(variable) != nullptr && !holds_pointer(unit_, type);
+                           constant_value(variable) != nullptr &&
+                           (variable.isConstexpr() || !holds_pointer(unit_, type));
   if (type->isReferenceType()) {
     full_expression([&] {
       const Value address = place(variable.getInit()).address;

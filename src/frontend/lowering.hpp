@@ -4,7 +4,6 @@
 #include <functional>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -17,6 +16,9 @@
 #include "ir/builder.hpp"
 
 namespace kw::frontend {
+
+/// Up to this size an array is handled element by element, which lets it live in registers.
+inline constexpr std::uint64_t max_unrolled_scalars = 32;
 
 /// Where an lvalue lies.
 struct Place {
@@ -132,6 +134,7 @@ class Lowering {
 
   // places.cpp
   Place place(const Expr* expression);
+  [[nodiscard]] Place pointee_place(Value address, QualType type) const;
   Place place_of_declaration(const clang::ValueDecl& declaration);
   Place place_of_member(const clang::MemberExpr& node);
   Place place_of_subscript(const clang::ArraySubscriptExpr& node);
@@ -167,9 +170,12 @@ class Lowering {
   Value scalar_constant(const clang::APValue& value, QualType type);
   Value constant_object(const void* entity, const std::string& name, const clang::APValue& value,
                         QualType type);
+  /// A local with one address for the whole kernel, which `fill` initialises as each item starts.
+  Value item_variable(const void* entity, const std::string& name, QualType type,
+                      const std::function<void(Lowering&, Value)>& fill);
   Value string_object(const clang::StringLiteral& literal);
-  [[nodiscard]] bool is_recomputable(const clang::VarDecl& variable) const;
-  Value recompute(const clang::VarDecl& variable);
+  [[nodiscard]] bool is_computed_per_item(const clang::VarDecl& variable) const;
+  Value compute_per_item(const clang::VarDecl& variable);
   Value static_variable(const clang::VarDecl& variable);
   Value shared_variable(const clang::VarDecl& variable);
 
@@ -210,9 +216,7 @@ class Lowering {
   Values parameters_;
   llvm::DenseMap<const clang::ValueDecl*, Value> variables_;
   llvm::DenseMap<const clang::OpaqueValueExpr*, Value> opaque_values_;
-  /// The constants met so far; ir::none while one that holds pointers is being filled in.
   std::map<const void*, ir::ObjectId> constants_;
-  std::set<const clang::VarDecl*> recomputing_;
   std::vector<Cleanup> cleanups_;
   JumpTarget break_target_;
   JumpTarget continue_target_;

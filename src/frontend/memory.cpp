@@ -11,9 +11,6 @@ using ir::Opcode;
 
 namespace {
 
-// Up to this size an array is handled element by element, which lets it live in registers.
-constexpr std::uint64_t max_unrolled_scalars = 32;
-
 /// The bits of a bit-field that lie in one byte. Going by bytes never touches a neighbouring member.
 struct BitRun {
   unsigned byte;

@@ -40,7 +40,7 @@ Place Lowering::place(const Expr* expression) {
     return {address[0], access};
   }
   if (const auto* node = dyn_cast<UnaryOperator>(expression)) {
-    if (node->getOpcode() == UO_Deref) return {scalar(node->getSubExpr())};
+    if (node->getOpcode() == UO_Deref) return pointee_place(scalar(node->getSubExpr()), node->getType());
     require_scalar(node->getSubExpr()->getType());
     if (!node->isPrefix()) refuse_node(*node);
     const Place target = place(node->getSubExpr());
@@ -48,6 +48,12 @@ Place Lowering::place(const Expr* expression) {
     return target;
   }
   refuse_node(*expression);
+}
+
+Place Lowering::pointee_place(Value address, QualType type) const {
+  // A typedef can lower a type's alignment.
+  return {address,
+          {.is_unaligned = type->isArithmeticType() && unit_.alignment_of(type) < unit_.size_of(type)}};
 }
 
 Place Lowering::place_of_declaration(const ValueDecl& declaration) {
@@ -99,7 +105,8 @@ Place Lowering::place_of_subscript(const ArraySubscriptExpr& node) {
     }
   }
   const Value pointer = scalar(node.getBase());
-  return {builder_.advance(pointer, index(node.getIdx()), unit_.size_of(node.getType()))};
+  return pointee_place(builder_.advance(pointer, index(node.getIdx()), unit_.size_of(node.getType())),
+                       node.getType());
 }
 
 ir::Value Lowering::cast_address(const CastExpr& node, Value address, QualType from, QualType to) {

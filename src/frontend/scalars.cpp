@@ -65,8 +65,11 @@ ir::Value Lowering::scalar(const Expr* expression) {
     return ir::none;
   if (const auto* node = dyn_cast<InitListExpr>(expression); node != nullptr && node->getNumInits() == 1)
     return scalar(node->getInit(0));
-  // A member that is an enumerator.
-  if (const auto* node = dyn_cast<MemberExpr>(expression)) discard(node->getBase());
+  if (const auto* node = dyn_cast<MemberExpr>(expression);
+      node != nullptr && isa<EnumConstantDecl>(node->getMemberDecl())) {
+    discard(node->getBase());
+    return scalar_constant(APValue(cast<EnumConstantDecl>(node->getMemberDecl())->getInitVal()), type);
+  }
   // Literals, enumerators, sizeof, traits and the like.
   if (const auto value = evaluate(expression)) return scalar_constant(*value, type);
   refuse_node(*expression);
@@ -258,9 +261,11 @@ ir::Value Lowering::lower_binary(const BinaryOperator& node) {
   if (!node.isComparisonOp())
     return arithmetic(node.getOpcode(), left, node.getLHS()->getType(), right, node.getRHS()->getType());
   const auto is_null = [&](const Expr* side) {
-    return side->IgnoreParenImpCasts()->getType()->isNullPtrType();
+    return side->IgnoreParenImpCasts()->isNullPointerConstant(unit_.ast(), Expr::NPC_NeverValueDependent) !=
+           Expr::NPCK_NotNull;
   };
-  if (node.isEqualityOp() && (is_null(node.getLHS()) || is_null(node.getRHS()))) {
+  if (node.isEqualityOp() && builder_.type_of(left) == ir::Type::ptr &&
+      (is_null(node.getLHS()) || is_null(node.getRHS()))) {
     const Value result =
         builder_.convert(Opcode::is_null, is_null(node.getRHS()) ? left : right, ir::Type::boolean);
     return node.getOpcode() == BO_EQ ? result : builder_.logical_not(result);

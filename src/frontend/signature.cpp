@@ -163,7 +163,7 @@ class EntryBuilder {
         {.name = unique_name(declaration),
          .is_buffer = is_buffer,
          .is_const = is_buffer && unit_.ast().getBaseElementType(stored).isConstQualified(),
-         .fixed_length = span ? span->fixed_length.value_or(0) : 0,
+         .fixed_length = span.value_or(SpanShape{}).fixed_length.value_or(0),
          .layout = LayoutDescriber(unit_, at).describe(stored)});
     collect_offsets(unit_, stored, {index}, offsets_);
     if (is_aggregate(type) && !span) return struct_argument(index, type, at);

@@ -56,6 +56,13 @@ std::string Unit::function_name(const FunctionDecl& callee, SourceLocation call)
   return lowered_[definition] = module_.functions.emplace_back(std::move(function)).name;
 }
 
+void Unit::define_once(const std::string& name, const std::function<void(ir::Function&)>& define) {
+  if (!defined_once_.insert(name).second) return;
+  ir::Function function{.name = name};
+  define(function);
+  module_.functions.push_back(std::move(function));
+}
+
 std::string Unit::symbol_of(const void* entity) {
   return std::to_string(symbols_.try_emplace(entity, symbols_.size()).first->second);
 }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -37,6 +39,8 @@ class Unit {
 
   /// The IR name of the function, which is lowered on first use.
   std::string function_name(const clang::FunctionDecl& callee, clang::SourceLocation call);
+  /// Adds a function of this name, unless that has been done or is under way.
+  void define_once(const std::string& name, const std::function<void(ir::Function&)>& define);
   /// Tells a declaration or a literal from all others in the module.
   std::string symbol_of(const void* entity);
 
@@ -74,6 +78,7 @@ class Unit {
   /// From the kernel down to the function at hand.
   std::vector<Call> calls_;
   std::map<const clang::FunctionDecl*, std::string> lowered_;
+  std::set<std::string> defined_once_;
   std::map<const void*, std::size_t> symbols_;
   std::map<clang::FileID, std::uint32_t> file_numbers_;
   unsigned depth_ = 0;

@@ -28,7 +28,8 @@ enum class Space : std::uint8_t {
 struct Object {
   Space space = Space::local;
   std::string name;
-  /// Tells a constant or shared variable that several functions use from others of its name.
+  /// Tells a variable that several functions use from others of its name. A local that has one lives as long
+  /// as the item, and the function of this name initialises it.
   std::string symbol;
   std::uint64_t size = 0;          ///< 0 when the launch decides.
   std::uint64_t element_size = 1;  ///< The unit of `length` and of the indices in messages.

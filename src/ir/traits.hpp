@@ -31,6 +31,7 @@ constexpr bool has(Opcode code, unsigned traits) {
 }
 
 constexpr bool is_comparison(Opcode code) { return code >= Opcode::eq && code <= Opcode::fle; }
+constexpr bool is_position(Opcode code) { return code >= Opcode::global_id && code <= Opcode::group_count; }
 constexpr bool is_check(Opcode code) { return code >= Opcode::check && code <= Opcode::check_part; }
 /// Whether the result is the first operand, a pointer, moved within its object.
 constexpr bool moves_pointer(Opcode code) { return code >= Opcode::offset && code <= Opcode::subscript; }

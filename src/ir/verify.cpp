@@ -165,8 +165,7 @@ class Verifier {
   [[nodiscard]] bool value_fits(const Op& op, const Types& in, Type out) const {
     const auto between = [&](Opcode first, Opcode last) { return op.code >= first && op.code <= last; };
     const bool compares = in.size() == 2 && in[0] == in[1] && out == Type::boolean;
-    if (between(Opcode::global_id, Opcode::group_count))
-      return in.empty() && out == Type::i64 && op.immediate < 3;
+    if (is_position(op.code)) return in.empty() && out == Type::i64 && op.immediate < 3;
     if (between(Opcode::add, Opcode::urem)) return is_integer(out) && in == Types{out, out};
     if (between(Opcode::popcount, Opcode::byte_swap)) return is_integer(out) && in == Types{out};
     if (between(Opcode::fadd, Opcode::fdiv)) return is_float(out) && in == Types{out, out};

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <string>
 #include <string_view>
@@ -8,6 +9,7 @@
 
 #include "ir/builder.hpp"
 #include "ir/report.hpp"
+#include "ir/traits.hpp"
 #include "ir/walk.hpp"
 #include "passes/passes.hpp"
 
@@ -26,12 +28,16 @@ struct Bulk {
   unsigned nesting = 0;
 };
 
+bool is_item_variable(const Function& function, const Op& op) {
+  return op.code == Opcode::local && !function.objects[op.object].symbol.empty();
+}
+
 /// Works out how large a function would become, in time that does not grow with the answer.
 class Estimator {
  public:
   explicit Estimator(const Callees& callees) : callees_(callees) {}
 
-  Bulk of(const Region& region) {
+  Bulk of(const Function& function, const Region& region) {
     Bulk total;
     const auto add_inner = [&](Bulk inner) {
       total.ops = std::min(total.ops + inner.ops, max_inlined_ops + 1);
@@ -39,17 +45,19 @@ class Estimator {
     };
     for (const Op& op : region) {
       ++total.ops;
-      for (const Region& inner : op.regions) add_inner(of(inner));
+      for (const Region& inner : op.regions) add_inner(of(function, inner));
       if (op.code == Opcode::call) add_inner(of_callee(op.text));
+      if (is_item_variable(function, op)) add_inner(of_callee(function.objects[op.object].symbol));
     }
     return total;
   }
 
  private:
   Bulk of_callee(std::string_view name) {
-    if (const auto known = known_.find(name); known != known_.end()) return known->second;
-    const Bulk bulk = of(callees_.at(name)->body);
-    return known_[name] = bulk;
+    // An initialiser refers to its own variable, and then finds the empty entry.
+    const auto [entry, is_new] = known_.try_emplace(name);
+    if (is_new) entry->second = of(*callees_.at(name), callees_.at(name)->body);
+    return entry->second;
   }
 
   const Callees& callees_;
@@ -58,8 +66,16 @@ class Estimator {
 
 class Inliner {
  public:
-  Inliner(const Callees& callees, Function& target) : callees_(callees), builder_(target) {}
+  Inliner(const Module& module, const Callees& callees, Function& target)
+      : module_(module), callees_(callees), builder_(target) {}
 
+  Region run(const Function& kernel) {
+    Region body = expand(kernel, {}, function_label, kernel.location);
+    std::ranges::move(body, std::back_inserter(prologue_));
+    return std::move(prologue_);
+  }
+
+ private:
   Region expand(const Function& source, const std::vector<Value>& arguments, Label label, Location caller) {
     Frame frame{
         source, std::vector<Value>(source.types.size()), std::vector<Label>(source.label_count), {}, caller};
@@ -69,7 +85,6 @@ class Inliner {
     return clone(source.body, frame);
   }
 
- private:
   /// How one expansion of a function renames its values, labels and objects.
   struct Frame {
     const Function& source;
@@ -86,6 +101,42 @@ class Inliner {
     return entry->second;
   }
 
+  Op expand_call(std::string_view callee, const std::vector<Value>& arguments, Location caller) {
+    Op block{.code = Opcode::block, .label = builder_.new_label(), .location = caller};
+    block.regions.push_back(expand(*callees_.at(callee), arguments, block.label, caller));
+    return block;
+  }
+
+  // C++ runs the initialiser once, so it must not show that each item runs it.
+  void require_same_for_all(const Op& initializer, const Object& variable) const {
+    for_each_op(initializer.regions[0], [&](const Op& op) {
+      const bool uses_group_memory =
+          op.object != none && (builder_.function().objects[op.object].space == Space::shared ||
+                                builder_.function().objects[op.object].space == Space::dynamic_shared);
+      if (!is_position(op.code) && !uses_group_memory && op.code != Opcode::print &&
+          op.code != Opcode::barrier)
+        return;
+      throw CompileError(format_error(
+          module_, op.location,
+          fmt::format(
+              "'{}' is initialised once, so it cannot depend on the launch; make it a plain local variable",
+              variable.name)));
+    });
+  }
+
+  Value item_variable(ObjectId object, Location first_use) {
+    const auto [entry, is_new] = item_variables_.try_emplace(object);
+    if (is_new) {
+      entry->second = builder_.new_value(Type::ptr);
+      prologue_.push_back({.code = Opcode::local, .results = {entry->second}, .object = object});
+      const std::string initializer = builder_.function().objects[object].symbol;
+      Op block = expand_call(initializer, {}, first_use);
+      require_same_for_all(block, builder_.function().objects[object]);
+      prologue_.push_back(std::move(block));
+    }
+    return entry->second;
+  }
+
   void rename(std::vector<Value>& defined, Frame& frame) {
     for (Value& value : defined) value = frame.values[value] = builder_.new_value(frame.source.types[value]);
   }
@@ -94,6 +145,11 @@ class Inliner {
     Region copies;
     copies.reserve(region.size());
     for (const Op& op : region) {
+      if (is_item_variable(frame.source, op)) {
+        frame.values[op.result()] =
+            item_variable(frame.objects[op.object], op.location.line != 0 ? op.location : frame.caller);
+        continue;
+      }
       Op& copy = copies.emplace_back(without_regions(op));
       for (Value& operand : copy.operands) operand = frame.values[operand];
       rename(copy.results, frame);
@@ -104,19 +160,20 @@ class Inliner {
       if (op.label != none) copy.label = frame.labels[op.label];
       for (const Region& inner : op.regions) copy.regions.push_back(clone(inner, frame));
       if (op.code == Opcode::call) {
-        copy.code = Opcode::block;
-        copy.label = builder_.new_label();
-        copy.regions.push_back(expand(*callees_.at(op.text), copy.operands, copy.label, copy.location));
-        copy.operands.clear();
-        copy.text.clear();
+        Op block = expand_call(op.text, copy.operands, copy.location);
+        block.results = std::move(copy.results);
+        copy = std::move(block);
       }
     }
     return copies;
   }
 
+  const Module& module_;
   const Callees& callees_;
   Builder builder_;
   std::map<std::string, ObjectId> by_symbol_;
+  std::map<ObjectId, Value> item_variables_;
+  Region prologue_;
 };
 
 void enforce_limits(const Module& module, const Function& kernel, Bulk bulk) {
@@ -146,10 +203,10 @@ void inline_calls(Module& module) {
   std::vector<Function> kernels;
   for (const Function& kernel : module.functions) {
     if (!kernel.is_kernel) continue;
-    enforce_limits(module, kernel, estimator.of(kernel.body));
+    enforce_limits(module, kernel, estimator.of(kernel, kernel.body));
     Function& target =
         kernels.emplace_back(Function{kernel.name, kernel.location, true, kernel.math, kernel.parameters});
-    target.body = Inliner(callees, target).expand(kernel, {}, function_label, kernel.location);
+    target.body = Inliner(module, callees, target).run(kernel);
   }
   module.functions = std::move(kernels);
 }

@@ -20,7 +20,8 @@ bool remove_dead_code(ir::Function& kernel);
 /// Replaces branches that only choose between cheap values by `select`.
 bool speculate_branches(ir::Function& kernel);
 
-/// Turns an access through a choice of locals, such as std::max returns, into a choice of accesses.
+/// Turns an access through a choice of locals or elements, such as std::max returns, into a choice of
+/// accesses.
 bool split_selected_accesses(ir::Function& kernel);
 
 /// Replaces each part of a local object that is only accessed at a fixed offset by SSA values.

@@ -18,7 +18,8 @@ class Splitter : public Rewriter {
  private:
   struct Choices {
     unsigned count = 0;
-    bool include_local = false;
+    /// A local could be promoted, or an index keep its check.
+    bool gain = false;
   };
 
   /// Follows constant offsets back to where a pointer comes from, and adds them to `offset`.
@@ -31,7 +32,7 @@ class Splitter : public Rewriter {
   void count_choices(Value pointer, Choices& choices) const {
     std::uint64_t offset = 0;
     const Op& source = origin(pointer, offset);
-    choices.include_local |= source.code == Opcode::local;
+    choices.gain |= source.code == Opcode::local || source.code == Opcode::subscript;
     if (source.code != Opcode::select || ++choices.count >= max_choices) return;
     count_choices(source.operands[1], choices);
     count_choices(source.operands[2], choices);
@@ -58,7 +59,7 @@ class Splitter : public Rewriter {
   void visit(const Op& op) override {
     Choices choices;
     if (has(op.code, accesses) && op.object == none) count_choices(op.operands[0], choices);
-    if (choices.count == 0 || choices.count >= max_choices || !choices.include_local) {
+    if (choices.count == 0 || choices.count >= max_choices || !choices.gain) {
       keep(op);
       return;
     }

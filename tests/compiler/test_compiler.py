@@ -124,6 +124,11 @@ def test_a_wrong_name_is_explained(run, asked, message):
     assert message in error(run(NAMES, "--kernel", asked))
 
 
+def test_a_static_constant_cannot_depend_on_the_item(run):
+    source = "KW_KERNEL void k(int* p) { static const int id = kw::global_id(); p[id] = 1; }"
+    assert "k.hpp:2:50: error: 'id' is initialised once" in error(run(source))
+
+
 def doubling_helpers(depth):
     helpers = [f"inline int f{i}(int x) {{ return f{i - 1}(f{i - 1}(x)); }}" for i in range(1, depth + 1)]
     return "\n".join(["inline int f0(int x) { return x * x + 1; }", *helpers])

@@ -184,6 +184,17 @@ TEST(Checks, AFailedAssertionIsQuoted) {
                all_but_one(3, 66, 10));
 }
 
+TEST(Checks, AReferenceKeepsItsArrayThroughAChoice) {
+  expect_fault("chosen_member",
+               {"both.first[own(at)]", "wrote index 4 of an array or span within both", {66}},
+               {.items = items}, all_but_one(3, 66, 4), vector<int>(items));
+}
+
+TEST(Checks, AtFailsLikeABadIndex) {
+  expect_fault("checked_accessor", {".at(own(at))", "called at() with an index out of range", {66}},
+               {.items = items}, all_but_one(3, 66, 4), vector<int>(items));
+}
+
 TEST(Checks, InactiveLanesNeverFault) {
   Operands at;
   while (at.size() < items) at.insert(at.end(), {0, -1, 9, 10, lowest, std::int64_t{1} << 40, 3});

@@ -101,6 +101,11 @@ TEST(Atomics, EachItemGetsADistinctOldValue) {
   expect_same(kept, expected, 3);
 }
 
+TEST(Atomics, ASpinLockDoesNotDeadlockAVector) {
+  EXPECT_AS_ON_HOST(groups, exchange_lock, {.items = 500}, vector<int>(1), vector<int>(1));
+  EXPECT_AS_ON_HOST(groups, bit_lock, {.items = 500}, vector<int>(1), vector<int>(1));
+}
+
 TEST(Atomics, TheLastGroupSeesWhatTheOthersPublished) {
   EXPECT_AS_ON_HOST(groups, last_group_sums, {.items = 64'000, .group = 64}, vector<int>(1000),
                     vector<unsigned>(1), vector<int>(1));

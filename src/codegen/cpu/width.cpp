@@ -18,28 +18,34 @@ constexpr std::size_t large_kernel_ops = 600;
 // More would leave half of each vector idle in the usual group of 16 by 16.
 constexpr unsigned most_lanes_chosen = 16;
 
-/// Whether a loop may wait for an atomic write that the kernel makes elsewhere, as when it takes a lock. The
-/// lane that is to write would be masked off until the waiting lanes give up, which they never do.
-bool may_wait_for_another_lane(const ir::Function& kernel) {
-  const auto count_writes = [](const ir::Region& region) {
-    std::map<ir::ObjectId, unsigned> writes;
-    ir::for_each_op(region, [&](const Op& op) {
-      if (op.code == Opcode::atomic && ir::writes_memory(op)) ++writes[op.object];
-    });
-    return writes;
-  };
-  std::map<ir::ObjectId, unsigned> all_writes = count_writes(kernel.body);
-  bool waits = false;
-  ir::for_each_op(kernel.body, [&](const Op& loop) {
-    if (loop.code != Opcode::loop || all_writes.empty()) return;
-    std::map<ir::ObjectId, unsigned> own_writes = count_writes(loop.regions[0]);
-    ir::for_each_op(loop.regions[0], [&](const Op& op) {
-      const bool polls = op.code == Opcode::atomic && ir::reads_memory(op) &&
-                         static_cast<ir::AtomicKind>(op.immediate) <= ir::AtomicKind::compare_exchange;
-      waits |= polls && all_writes[op.object] > own_writes[op.object];
-    });
+/// The objects whose atomic or volatile contents decide a branch in the loop.
+std::set<ir::ObjectId> polled_objects(const Op& loop) {
+  std::map<ir::Value, ir::ObjectId> origins;
+  std::set<ir::ObjectId> polled;
+  ir::for_each_op(loop.regions[0], [&](const Op& op) {
+    if (ir::reads_memory(op) && (op.code == Opcode::atomic || op.access.is_volatile))
+      origins[op.result()] = op.object;
+    for (const ir::Value operand : op.operands) {
+      const auto origin = origins.find(operand);
+      if (origin == origins.end()) continue;
+      if (op.code == Opcode::branch || op.code == Opcode::repeat) polled.insert(origin->second);
+      if (ir::has(op.code, ir::pure)) origins[op.result()] = origin->second;
+    }
   });
-  return waits;
+  return polled;
+}
+
+/// Whether a loop polls an object that the kernel writes afterwards, as it does with a lock. The lane that is
+/// to write would be masked off until the waiting lanes give up, which they never do.
+bool may_wait_for_another_lane(const ir::Region& region, std::set<ir::ObjectId>& polled) {
+  for (const Op& op : region) {
+    if (ir::writes_memory(op) && polled.contains(op.object)) return true;
+    for (const ir::Region& inner : op.regions) {
+      if (may_wait_for_another_lane(inner, polled)) return true;
+    }
+    if (op.code == Opcode::loop) polled.merge(polled_objects(op));
+  }
+  return false;
 }
 
 /// Whether each lane runs the loop for its own number of steps, through its own stretch of a buffer, and does
@@ -95,7 +101,8 @@ unsigned choose_lanes(const ir::Function& kernel, const Target& target) {
     ++loops;
     walks += walks_own_stretch(op, kernel, uniformity, definitions) ? 1 : 0;
   });
-  if ((walks != 0 && walks == loops) || may_wait_for_another_lane(kernel)) return 1;
+  std::set<ir::ObjectId> polled;
+  if ((walks != 0 && walks == loops) || may_wait_for_another_lane(kernel.body, polled)) return 1;
   // Two registers for each value hide the latency of a dependency chain; doubles fill two already.
   const unsigned floats = target.register_bytes / sizeof(float);
   return std::min(has_doubles || is_large(kernel) ? floats : 2 * floats, most_lanes_chosen);

@@ -82,6 +82,7 @@ KW_KERNEL void print(std::span<const int> in, float real) {
   std::printf("item %02d: %+5d %u %#x %c %s|%-6.2f|%e %g %lld %zu %hhd 100%%\n", i, in[i], -in[i], in[i],
               'a' + i, "text", real * i, 1e-7 * i, 0.5, -(1LL << 40) * i, kw::global_size(), 250 + i);
   if (i == 2) printf("no operands\n");
+  std::printf(i % 2 == 0 ? "%5s\n" : "%-5s|\n", in[i] > 50 ? "big" : (i < 9 ? "one" : "100%"));
 }
 
 }  // namespace cases

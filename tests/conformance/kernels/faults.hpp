@@ -105,6 +105,18 @@ KW_KERNEL void divide_uniformly(unsigned divisor, std::span<int> out) {
   if (kw::global_id() == 37) out[0] = 100U / divisor;
 }
 
+KW_KERNEL void chosen_member(Operands at, std::span<int> out) {
+  struct {
+    int first[4], second[20];
+  } both{};
+  (kw::global_id() % 2 == 0 ? both.first[own(at)] : both.second[own(at)]) = 1;
+  out[kw::global_id()] = both.second[own(at)];
+}
+
+KW_KERNEL void checked_accessor(Operands at, std::span<int> out) {
+  out[kw::global_id()] = std::array{1, 2, 3, 4}.at(own(at));
+}
+
 KW_KERNEL void assertion(Operands at) { assert(own(at) < 10 && "too large"); }
 
 /// Each case comes close to a form whose check can be proved away. `in` holds 0 to 99, one for each item.

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <concepts>
+#include <string_view>
 #include <utility>
 
 #include "probe.hpp"
@@ -280,6 +282,48 @@ PROBE(large_and_oddly_sized_elements) {
   ++colours[q % 5][1];
   std::swap(colours[0], colours[a & 3]);
   LOG(large[p % 200], copy[q % 200], colours[0][1], colours[2][0]);
+}
+
+struct Named {
+  const char* name;
+  int value;
+};
+constexpr std::array<Named, 3> named_values{{{"a", 1}, {"b", 2}, {"c", 3}}};
+const float roots[] = {std::sqrt(1.0F), std::sqrt(4.0F), std::sqrt(9.0F)};
+constexpr Node ring{7, &ring};
+
+PROBE(constants_keep_one_address) {
+  int sum = 0;
+  for (auto entry = named_values.begin(); entry != named_values.end(); ++entry) sum += entry->name[0] * a;
+  const float* root = roots + p % 3;
+  static const float half_root = std::sqrt(0.25F);
+  constexpr std::string_view digits = "0123456789";
+  LOG(sum, root < roots + 3, root - roots, *root * half_root, ring.next->next == &ring, digits[q % 10]);
+}
+
+struct Matrix {
+  enum { rows = 3 };
+  [[nodiscard]] int last_row() const { return this->rows - 1; }
+};
+
+PROBE(enumerators_through_objects) {
+  const Matrix matrices[2];
+  const Matrix& chosen = matrices[a++ & 1];
+  LOG(chosen.rows, matrices[a++ & 1].rows, chosen.last_row());
+  LOG(a);
+}
+
+PROBE(long_initialisers) {
+  short fixed[6][6] = {{1, 2, 3, 4, 5, 6}, {-7}, {}, {8, 9}, {10, 11, 12}, {13, 14, 15, 16, 17, 18}};
+  short mixed[3][12] = {{1}, {2, static_cast<short>(a)}, {3}};
+  ++fixed[p % 6][q % 6];
+  LOG(fixed[q % 6][p % 6], fixed[5][5], mixed[p % 3][q % 2]);
+}
+
+PROBE(unaligned_words) {
+  using Loose [[gnu::aligned(1), gnu::may_alias]] = unsigned;
+  const unsigned words_here[2] = {static_cast<unsigned>(p), static_cast<unsigned>(q)};
+  LOG(+*reinterpret_cast<const Loose*>(reinterpret_cast<const char*>(words_here) + (a & 3)));
 }
 
 }  // namespace functions

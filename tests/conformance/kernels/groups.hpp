@@ -281,4 +281,18 @@ KW_KERNEL void last_group_sums(std::span<int> partial, std::span<unsigned> finis
   for (const int& part : partial) sum[0] += kw::atomic_load(part, kw::MemoryOrder::acquire);
 }
 
+KW_KERNEL void exchange_lock(std::span<int> lock, std::span<int> count) {
+  while (kw::atomic_exchange(lock[0], 1, kw::MemoryOrder::acquire) != 0) {
+  }
+  ++count[0];
+  kw::atomic_store(lock[0], 0, kw::MemoryOrder::release);
+}
+
+KW_KERNEL void bit_lock(std::span<int> lock, std::span<int> count) {
+  while ((kw::atomic_or(lock[0], 2, kw::MemoryOrder::acquire) & 2) != 0) {
+  }
+  ++count[0];
+  kw::atomic_and(lock[0], ~2, kw::MemoryOrder::release);
+}
+
 }  // namespace groups

@@ -55,9 +55,9 @@ KW_KERNEL void k(int* out) {
 
 //--- virtual base
 struct Base { int value; };
-struct Derived : virtual Base {};  // error: virtual base classes are not allowed in a kernel
+struct Derived : virtual Base {};
 KW_KERNEL void k(int* out) {
-  Derived derived;
+  Derived derived;  // error: virtual base classes are not allowed in a kernel
   out[0] = derived.value = 1;
 }
 

@@ -85,7 +85,7 @@ KW_KERNEL void k(int* out) {
 //--- printf with an operand of the wrong kind
 #include <cstdio>
 KW_KERNEL void k(float* out) {
-  std::printf("%d\n", out[0]);  // error: printf's '%d' needs an integer, not 'double'
+  std::printf("%d\n", out[0]);  // error: printf's '%d' needs an integer, not 'float'
 }
 
 //--- printf that writes through a pointer
