@@ -25,14 +25,19 @@ class Unit:
 
 
 def read_units(build: Path) -> dict[Path, Unit]:
-    """The checkout's own sources in the compilation database; generated ones are left out."""
+    """The checkout's own sources in the compilation database; generated ones are left out.
+
+    A unity file stands for the sources that it includes, under the path of their folder.
+    """
     units = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         file = Path(entry["file"]).resolve()
-        if file.is_relative_to(ROOT) and not file.is_relative_to(build):
+        is_unity = file.parent.name == "Unity"
+        if is_unity or (file.is_relative_to(ROOT) and not file.is_relative_to(build)):
+            key = ROOT / file.relative_to(build) if is_unity else file
             words = shlex.split(entry["command"])
             # CMake ends each command with `-o OBJECT -c SOURCE`. g++ reports the warnings.
-            units[file] = Unit(file, Path(entry["directory"]), (*words[1 : words.index("-o")], "-w"))
+            units[key] = Unit(file, Path(entry["directory"]), (*words[1 : words.index("-o")], "-w"))
     return units
 
 

@@ -3,3 +3,5 @@ kernway_add_layer(codegen
           cpu/link.cpp cpu/masks.cpp cpu/memory.cpp cpu/plan.cpp cpu/reports.cpp cpu/suspend.cpp cpu/target.cpp
           cpu/values.cpp cpu/vector_builder.cpp cpu/vector_math.cpp cpu/width.cpp
   USES kernway_passes kernway_image kernway_lld)
+# Reading LLVM's headers takes longer than compiling any one of these files.
+set_target_properties(kernway_codegen PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 9)

@@ -15,3 +15,5 @@ kernway_add_layer(frontend
           ${CMAKE_CURRENT_BINARY_DIR}/embedded_headers.cpp
   USES kernway_ir kernway_clang)
 target_compile_definitions(kernway_frontend PRIVATE KERNWAY_CLANG_DRIVER="${LLVM_TOOLS_BINARY_DIR}/clang++")
+# Reading Clang's headers takes longer than compiling any one of these files.
+set_target_properties(kernway_frontend PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 11)

@@ -153,7 +153,8 @@ class EntryBuilder {
                           "value, or use a std::span for results",
                           declaration.getName().str()));
     }
-    const auto span = unit_.is_complete(at, type) ? span_shape(unit_, type) : std::nullopt;
+    if (!unit_.is_complete(at, type)) require_portable(unit_, declaration, type, false);
+    const auto span = span_shape(unit_, type);
     const bool is_buffer = span || type->isPointerType();
     const QualType stored = span ? span->element : (is_buffer ? type->getPointeeType() : type);
     require_portable(unit_, declaration, stored, is_buffer);
@@ -163,7 +164,7 @@ class EntryBuilder {
         {.name = unique_name(declaration),
          .is_buffer = is_buffer,
          .is_const = is_buffer && unit_.ast().getBaseElementType(stored).isConstQualified(),
-         .fixed_length = span.value_or(SpanShape{}).fixed_length.value_or(0),
+         .fixed_length = span ? span->fixed_length.value_or(0) : 0,
          .layout = LayoutDescriber(unit_, at).describe(stored)});
     collect_offsets(unit_, stored, {index}, offsets_);
     if (is_aggregate(type) && !span) return struct_argument(index, type, at);
