@@ -18,7 +18,7 @@ std::uint64_t bits_of(const APValue& value) {
 /// The little-endian bytes of a constant, and the pointers in it, which have no bytes until the kernel runs.
 class Serializer {
  public:
-  Serializer(const Unit& unit, SourceLocation at, std::uint64_t size)
+  Serializer(const Unit& unit, clang::SourceLocation at, std::uint64_t size)
       : bytes(size, '\0'), unit_(unit), at_(at) {}
 
   void write(const APValue& value, const Member& where) {
@@ -68,7 +68,7 @@ class Serializer {
   }
 
   const Unit& unit_;
-  SourceLocation at_;
+  clang::SourceLocation at_;
 };
 
 /// Whether default initialisation does nothing.

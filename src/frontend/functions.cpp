@@ -9,7 +9,7 @@ namespace kw::frontend {
 
 using namespace clang;
 
-Lowering::Focus::Focus(Lowering& lowering, SourceLocation at)
+Lowering::Focus::Focus(Lowering& lowering, clang::SourceLocation at)
     : lowering_(lowering),
       depth_(lowering.unit_, at),
       outer_at_(lowering.at_),

@@ -19,7 +19,7 @@ constexpr std::uint64_t max_copied_scalars = 8;
 
 class LayoutDescriber {
  public:
-  LayoutDescriber(const Unit& unit, SourceLocation at) : unit_(unit), at_(at) {}
+  LayoutDescriber(const Unit& unit, clang::SourceLocation at) : unit_(unit), at_(at) {}
 
   [[nodiscard]] ir::Layout describe(QualType type) const {
     ir::Layout layout{.name = unit_.spell(type.getUnqualifiedType()),
@@ -67,7 +67,7 @@ class LayoutDescriber {
   }
 
   const Unit& unit_;
-  SourceLocation at_;
+  clang::SourceLocation at_;
 };
 
 void collect_offsets(const Unit& unit, QualType type, const MemberOffset& outer,
@@ -144,7 +144,7 @@ class EntryBuilder {
 
   /// Returns the argument that the kernel's body takes for it.
   ir::Value add_parameter(const ParmVarDecl& declaration) {
-    const SourceLocation at = declaration.getLocation();
+    const clang::SourceLocation at = declaration.getLocation();
     const bool is_reference = declaration.getType()->isReferenceType();
     const QualType type = declaration.getType().getNonReferenceType();
     if (is_reference && !type.isConstQualified()) {
@@ -192,12 +192,12 @@ class EntryBuilder {
                                 .parameter = index});
   }
 
-  ir::Value new_local(std::uint32_t index, QualType type, SourceLocation at) {
+  ir::Value new_local(std::uint32_t index, QualType type, clang::SourceLocation at) {
     const ir::Object object = object_for(unit_, ir::Space::local, entry_.parameters[index].name, type, at);
     return builder_.of_object(ir::Opcode::local, builder_.new_object(object));
   }
 
-  ir::Value struct_argument(std::uint32_t index, QualType type, SourceLocation at) {
+  ir::Value struct_argument(std::uint32_t index, QualType type, clang::SourceLocation at) {
     ir::Object object = object_for(unit_, ir::Space::argument, entry_.parameters[index].name, type, at);
     object.parameter = index;
     const ir::Value passed = builder_.of_object(ir::Opcode::address, builder_.new_object(object));

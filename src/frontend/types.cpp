@@ -38,7 +38,7 @@ std::string why_unsupported(const Unit& unit, QualType type) {
 
 }  // namespace
 
-ir::Type scalar_type(const Unit& unit, QualType type, SourceLocation at) {
+ir::Type scalar_type(const Unit& unit, QualType type, clang::SourceLocation at) {
   if (const auto* enumeration = type->getAs<EnumType>())
     return scalar_type(unit, enumeration->getDecl()->getIntegerType(), at);
   if (type->isBooleanType()) return ir::Type::boolean;
@@ -61,7 +61,7 @@ Member member_for(const Unit& unit, const FieldDecl& field) {
   return {field.getType(), unit.ast().getFieldOffset(&field), &field, field.getAccess() == AS_public};
 }
 
-std::vector<Member> members_of(const Unit& unit, const RecordDecl& record, SourceLocation at) {
+std::vector<Member> members_of(const Unit& unit, const RecordDecl& record, clang::SourceLocation at) {
   std::vector<Member> members;
   const auto& definition = cast<CXXRecordDecl>(*record.getDefinition());
   if (definition.getNumVBases() != 0) unit.refuse(at, "virtual base classes are not allowed in a kernel");
@@ -123,7 +123,8 @@ std::optional<SpanShape> span_shape(const Unit& unit, QualType type) {
   return shape;
 }
 
-ir::Object object_for(const Unit& unit, ir::Space space, std::string name, QualType type, SourceLocation at) {
+ir::Object object_for(const Unit& unit, ir::Space space, std::string name, QualType type,
+                      clang::SourceLocation at) {
   if (type->isVariablyModifiedType())
     unit.refuse(at, "variable-length arrays are not allowed in a kernel; give the array a constant size");
   if (type->isIncompleteType()) unit.refuse(at, fmt::format("the size of '{}' is not known here", name));

@@ -27,13 +27,13 @@ std::string title(const FunctionDecl& function) {
 
 }  // namespace
 
-Unit::Depth::Depth(Unit& unit, SourceLocation at) : unit_(unit) {
+Unit::Depth::Depth(Unit& unit, clang::SourceLocation at) : unit_(unit) {
   if (unit.depth_ == max_depth)
     unit.refuse(at, fmt::format("expressions and calls nest more than {} deep", max_depth));
   ++unit.depth_;
 }
 
-std::string Unit::function_name(const FunctionDecl& callee, SourceLocation call) {
+std::string Unit::function_name(const FunctionDecl& callee, clang::SourceLocation call) {
   const FunctionDecl* definition = callee.getDefinition();
   if (definition == nullptr || !definition->hasBody()) {
     refuse(
@@ -67,9 +67,9 @@ std::string Unit::symbol_of(const void* entity) {
   return std::to_string(symbols_.try_emplace(entity, symbols_.size()).first->second);
 }
 
-bool Unit::is_library(SourceLocation at) const {
+bool Unit::is_library(clang::SourceLocation at) const {
   const SourceManager& sources = ast().getSourceManager();
-  const SourceLocation in_file = sources.getFileLoc(at);
+  const clang::SourceLocation in_file = sources.getFileLoc(at);
   if (sources.getFilename(in_file).contains("kernway/kernel/")) return true;
   // A kernel that is itself in a system header, as those of an installed package are, is the user's code.
   return sources.isInSystemHeader(in_file) && !calls_.empty() &&
@@ -77,10 +77,10 @@ bool Unit::is_library(SourceLocation at) const {
              sources.getFileID(sources.getFileLoc(calls_.front().callee->getLocation()));
 }
 
-ir::Location Unit::locate(SourceLocation at) {
+ir::Location Unit::locate(clang::SourceLocation at) {
   if (at.isInvalid() || is_library(at)) return {};
   const SourceManager& sources = ast().getSourceManager();
-  const SourceLocation in_file = sources.getFileLoc(at);
+  const clang::SourceLocation in_file = sources.getFileLoc(at);
   const auto [file, offset] = sources.getDecomposedLoc(in_file);
   const auto [entry, is_new_file] = file_numbers_.try_emplace(file, module_.files.size());
   if (is_new_file)
@@ -96,15 +96,15 @@ ir::Location Unit::locate(SourceLocation at) {
   return location;
 }
 
-void Unit::note(SourceLocation at, const std::string& text) const {
+void Unit::note(clang::SourceLocation at, const std::string& text) const {
   DiagnosticsEngine& diagnostics = ast().getDiagnostics();
   diagnostics.Report(at, diagnostics.getCustomDiagID(DiagnosticsEngine::Note, "%0")) << text;
 }
 
-void Unit::refuse(SourceLocation at, const std::string& message) const {
+void Unit::refuse(clang::SourceLocation at, const std::string& message) const {
   DiagnosticsEngine& diagnostics = ast().getDiagnostics();
   std::size_t depth = calls_.size();
-  SourceLocation blamed = at;
+  clang::SourceLocation blamed = at;
   while (depth > 1 && (blamed.isInvalid() || is_library(blamed))) blamed = calls_[--depth].site;
   diagnostics.Report(blamed, diagnostics.getCustomDiagID(DiagnosticsEngine::Error, "%0")) << message;
   if (blamed != at) note(at, fmt::format("reached through {}", title(*calls_[depth].callee)));
