@@ -41,7 +41,7 @@ class Splitter : public Rewriter {
   Builder::Values split(const Op& access, Value pointer, std::uint64_t offset) {
     Builder& b = builder();
     std::vector<Type> types;
-    for (const Value result : access.results) types.push_back(b.type_of(result));
+    if (!access.results.empty()) types.push_back(b.type_of(access.result()));
     std::uint64_t total = offset;
     if (const Op& source = origin(pointer, total); source.code == Opcode::select) {
       return b.branch(

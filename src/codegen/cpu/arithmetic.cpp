@@ -86,7 +86,7 @@ Value* StepEmitter::leaf(const ir::Op& op) {
 }
 
 Value* StepEmitter::compute_vector(const ir::Op& op) {
-  std::vector<Value*> operands;
+  llvm::SmallVector<Value*, 3> operands;
   for (const ir::Value operand : op.operands) {
     operands.push_back(op.code == Opcode::select && operands.empty() ? narrowest(operand) : vector(operand));
   }
