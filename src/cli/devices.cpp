@@ -23,13 +23,8 @@ Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
-Json as_json(const Device& device) {
-  const DeviceCapabilities& facts = device.capabilities();
+Json as_json(const DeviceCapabilities& facts) {
   return {
-      {"id", device.id()},
-      {"provider", device.provider()},
-      {"name", device.name()},
-      {"health", to_string(device.health())},
       {"device_type", to_string(facts.device_type)},
       {"max_compute_units", facts.max_compute_units},
       {"max_work_group_size", facts.max_work_group_size},
@@ -42,8 +37,21 @@ Json as_json(const Device& device) {
       {"timer_resolution_nanos", or_null(facts.timer_resolution_nanos)},
       {"features", names_of(facts.features)},
       {"supported_data_types", names_of(facts.supported_data_types)},
+      {"supports_double_precision", facts.supports_double_precision()},
+      {"supports_half_precision", facts.supports_half_precision()},
+      {"supports_unified_memory", facts.supports_unified_memory()},
       {"supports_async_operations", facts.supports_async_operations},
       {"vendor_properties", facts.vendor_properties},
+  };
+}
+
+Json as_json(const Device& device) {
+  return {
+      {"id", device.id()},
+      {"provider", device.provider()},
+      {"name", device.name()},
+      {"health", to_string(device.health())},
+      {"capabilities", as_json(device.capabilities())},
   };
 }
 
@@ -73,7 +81,7 @@ void execute(const DevicesCommand& command) {
   }
   Json devices = Json::array();
   for (const Device& device : Device::all()) devices.push_back(as_json(device));
-  write_output(Json{{"devices", devices}}.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+  write_output(devices.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
 }
 
 }  // namespace kw::cli

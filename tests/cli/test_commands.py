@@ -37,9 +37,9 @@ def test_wrong_usage(words, cause):
 
 
 def test_devices():
-    (cpu,) = json.loads(kernway("devices", "--json").stdout)["devices"]
+    (cpu,) = json.loads(kernway("devices", "--json").stdout)
     assert (cpu["id"], cpu["provider"], cpu["health"]) == ("cpu:0", "cpu", "healthy")
-    assert 1 <= cpu["max_compute_units"] <= len(os.sched_getaffinity(0))
+    assert 1 <= cpu["capabilities"]["max_compute_units"] <= len(os.sched_getaffinity(0))
     assert f"cpu:0  {cpu['name']}\n" in kernway("devices").stdout
 
 
