@@ -32,7 +32,13 @@ class Resolver : public Rewriter {
   struct Pointer {
     Value tag = none;  ///< The object's number plus one, which makes null 0.
     Value offset = none;
+    /// The subscript that made the pointer, or the first that was out of range. It lets an access check an
+    /// array that a branch or a select has hidden from it.
+    Value index = none;
+    Value limit = none;
   };
+
+  Pointer plain_pointer(Value tag, Value offset) { return {tag, offset, builder().i64(0), builder().i64(1)}; }
 
   static std::uint32_t tag_number(ObjectId root) { return root + 1; }
   Value tag_of(ObjectId root) { return builder().constant(Type::i32, tag_number(root)); }
@@ -40,7 +46,9 @@ class Resolver : public Rewriter {
 
   Pointer pointer(Value value) {
     const Roots& roots = roots_[value];
-    return {roots.size() == 1 ? tag_of(*roots.begin()) : pointers_[value].tag, pointers_[value].offset};
+    Pointer result = pointers_[value];
+    if (roots.size() == 1) result.tag = tag_of(*roots.begin());
+    return result;
   }
 
   Value points_into(Pointer p, ObjectId root) { return builder().binary(Opcode::eq, p.tag, tag_of(root)); }
@@ -90,7 +98,7 @@ class Resolver : public Rewriter {
     Builder& b = builder();
     if (is_pointer(result)) {
       const Value tag = b.convert(Opcode::trunc, b.binary(Opcode::lshr, bits, b.i64(offset_bits)), Type::i32);
-      pointers_[result] = {tag, signed_offset(bits)};
+      pointers_[result] = plain_pointer(tag, signed_offset(bits));
     } else {
       replace(result, b.type_of(result) == Type::boolean ? b.binary(Opcode::ne, bits, b.constant(Type::i8, 0))
                                                          : bits);
@@ -126,6 +134,13 @@ class Resolver : public Rewriter {
     if (checked_) {
       emit_bounds_checks(builder(), {op, root, lowered.operands[0]}, definitions(),
                          [&](Value v) { return mapped(v); });
+      Value source = op.operands[0];
+      while (definition(source).code == Opcode::offset || definition(source).code == Opcode::subscript)
+        source = definition(source).operands[0];
+      builder().emit({.code = Opcode::check_part,
+                      .operands = {pointers_[source].index, pointers_[source].limit},
+                      .object = root,
+                      .text = verb_of(op)});
     }
     lowered.object = root;
     if (!types.empty()) return {builder().emit(std::move(lowered), types[0])};
@@ -169,14 +184,20 @@ class Resolver : public Rewriter {
       const Pointer x = pointer(op.operands[1]);
       const Pointer y = pointer(op.operands[2]);
       const Value condition = mapped(op.operands[0]);
-      result = {b.select(condition, x.tag, y.tag), b.select(condition, x.offset, y.offset)};
+      result = {b.select(condition, x.tag, y.tag), b.select(condition, x.offset, y.offset),
+                b.select(condition, x.index, y.index), b.select(condition, x.limit, y.limit)};
     } else if (moves_pointer(op.code)) {
       result = pointer(op.operands[0]);
       Value bytes = b.i64(op.immediate);
       if (op.code != Opcode::offset) bytes = b.binary(Opcode::mul, mapped(op.operands[1]), bytes);
       result.offset = b.binary(Opcode::add, result.offset, bytes);
+      if (op.code == Opcode::advance) result = plain_pointer(result.tag, result.offset);
+      if (op.code != Opcode::subscript) return;
+      const Value was_inside = b.binary(Opcode::ult, result.index, result.limit);
+      result.index = b.select(was_inside, mapped(op.operands[1]), result.index);
+      result.limit = b.select(was_inside, mapped(op.operands[2]), result.limit);
     } else {
-      result = {tag_of(op.object), b.i64(0)};
+      result = plain_pointer(tag_of(op.object), b.i64(0));
     }
   }
 
@@ -185,7 +206,7 @@ class Resolver : public Rewriter {
     for (const Value value : values) {
       if (is_pointer(value)) {
         const Pointer p = pointer(value);
-        expanded.insert(expanded.end(), {p.tag, p.offset});
+        expanded.insert(expanded.end(), {p.tag, p.offset, p.index, p.limit});
       } else {
         expanded.push_back(mapped(value));
       }
@@ -197,8 +218,10 @@ class Resolver : public Rewriter {
     std::vector<Value> expanded;
     for (const Value value : values) {
       if (is_pointer(value)) {
-        pointers_[value] = {builder().new_value(Type::i32), builder().new_value(Type::i64)};
-        expanded.insert(expanded.end(), {pointers_[value].tag, pointers_[value].offset});
+        Builder& b = builder();
+        const Pointer p = pointers_[value] = {b.new_value(Type::i32), b.new_value(Type::i64),
+                                              b.new_value(Type::i64), b.new_value(Type::i64)};
+        expanded.insert(expanded.end(), {p.tag, p.offset, p.index, p.limit});
       } else {
         expanded.push_back(value);
       }
