@@ -34,6 +34,7 @@ if(KERNWAY_BUILD_EXAMPLES)
   add_subdirectory(benchmarks)
 endif()
 
+option(KERNWAY_INSTALL "Generate Kernway's install rules" ${PROJECT_IS_TOP_LEVEL})
 option(KERNWAY_BUILD_TESTS "Build Kernway's tests" ${PROJECT_IS_TOP_LEVEL})
 if(KERNWAY_BUILD_TESTS)
   enable_testing()

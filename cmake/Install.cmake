@@ -1,5 +1,4 @@
 # Lays out the build tree like an installation, and installs the programs, the library and its CMake package.
-option(KERNWAY_INSTALL "Generate Kernway's install rules" ${PROJECT_IS_TOP_LEVEL})
 
 set(compiler_folder "${PROJECT_BINARY_DIR}/libexec/kernway")
 if(TARGET kernway_compiler)
