@@ -13,6 +13,7 @@ LAYERS = [
     "ir",
     "image",
     "passes",
+    "printer",
     "frontend",
     "codegen",
     "compiler",
@@ -21,7 +22,7 @@ LAYERS = [
     "cli",
 ]
 # These stay in the compiler's own process, so that Clang and LLVM never enter a user's.
-COMPILER_LAYERS = {"passes", "frontend", "codegen", "compiler"}
+COMPILER_LAYERS = {"frontend", "codegen", "compiler"}
 LLVM_FOLDERS = {"clang", "clang-c", "lld", "llvm", "llvm-c"}
 
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^">]+)[">]')

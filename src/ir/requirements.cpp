@@ -7,6 +7,8 @@ namespace kw::ir {
 Requirements requirements_of(const Function& kernel) {
   Requirements needs;
   for_each_op(kernel.body, [&](const Op& op) {
+    for (const Value result : op.results) needs.uses_double |= kernel.types[result] == Type::f64;
+    needs.uses_64_bit_atomics |= op.code == Opcode::atomic && byte_size(accessed_type(kernel, op)) == 8;
     needs.has_barriers |= op.code == Opcode::barrier;
     needs.observes_groups |= op.code == Opcode::local_id || op.code == Opcode::group_id ||
                              op.code == Opcode::group_size || op.code == Opcode::group_count;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -39,6 +40,42 @@ class KernelError : public Error {
  private:
   SourceLocation location_;
   std::array<std::size_t, 3> item_;
+};
+
+/// The device lacks something that the kernel or its launch needs, such as double. Nothing has run, and
+/// another device may do.
+class UnsupportedError : public Error {
+ public:
+  using Error::Error;
+};
+
+enum class FailureClass : std::uint8_t {
+  transient,    ///< The same work may succeed if it is tried again.
+  resource,     ///< Something ran out, such as memory. The device still works.
+  kernel_bug,   ///< The work itself is wrong, so it would fail anywhere.
+  device_lost,  ///< The device runs nothing more in this process, and its memory is gone.
+};
+
+enum class FailureEffect : std::uint8_t { not_started, may_have_written };
+
+/// A device or its driver failed.
+class DeviceError : public Error {
+ public:
+  DeviceError(const std::string& message, FailureClass failure_class, FailureEffect effect)
+      : Error(message), failure_class_(failure_class), effect_(effect) {}
+
+  [[nodiscard]] FailureClass failure_class() const noexcept { return failure_class_; }
+  [[nodiscard]] FailureEffect effect() const noexcept { return effect_; }
+
+ private:
+  FailureClass failure_class_;
+  FailureEffect effect_;
+};
+
+class OutOfMemoryError : public DeviceError {
+ public:
+  explicit OutOfMemoryError(const std::string& message)
+      : DeviceError(message, FailureClass::resource, FailureEffect::not_started) {}
 };
 
 }  // namespace kw
