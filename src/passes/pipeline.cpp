@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <kernway/base/error.hpp>
 
+#include "ir/groups.hpp"
 #include "ir/report.hpp"
 #include "ir/requirements.hpp"
 #include "ir/verify.hpp"
@@ -19,7 +20,6 @@ using ir::Module;
 
 constexpr std::uint64_t max_lowered_ops = 100'000;
 constexpr std::uint64_t max_local_bytes = std::uint64_t{512} * 1024;
-constexpr std::uint64_t max_shared_bytes = std::uint64_t{1024} * 1024;
 
 // Promoting a pointer uncovers the accesses made through it, so this goes one level of indirection a round.
 void promote_all(Function& kernel) {
@@ -41,7 +41,7 @@ void enforce_limits(const Module& module, const Function& kernel) {
   const ir::Requirements needs = ir::requirements_of(kernel);
   enforce(ir::count_ops(kernel.body), max_lowered_ops, "operations after inlining");
   enforce(needs.local_bytes, max_local_bytes, "bytes of local arrays for each item");
-  enforce(needs.shared_bytes, max_shared_bytes, "bytes of KW_SHARED memory");
+  enforce(needs.shared_bytes, ir::max_shared_bytes, "bytes of KW_SHARED memory");
 }
 
 struct Pass {

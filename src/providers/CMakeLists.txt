@@ -1,6 +1,7 @@
 kernway_add_layer(providers
   SOURCES
     capabilities.cpp
+    compiled_module.cpp
     cpu/cgroup.cpp
     cpu/cpu_provider.cpp
     cpu/grid_job.cpp

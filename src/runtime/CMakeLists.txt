@@ -2,6 +2,7 @@ kernway_add_layer(runtime
   SOURCES
     arguments.cpp
     buffer.cpp
+    catalog.cpp
     compiler_client.cpp
     device.cpp
     device_state.cpp

@@ -17,6 +17,12 @@ struct Access {
     handle.state_ = std::move(state);
     return handle;
   }
+
+  /// For a handle whose default constructor does real work.
+  template <class Handle, class State>
+  static Handle construct(State& state) {
+    return Handle(state);
+  }
 };
 
 }  // namespace kw::detail

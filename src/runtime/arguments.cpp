@@ -71,11 +71,11 @@ class Binder {
     if (parameter_.fixed_length != 0 && length != parameter_.fixed_length) {
       refuse("must have exactly {} elements, but has {}", parameter_.fixed_length, length);
     }
-    if (buffer == nullptr) return {nullptr, 0};
+    if (buffer == nullptr) return {};
     if (buffer->alignment < layout_.alignment) {
       refuse("is aligned to {} bytes, but {} needs {}", buffer->alignment, layout_.name, layout_.alignment);
     }
-    return {buffer->memory.data(), length};
+    return {.place = {reinterpret_cast<std::uintptr_t>(buffer->memory.data())}, .length = length};
   }
 
   void store_value(void* slot) const {
@@ -172,7 +172,7 @@ BoundArguments bind_arguments(const ir::Function& kernel, std::span<const Argume
     } else {
       std::byte* slot = unused + -reinterpret_cast<std::uintptr_t>(unused) % parameter.layout.alignment;
       binder.store_value(slot);
-      bound.bindings.push_back({slot, 1});
+      bound.bindings.push_back({.value = {slot, parameter.layout.size}});
       unused = slot + parameter.layout.size;
     }
   }

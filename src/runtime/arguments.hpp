@@ -6,8 +6,8 @@
 
 #include <kernway/runtime/argument.hpp>
 
+#include <kernway/providers/provider.hpp>
 #include "ir/module.hpp"
-#include "providers/provider.hpp"
 #include "runtime/buffer_state.hpp"
 
 namespace kw::detail {

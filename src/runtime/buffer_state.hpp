@@ -3,19 +3,19 @@
 #include <cstddef>
 #include <memory>
 
+#include <kernway/providers/provider.hpp>
 #include "providers/host_memory.hpp"
-#include "providers/provider.hpp"
 #include "runtime/failure.hpp"
 
 namespace kw::detail {
 
 /// A place in a device's queue.
 struct Fence {
-  providers::Executor* executor = nullptr;
+  providers::Queue* queue = nullptr;
   providers::Ticket ticket = 0;
 
   void wait() const {
-    if (executor != nullptr) executor->wait(ticket);
+    if (queue != nullptr) queue->wait(ticket);
   }
 };
 

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "runtime/access.hpp"
+#include "runtime/catalog.hpp"
 #include "runtime/launch.hpp"
 #include "runtime/scheduler.hpp"
 
@@ -14,27 +15,9 @@ namespace {
 using detail::Access;
 using detail::Scheduler;
 
-constexpr std::array<std::string_view, 4> providers_not_in_this_build{"cuda", "opencl", "metal", "reference"};
-
-detail::DeviceState& find_device(std::string_view name) {
-  const auto devices = Scheduler::instance().devices();
-  if (name == "auto" || name == "auto:0") return *devices.front();
-  for (const auto& device : devices) {
-    if (name == device->id || name == device->provider) return *device;
-  }
-  std::string choices = "auto";
-  for (const auto& device : devices) choices += ", " + device->id;
-  const std::string_view provider = name.substr(0, name.find(':'));
-  if (std::ranges::find(providers_not_in_this_build, provider) != providers_not_in_this_build.end()) {
-    throw Error(
-        fmt::format("device '{}' is not available: this build of Kernway has no {} provider; choose from: {}",
-                    name, provider, choices));
-  }
-  throw Error(fmt::format("there is no device '{}'; choose from: {}", name, choices));
-}
-
 Event launch_on(detail::DeviceState& device, const Kernel& kernel, const LaunchShape& shape,
                 std::span<const Argument> arguments) {
+  device.open();
   auto launch = std::make_shared<detail::Launch>(device, Access::state(kernel), shape, arguments);
   Scheduler::instance().submit(*launch);
   return Access::make<Event>(std::move(launch));
@@ -46,18 +29,18 @@ std::string_view to_string(Health health) { return health == Health::healthy ? "
 
 Device::Device() : Device("auto") {}
 
-Device::Device(std::string_view name) : Device(find_device(name)) {}
+Device::Device(std::string_view name) : Device(detail::find_device(name)) {}
 
 std::vector<Device> Device::all() {
   std::vector<Device> devices;
-  for (const auto& device : Scheduler::instance().devices()) devices.push_back(Device(*device));
+  for (detail::DeviceState* device : detail::all_devices()) devices.push_back(Device(*device));
   return devices;
 }
 
 const std::string& Device::id() const noexcept { return state_->id; }
 const std::string& Device::provider() const noexcept { return state_->provider; }
 const std::string& Device::name() const { return state_->description().name; }
-Health Device::health() const { return state_->description().usable ? Health::healthy : Health::unhealthy; }
+Health Device::health() const { return state_->defect().empty() ? Health::healthy : Health::unhealthy; }
 const DeviceCapabilities& Device::capabilities() const { return state_->description().capabilities; }
 
 void Device::synchronize() const { Scheduler::instance().synchronize(*state_); }

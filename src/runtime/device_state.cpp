@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "runtime/scheduler.hpp"
+
 namespace kw::detail {
 namespace {
 
@@ -10,15 +12,27 @@ constexpr std::size_t max_remembered_failures = 256;
 
 }  // namespace
 
-DeviceState::DeviceState(std::string provider, std::size_t index,
-                         std::unique_ptr<providers::Executor> executor)
+DeviceState::DeviceState(std::string provider, providers::Provider& source, std::size_t index)
     : provider(std::move(provider)),
+      index(index),
       id(this->provider + ":" + std::to_string(index)),
-      executor(std::move(executor)),
-      limits(this->executor->limits()) {}
+      source_(source) {}
+
+DeviceState& DeviceState::create(std::string provider, providers::Provider& source, std::size_t index) {
+  return Scheduler::instance().adopt(
+      std::unique_ptr<DeviceState>(new DeviceState(std::move(provider), source, index)));
+}
+
+void DeviceState::open() {
+  std::call_once(opened_, [this] {
+    executor = source_.open(index);
+    limits = executor->limits();
+    queue = executor->create_queue(true);
+  });
+}
 
 const providers::Description& DeviceState::description() {
-  std::call_once(described_, [this] { description_ = executor->describe(); });
+  std::call_once(described_, [this] { description_ = source_.describe(index); });
   return description_;
 }
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "providers/provider.hpp"
+#include <kernway/providers/provider.hpp>
 #include "runtime/failure.hpp"
 
 namespace kw::detail {
@@ -17,12 +17,21 @@ using PrintSink = std::function<void(std::string_view)>;
 /// What all handles to one device share. It lives as long as the process.
 class DeviceState {
  public:
-  DeviceState(std::string provider, std::size_t index, std::unique_ptr<providers::Executor> executor);
+  /// `source` has counted its devices. Nothing is asked of it yet.
+  static DeviceState& create(std::string provider, providers::Provider& source, std::size_t index);
 
   const std::string provider;
+  const std::size_t index;
   const std::string id;
-  const std::unique_ptr<providers::Executor> executor;
-  const providers::Limits limits;
+
+  /// Why it can run no kernel at all; empty if it can.
+  std::string defect() { return description().defect; }
+
+  /// Sets the three members below.
+  void open();
+  std::unique_ptr<providers::Executor> executor;
+  std::unique_ptr<providers::Queue> queue;
+  providers::Limits limits;
 
   /// Guarded by the scheduler's mutex.
   providers::Ticket last_ticket = 0;
@@ -40,6 +49,10 @@ class DeviceState {
   std::shared_ptr<Failure> take_failure();
 
  private:
+  DeviceState(std::string provider, providers::Provider& source, std::size_t index);
+
+  providers::Provider& source_;
+  std::once_flag opened_;
   std::once_flag described_;
   providers::Description description_;
 

@@ -5,13 +5,12 @@
 
 #include <fmt/format.h>
 
+#include "ir/groups.hpp"
+
 namespace kw::detail {
 namespace {
 
 using providers::Size3;
-
-// The same on every device, since a kernel's results may depend on them.
-constexpr std::array<Size3, 3> default_group_by_dimensions{{{256, 1, 1}, {16, 16, 1}, {8, 8, 4}}};
 
 Size3 to_size3(const Extent& extent) { return {extent[0], extent[1], extent[2]}; }
 
@@ -53,7 +52,7 @@ providers::Dispatch plan_grid(const KernelState& kernel, const LaunchShape& shap
                                 spell(shape.group), limits.group_items));
     }
   } else if (kernel.requirements.observes_groups) {
-    dispatch.group_size = default_group_by_dimensions[shape.items.dimensions() - 1];
+    dispatch.group_size = ir::default_group(shape.items.dimensions());
   }
 
   const std::uint64_t declared = kernel.requirements.shared_bytes;

@@ -2,7 +2,7 @@
 
 #include <kernway/runtime/launch_shape.hpp>
 
-#include "providers/provider.hpp"
+#include <kernway/providers/provider.hpp>
 #include "runtime/program.hpp"
 
 namespace kw::detail {

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "ir/groups.hpp"
 #include "runtime/fiber.hpp"
 
 namespace kw {
@@ -20,7 +21,8 @@ Extent group_of(const LaunchShape& shape) {
   if (shape.items.dimensions() == 0) throw Error("the launch gives no number of items");
   if (group[0] == 0 || group[1] == 0 || group[2] == 0) throw Error("a group cannot have a size of 0");
   if (group.dimensions() != 0) return group;
-  return std::array{Extent(256), Extent(16, 16), Extent(8, 8, 4)}[shape.items.dimensions() - 1];
+  const auto [x, y, z] = ir::default_group(shape.items.dimensions());
+  return {x, y, z};
 }
 
 /// Steps x first. Returns false after the last position.

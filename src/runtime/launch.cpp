@@ -14,8 +14,6 @@
 namespace kw {
 namespace detail {
 
-using Status = providers::Outcome::Status;
-
 Launch::Launch(DeviceState& device, std::shared_ptr<const KernelState> kernel, const LaunchShape& shape,
                std::span<const Argument> arguments)
     : device_(device),
@@ -25,7 +23,7 @@ Launch::Launch(DeviceState& device, std::shared_ptr<const KernelState> kernel, c
       arguments_(bind_arguments(kernel_->function, arguments)) {
   dispatch_.code = &kernel_->program.code_for(*device.executor);
   dispatch_.arguments = arguments_.bindings;
-  dispatch_.observer = this;
+  device.executor->prepare(dispatch_);
   // A launch of nothing touches nothing, so it neither catches nor clears a buffer's failure.
   if (std::ranges::find(dispatch_.items, 0U) != dispatch_.items.end()) arguments_.buffers.clear();
 }
@@ -35,7 +33,7 @@ providers::Ticket Launch::enqueue(Moment now) {
   print_sink_ = device_.print_sink;
   while_queued_ = shared_from_this();
   try {
-    ticket_ = device_.executor->submit(dispatch_);
+    ticket_ = device_.queue->launch(dispatch_, *this);
   } catch (...) {
     while_queued_.reset();
     throw;
@@ -44,7 +42,7 @@ providers::Ticket Launch::enqueue(Moment now) {
 }
 
 std::chrono::nanoseconds Launch::wait() const {
-  device_.executor->wait(ticket_);
+  device_.queue->wait(ticket_);
   if (failure_) failure_->acknowledge(Scheduler::instance().now());
   return duration_;
 }
@@ -79,14 +77,11 @@ void Launch::print(std::uint64_t site, const std::uint64_t* words) noexcept {
 
 std::exception_ptr Launch::error_of(const providers::Outcome& outcome) const {
   try {
-    if (outcome.status == Status::faulted) {
-      throw ir::describe_fault(kernel_->program.module(), kernel_->function, outcome.fault, dimensions_);
+    if (const auto& fault = outcome.fault) {
+      throw ir::describe_fault(kernel_->program.module(), kernel_->function,
+                               {fault->site, fault->index, fault->count, fault->item}, dimensions_);
     }
-    if (outcome.status == Status::out_of_memory) {
-      throw Error(
-          fmt::format("kernel '{}' did not start: there is no memory for its local and shared variables",
-                      kernel_->function.name));
-    }
+    if (outcome.error) return outcome.error;
   } catch (...) {
     return std::current_exception();
   }
@@ -100,7 +95,7 @@ void Launch::finished(const providers::Outcome& outcome) noexcept {
 
   if (std::exception_ptr error = error_of(outcome)) {
     failure_ = std::make_shared<Failure>(std::move(error));
-    if (outcome.status != Status::skipped) device_.remember(failure_);
+    if (!outcome.skipped) device_.remember(failure_);
   }
   for (const BufferUse& use : arguments_.buffers) {
     if (!use.writes) continue;

@@ -7,7 +7,7 @@
 
 #include <kernway/runtime/launch_shape.hpp>
 
-#include "providers/provider.hpp"
+#include <kernway/providers/provider.hpp>
 #include "runtime/arguments.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/program.hpp"
@@ -28,7 +28,7 @@ class Launch final : public std::enable_shared_from_this<Launch>, providers::Obs
   /// The scheduler calls this with its mutex held.
   providers::Ticket enqueue(Moment now);
 
-  [[nodiscard]] bool ready() const { return device_.executor->completed() >= ticket_; }
+  [[nodiscard]] bool ready() const { return device_.queue->completed() >= ticket_; }
   /// Throws the launch's error.
   std::chrono::nanoseconds wait() const;
 

@@ -3,15 +3,13 @@
 #include <utility>
 
 #include "ir/report.hpp"
-#include "ir/text.hpp"
 #include "runtime/access.hpp"
 
 namespace kw::detail {
 
-Program::Program(std::string bytes)
-    : bytes_(std::move(bytes)), image_(image::decode(bytes_)), module_(ir::parse(image_.ir)) {
-  kernels_.reserve(module_.functions.size());
-  for (const ir::Function& function : module_.functions) {
+Program::Program(std::string bytes) : compiled_(std::move(bytes)) {
+  kernels_.reserve(module().functions.size());
+  for (const ir::Function& function : module().functions) {
     kernels_.push_back({.program = *this,
                         .index = kernels_.size(),
                         .function = function,
@@ -34,8 +32,7 @@ const providers::Code& Program::code_for(providers::Executor& executor) const {
     for (const Loaded* loaded = head; loaded != nullptr; loaded = loaded->next) {
       if (loaded->executor == &executor) return *loaded->code;
     }
-    if (!fresh)
-      fresh = std::make_unique<Loaded>(Loaded{&executor, executor.load(image_, kernels_.size()), head});
+    if (!fresh) fresh = std::make_unique<Loaded>(Loaded{&executor, executor.load(compiled_), head});
     fresh->next = head;
     if (loaded_.compare_exchange_strong(head, fresh.get())) return *fresh.release()->code;
   }

@@ -9,10 +9,10 @@
 
 #include <kernway/runtime/module.hpp>
 
-#include "image/image.hpp"
+#include <kernway/providers/provider.hpp>
 #include "ir/module.hpp"
 #include "ir/requirements.hpp"
-#include "providers/provider.hpp"
+#include "providers/compiled_module.hpp"
 
 namespace kw::detail {
 
@@ -34,8 +34,8 @@ class Program : public std::enable_shared_from_this<Program> {
   Program& operator=(const Program&) = delete;
   ~Program();
 
-  [[nodiscard]] std::string_view bytes() const { return bytes_; }
-  [[nodiscard]] const ir::Module& module() const { return module_; }
+  [[nodiscard]] std::string_view bytes() const { return compiled_.image(); }
+  [[nodiscard]] const ir::Module& module() const { return compiled_.kernels(); }
   [[nodiscard]] std::size_t kernel_count() const { return kernels_.size(); }
   [[nodiscard]] Kernel kernel(std::size_t index) const;
 
@@ -49,9 +49,7 @@ class Program : public std::enable_shared_from_this<Program> {
     const Loaded* next;
   };
 
-  const std::string bytes_;
-  const image::Image image_;
-  const ir::Module module_;
+  const providers::CompiledModule compiled_;
   std::vector<KernelState> kernels_;
   /// A list without a lock, since a lock held around the dynamic loader could deadlock with it, or with fork.
   mutable std::atomic<const Loaded*> loaded_ = nullptr;

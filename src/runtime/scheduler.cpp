@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "providers/cpu/cpu_provider.hpp"
-
 namespace kw::detail {
 namespace {
 
@@ -35,11 +33,9 @@ Scheduler::Scheduler() {
   std::atexit([] { instance().stop(); });
 }
 
-std::span<const std::unique_ptr<DeviceState>> Scheduler::devices() {
+DeviceState& Scheduler::adopt(std::unique_ptr<DeviceState> device) {
   const std::lock_guard lock(mutex_);
-  if (devices_.empty())
-    devices_.push_back(std::make_unique<DeviceState>("cpu", 0, providers::cpu::open_device()));
-  return devices_;
+  return *devices_.emplace_back(std::move(device));
 }
 
 // By content, since a plug-in may be loaded at the address of one that is gone.
@@ -56,7 +52,7 @@ void Scheduler::submit(Launch& launch) {
   if (!claims_.empty()) release(acquire(lock, launch.buffers()));
 
   // The launch may finish, and let go of its buffers, as soon as it is queued.
-  const Fence fence{device.executor.get(), device.last_ticket + 1};
+  const Fence fence{device.queue.get(), device.last_ticket + 1};
   const auto mark = [&](const Fence& place) {
     for (const BufferUse& use : launch.buffers()) {
       use.buffer->last_use = place;
@@ -67,18 +63,18 @@ void Scheduler::submit(Launch& launch) {
   try {
     device.last_ticket = launch.enqueue(now_++);
   } catch (...) {
-    mark({fence.executor, device.last_ticket});
+    mark({fence.queue, device.last_ticket});
     throw;
   }
   lock.unlock();
-  if (fence.ticket > max_queued_launches) fence.executor->wait(fence.ticket - max_queued_launches);
+  if (fence.ticket > max_queued_launches) fence.queue->wait(fence.ticket - max_queued_launches);
 }
 
 void Scheduler::synchronize(DeviceState& device) {
   std::unique_lock lock(mutex_);
   const providers::Ticket last = device.last_ticket;
   lock.unlock();
-  device.executor->wait(last);
+  if (last != 0) device.queue->wait(last);
   lock.lock();  // So that no fork finds the list of failures locked.
   if (const std::shared_ptr<Failure> failure = device.take_failure()) failure->report(now());
 }
@@ -143,20 +139,23 @@ void Scheduler::release(ClaimHandle claim) {
 
 void Scheduler::lock_and_drain() {
   mutex_.lock();
-  for (const auto& device : devices_) device->executor->wait(device->last_ticket);
+  for (const auto& device : devices_)
+    if (device->queue) device->queue->wait(device->last_ticket);
 }
 
 void Scheduler::resume_in_child() {
   // The other threads are gone, but the claims and the condition variable still count them.
   claims_.remove_if([](const Claim& claim) { return claim.thread != std::this_thread::get_id(); });
   std::construct_at(&claim_released_);
-  for (const auto& device : devices_) device->executor->after_fork();
+  for (const auto& device : devices_)
+    if (device->executor) device->executor->after_fork();
   mutex_.unlock();
 }
 
 void Scheduler::stop() {
   lock_and_drain();
-  for (const auto& device : devices_) device->executor->stop();
+  for (const auto& device : devices_)
+    if (device->executor) device->executor->stop();
   mutex_.unlock();
 }
 

@@ -26,8 +26,7 @@ class Scheduler {
  public:
   static Scheduler& instance();
 
-  /// Opens them on first use, best first.
-  std::span<const std::unique_ptr<DeviceState>> devices();
+  DeviceState& adopt(std::unique_ptr<DeviceState> device);
 
   /// The one Program with these bytes.
   const Program& embedded_program(std::string_view image);

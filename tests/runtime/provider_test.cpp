@@ -87,15 +87,17 @@ class Meeting final : public cpu::Job {
 TEST(ThreadPool, FillsEverySeatWhetherOrNotTheCallerWaits) {
   for (const unsigned size : {1U, 2U, 5U}) {
     std::vector<int> visits(size);
+    cpu::JobCount finished = 0;
     cpu::ThreadPool pool(size);
     for (int round = 0; round < 60; ++round) {
-      const kw::providers::Ticket ticket = pool.submit(std::make_unique<Meeting>(size, visits));
-      if (round % 3 == 0) pool.wait(ticket);
-      while (round % 3 == 1 && pool.completed() < ticket) std::this_thread::yield();
+      pool.submit(std::make_unique<Meeting>(size, visits), finished);
+      const std::uint64_t ticket = round + 1;
+      if (round % 3 == 0) pool.wait(finished, ticket);
+      while (round % 3 == 1 && finished < ticket) std::this_thread::yield();
       if (round % 9 == 0)
         std::this_thread::sleep_for(std::chrono::milliseconds(3));  // Lets the threads fall asleep.
     }
-    pool.stop();
+    pool.wait(finished, 60);
     EXPECT_EQ(visits, std::vector(size, 60));
   }
 }

@@ -213,6 +213,9 @@ class Provider {
   /// Called at most once for each device, like open(). It should not leave the device open.
   [[nodiscard]] virtual Description describe(std::size_t index) = 0;
   virtual std::unique_ptr<Executor> open(std::size_t index) = 0;
+
+  /// Whether the child of a fork may describe and open devices that its parent had only counted.
+  [[nodiscard]] virtual bool survives_fork() const { return false; }
 };
 
 }  // namespace kw::providers

@@ -103,6 +103,8 @@ class Device {
   friend bool operator==(const Device&, const Device&) = default;
 
  private:
+  friend struct detail::Access;
+
   explicit Device(detail::DeviceState& state) : state_(&state) {}
 
   Event submit(const detail::EmbeddedKernel& kernel, std::atomic<const detail::Program*>& program,

@@ -1,13 +1,12 @@
 #include "providers/cpu/cpu_provider.hpp"
 
-#include <algorithm>
 #include <vector>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <kernway/base/error.hpp>
 
-#include "image/instruction_set.hpp"
+#include "ir/groups.hpp"
+#include "providers/compiled_module.hpp"
 #include "providers/cpu/grid_job.hpp"
 #include "providers/cpu/host.hpp"
 #include "providers/cpu/native_library.hpp"
@@ -16,82 +15,144 @@
 namespace kw::providers::cpu {
 namespace {
 
-constexpr Limits cpu_limits{.group_items = 1024, .shared_bytes = std::uint64_t{1} << 20};
+constexpr Limits cpu_limits{.group_items = 1024, .shared_bytes = ir::max_shared_bytes};
+
+[[noreturn]] void refuse_device_memory() {
+  throw UnsupportedError("the CPU works on host memory, and has none of its own");
+}
+
+struct CpuCode final : Code {
+  explicit CpuCode(std::span<const image::cpu::Kernel> kernels) : kernels(kernels) {}
+  std::span<const image::cpu::Kernel> kernels;
+};
+
+/// What the queues share. Their launches run one at a time, in the order of submission.
+struct Workers {
+  explicit Workers(unsigned threads) : scratch(threads), pool(std::make_unique<ThreadPool>(threads)) {}
+
+  std::vector<HostMemory> scratch;
+  std::unique_ptr<ThreadPool> pool;
+};
+
+class CpuQueue final : public Queue {
+ public:
+  CpuQueue(Workers& workers, bool timed) : workers_(workers), timed_(timed) {}
+
+  Ticket launch(const Dispatch& dispatch, Observer& observer) override {
+    const image::cpu::Kernel& kernel = static_cast<const CpuCode&>(*dispatch.code).kernels[dispatch.kernel];
+    workers_.pool->submit(std::make_unique<GridJob>(dispatch, kernel, observer, workers_.scratch, timed_),
+                          completed_);
+    return ++submitted_;
+  }
+
+  Ticket upload(std::span<const std::byte> /*from*/, Place /*to*/, Observer& /*observer*/) override {
+    refuse_device_memory();
+  }
+  Ticket download(Place /*from*/, std::span<std::byte> /*to*/, Observer& /*observer*/) override {
+    refuse_device_memory();
+  }
+  Ticket clear(Place /*place*/, std::uint64_t /*bytes*/, Observer& /*observer*/) override {
+    refuse_device_memory();
+  }
+  Ticket copy(Executor& /*owner*/, Place /*from*/, Place /*to*/, std::uint64_t /*bytes*/,
+              Observer& /*observer*/) override {
+    refuse_device_memory();
+  }
+
+  /// What the other queue has submitted is already ahead in the pool.
+  void follow(Queue& /*other*/, Ticket /*ticket*/) override {}
+
+  [[nodiscard]] Ticket completed() override { return completed_; }
+  void wait(Ticket ticket) override { workers_.pool->wait(completed_, ticket); }
+
+ private:
+  Workers& workers_;
+  const bool timed_;
+  Ticket submitted_ = 0;
+  JobCount completed_ = 0;
+};
 
 class CpuExecutor final : public Executor {
  public:
-  [[nodiscard]] Description describe() const override {
-    using enum DataType;
-    using enum Feature;
-    return {
-        .name = processor_name(),
-        .usable = !instruction_sets_.empty(),
-        .capabilities = {
-            .device_type = DeviceType::cpu,
-            .max_compute_units = threads_,
-            .max_work_group_size = cpu_limits.group_items,
-            .max_work_item_dimensions = 3,
-            .max_work_item_sizes = {cpu_limits.group_items, cpu_limits.group_items, cpu_limits.group_items},
-            .global_memory_size = usable_memory(),
-            .local_memory_size = cpu_limits.shared_bytes,
-            .max_memory_allocation_size = usable_memory(),
-            .clock_frequency_mhz = processor_mhz(),
-            .timer_resolution_nanos = steady_clock_resolution_nanos(),
-            .features = {double_precision, atomics, local_memory, unified_memory},
-            .supported_data_types = {int8, int16, int32, int64, float32, float64},
-            .supports_async_operations = true,
-            .vendor_properties = {{"instruction_sets", fmt::format("{}", fmt::join(instruction_sets_, " "))}},
-        }};
-  }
+  explicit CpuExecutor(unsigned threads) : workers_(threads) {}
 
   [[nodiscard]] Limits limits() const override { return cpu_limits; }
+  [[nodiscard]] DeviceSensors sensors() override { return {.free_memory_bytes = available_memory()}; }
+  [[nodiscard]] bool uses_host_memory() const override { return true; }
 
-  std::unique_ptr<Code> load(const image::Image& image, std::size_t kernel_count) override {
-    auto library = std::make_unique<NativeLibrary>(best_code(image).library);
-    if (library->kernels().size() != kernel_count) {
-      throw Error("the compiled kernel image is damaged: its native code does not match its kernels");
-    }
-    return library;
+  Memory allocate(std::uint64_t /*bytes*/) override { refuse_device_memory(); }
+  void release(Memory /*memory*/) noexcept override {}
+
+  std::unique_ptr<Code> load(const Module& module) override {
+    return std::make_unique<CpuCode>(CompiledModule::of(module).native_code().kernels());
   }
 
-  Ticket submit(const Dispatch& dispatch) override {
-    const auto& library = static_cast<const NativeLibrary&>(*dispatch.code);
-    return pool_->submit(std::make_unique<GridJob>(dispatch, library.kernels()[dispatch.kernel], scratch_));
+  std::unique_ptr<Queue> create_queue(bool timed) override {
+    return std::make_unique<CpuQueue>(workers_, timed);
   }
 
-  [[nodiscard]] Ticket completed() const override { return pool_->completed(); }
-  void wait(Ticket ticket) override { pool_->wait(ticket); }
-  void stop() override { pool_->stop(); }
+  void stop() override { workers_.pool->stop(); }
 
-  void after_fork() override {
+  bool after_fork() override {
     // The old pool's threads are gone and may have held its locks, so it can be neither used nor destroyed.
-    parents_pools_.push_back(pool_.release());
-    pool_ = std::make_unique<ThreadPool>(threads_, parents_pools_.back()->completed());
+    parents_pools_.push_back(workers_.pool.release());
+    workers_.pool = std::make_unique<ThreadPool>(static_cast<unsigned>(workers_.scratch.size()));
+    return true;
   }
 
  private:
-  [[nodiscard]] const image::NativeCode& best_code(const image::Image& image) const {
-    for (const std::string_view set : instruction_sets_) {
-      const auto code = std::ranges::find(image.native, set, &image::NativeCode::instruction_set);
-      if (code != image.native.end()) return *code;
-    }
-    std::vector<std::string_view> compiled(image.native.size());
-    std::ranges::transform(image.native, compiled.begin(), &image::NativeCode::instruction_set);
-    throw Error(fmt::format(
-        "the kernels were compiled for [{}], but this processor, within KERNWAY_CPU_ISA if that is set, runs "
-        "[{}]; compile them for one of those",
-        fmt::join(compiled, ", "), fmt::join(instruction_sets_, ", ")));
+  Workers workers_;
+  std::vector<ThreadPool*> parents_pools_;
+};
+
+class CpuProvider final : public Provider {
+ public:
+  [[nodiscard]] std::size_t device_count() override {
+    instruction_sets_ = fmt::format("{}", fmt::join(instruction_sets(), " "));
+    threads_ = usable_threads();
+    return 1;
   }
 
-  const std::vector<std::string_view> instruction_sets_ = image::cpu::usable_instruction_sets();
-  const unsigned threads_ = usable_threads();
-  std::vector<HostMemory> scratch_{threads_};
-  std::unique_ptr<ThreadPool> pool_ = std::make_unique<ThreadPool>(threads_);
-  std::vector<ThreadPool*> parents_pools_;
+  [[nodiscard]] Description describe(std::size_t /*index*/) override {
+    using enum DataType;
+    using enum Feature;
+    return {.name = processor_name(),
+            .capabilities =
+                {
+                    .device_type = DeviceType::cpu,
+                    .max_compute_units = threads_,
+                    .max_work_group_size = cpu_limits.group_items,
+                    .max_work_item_dimensions = 3,
+                    .max_work_item_sizes = {cpu_limits.group_items, cpu_limits.group_items,
+                                            cpu_limits.group_items},
+                    .global_memory_size = usable_memory(),
+                    .local_memory_size = cpu_limits.shared_bytes,
+                    .max_memory_allocation_size = usable_memory(),
+                    .clock_frequency_mhz = processor_mhz(),
+                    .timer_resolution_nanos = steady_clock_resolution_nanos(),
+                    .features = {double_precision, atomics, local_memory, unified_memory},
+                    .supported_data_types = {int8, int16, int32, int64, float32, float64},
+                    .supports_async_operations = true,
+                    .vendor_properties = {{"instruction_sets", instruction_sets_}},
+                },
+            .defect = instruction_sets_.empty()
+                          ? "the processor has no instruction set that Kernway compiles for"
+                          : ""};
+  }
+
+  std::unique_ptr<Executor> open(std::size_t /*index*/) override {
+    return std::make_unique<CpuExecutor>(threads_);
+  }
+
+  [[nodiscard]] bool survives_fork() const override { return true; }
+
+ private:
+  std::string instruction_sets_;
+  unsigned threads_ = 1;
 };
 
 }  // namespace
 
-std::unique_ptr<Executor> open_device() { return std::make_unique<CpuExecutor>(); }
+std::unique_ptr<Provider> make_provider() { return std::make_unique<CpuProvider>(); }
 
 }  // namespace kw::providers::cpu

@@ -2,12 +2,12 @@
 
 #include <memory>
 
-#include "providers/provider.hpp"
+#include <kernway/providers/provider.hpp>
 
 namespace kw::providers::cpu {
 
-/// All of this process's processors, as one device. Throws kw::Error if KERNWAY_THREADS or KERNWAY_CPU_ISA is
-/// malformed.
-std::unique_ptr<Executor> open_device();
+/// All of this process's processors, as one device. Its device_count() throws kw::Error if KERNWAY_THREADS or
+/// KERNWAY_CPU_ISA is malformed.
+std::unique_ptr<Provider> make_provider();
 
 }  // namespace kw::providers::cpu

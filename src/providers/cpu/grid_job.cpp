@@ -16,6 +16,13 @@ constexpr std::uint64_t max_free_group_items = 4096;
 std::uint64_t divide_up(std::uint64_t count, std::uint64_t unit) { return (count + unit - 1) / unit; }
 std::uint64_t product(const Size3& size) { return size[0] * size[1] * size[2]; }
 
+image::cpu::Argument to_native(const Binding& binding) {
+  // NOLINTBEGIN(*-const-cast,*-no-int-to-ptr): kernels write to no value, and here a Memory is an address.
+  if (!binding.value.empty()) return {const_cast<std::byte*>(binding.value.data()), 1};
+  return {reinterpret_cast<void*>(binding.place.memory + binding.place.offset), binding.length};
+  // NOLINTEND(*-const-cast,*-no-int-to-ptr)
+}
+
 // A waiting caller may flush denormals, round another way or trap, and workers inherit all that from their
 // creator.
 class DefaultFloatingPoint {
@@ -46,19 +53,23 @@ Size3 fastest_group_size(const Size3& items, std::uint64_t lanes, unsigned threa
   return {items[0], std::clamp<std::uint64_t>(share / items[0], 1, items[1]), 1};
 }
 
-GridJob::GridJob(const Dispatch& dispatch, const image::cpu::Kernel& kernel, std::span<HostMemory> scratch)
-    : kernel_(kernel), observer_(*dispatch.observer), scratch_(scratch) {
+GridJob::GridJob(const Dispatch& dispatch, const image::cpu::Kernel& kernel, Observer& observer,
+                 std::span<HostMemory> scratch, bool timed)
+    : kernel_(kernel), observer_(observer), scratch_(scratch), timed_(timed) {
   if (product(dispatch.items) == 0) return;
+  if (dispatch.arguments.size() > few_arguments_.size()) many_arguments_.resize(dispatch.arguments.size());
+  image::cpu::Argument* arguments = many_arguments_.empty() ? few_arguments_.data() : many_arguments_.data();
+  std::ranges::transform(dispatch.arguments, arguments, to_native);
   const auto threads = static_cast<unsigned>(scratch.size());
   launch_ = {
       .items = dispatch.items,
       .group_size = dispatch.group_size[0] != 0 ? dispatch.group_size
                                                 : fastest_group_size(dispatch.items, kernel.lanes, threads),
       .dynamic_shared_bytes = dispatch.dynamic_shared_bytes,
-      .arguments = dispatch.arguments.data(),
-      .print = [](void* observer, std::uint64_t site,
-                  const std::uint64_t* words) { static_cast<Observer*>(observer)->print(site, words); },
-      .print_context = dispatch.observer,
+      .arguments = arguments,
+      .print = [](void* context, std::uint64_t site,
+                  const std::uint64_t* words) { static_cast<Observer*>(context)->print(site, words); },
+      .print_context = &observer,
   };
   std::ranges::transform(launch_.items, launch_.group_size, launch_.group_count.begin(), divide_up);
   groups_ = product(launch_.group_count);
@@ -68,13 +79,14 @@ GridJob::GridJob(const Dispatch& dispatch, const image::cpu::Kernel& kernel, std
 
 unsigned GridJob::begin() noexcept {
   if (!observer_.starting()) {
-    outcome_.status = Outcome::Status::skipped;
+    outcome_.skipped = true;
     return 0;
   }
   try {
     if (groups_ > 0) reserve_scratch();
   } catch (const std::exception&) {
-    outcome_.status = Outcome::Status::out_of_memory;
+    outcome_.error = std::make_exception_ptr(
+        OutOfMemoryError("there is no memory for the kernel's local and shared variables"));
     return 0;
   }
   return static_cast<unsigned>(std::min<std::uint64_t>(groups_, scratch_.size()));
@@ -96,7 +108,7 @@ void GridJob::work(unsigned seat) noexcept {
     const std::uint64_t share = (groups_ - first) / (2 * scratch_.size());
     const std::uint64_t last = first + std::clamp<std::uint64_t>(share, 1, largest_chunk_);
     if (!next_group_.compare_exchange_weak(first, last)) continue;
-    if (first == 0) start_ = std::chrono::steady_clock::now();
+    if (timed_ && first == 0) start_ = std::chrono::steady_clock::now();
     if (image::cpu::Fault fault{}; kernel_.run(&launch_, first, last, scratch_[seat].data(), &fault) != 0) {
       next_group_ = groups_;
       record(first, fault);
@@ -111,12 +123,11 @@ void GridJob::record(std::uint64_t first_group, const image::cpu::Fault& fault) 
   const std::lock_guard lock(fault_mutex_);
   if (first_group > faulting_chunk_) return;
   faulting_chunk_ = first_group;
-  outcome_.status = Outcome::Status::faulted;
-  outcome_.fault = {.site = fault.site, .index = fault.index, .count = fault.count, .item = fault.item};
+  outcome_.fault = Fault{.site = fault.site, .index = fault.index, .count = fault.count, .item = fault.item};
 }
 
 void GridJob::end() noexcept {
-  if (next_group_ > 0) outcome_.duration = std::chrono::steady_clock::now() - start_;
+  if (timed_ && next_group_ > 0) outcome_.duration = std::chrono::steady_clock::now() - start_;
   observer_.finished(outcome_);
 }
 

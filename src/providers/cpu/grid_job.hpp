@@ -1,16 +1,18 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <limits>
 #include <mutex>
 #include <span>
+#include <vector>
 
+#include <kernway/providers/provider.hpp>
 #include "image/cpu_abi.hpp"
 #include "providers/cpu/thread_pool.hpp"
 #include "providers/host_memory.hpp"
-#include "providers/provider.hpp"
 
 namespace kw::providers::cpu {
 
@@ -21,11 +23,14 @@ Size3 fastest_group_size(const Size3& items, std::uint64_t lanes, unsigned threa
 class GridJob final : public Job {
  public:
   /// `scratch` has a block for each seat. Jobs share it, since only one runs at a time.
-  GridJob(const Dispatch& dispatch, const image::cpu::Kernel& kernel, std::span<HostMemory> scratch);
+  GridJob(const Dispatch& dispatch, const image::cpu::Kernel& kernel, Observer& observer,
+          std::span<HostMemory> scratch, bool timed);
 
   unsigned begin() noexcept override;
   void work(unsigned seat) noexcept override;
   void end() noexcept override;
+
+  [[nodiscard]] const Outcome& outcome() const { return outcome_; }
 
  private:
   void reserve_scratch();
@@ -34,6 +39,10 @@ class GridJob final : public Job {
   const image::cpu::Kernel& kernel_;
   Observer& observer_;
   std::span<HostMemory> scratch_;
+  const bool timed_;
+  /// The vector is for a kernel with more parameters than the array holds.
+  std::array<image::cpu::Argument, 8> few_arguments_;
+  std::vector<image::cpu::Argument> many_arguments_;
   image::cpu::Launch launch_{};
   std::uint64_t groups_ = 0;
   std::uint64_t largest_chunk_ = 1;

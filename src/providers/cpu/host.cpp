@@ -18,6 +18,7 @@
 #include <fmt/format.h>
 #include <kernway/base/error.hpp>
 
+#include "image/instruction_set.hpp"
 #include "providers/cpu/cgroup.hpp"
 
 namespace kw::providers::cpu {
@@ -98,6 +99,21 @@ std::uint64_t usable_memory() {
     return std::min(physical, read_cgroup_limits().memory_bytes.value_or(physical));
   }();
   return bytes;
+}
+
+std::optional<std::uint64_t> available_memory() {
+  std::ifstream file("/proc/meminfo");
+  for (std::string word; file >> word;) {
+    if (std::uint64_t kib = 0; word == "MemAvailable:" && file >> kib)
+      return std::min(kib << 10, usable_memory());
+  }
+  return std::nullopt;
+}
+
+const std::vector<std::string_view>& instruction_sets() {
+  // Never destroyed, since destructors of static objects may launch.
+  static const auto& sets = *new std::vector(image::cpu::usable_instruction_sets());
+  return sets;
 }
 
 std::string processor_name() {

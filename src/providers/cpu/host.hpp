@@ -6,7 +6,9 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <thread>
+#include <vector>
 
 namespace kw::providers::cpu {
 
@@ -18,6 +20,12 @@ unsigned usable_threads();
 
 /// The machine's memory or the cgroup's limit, whichever is less, as of the first call.
 std::uint64_t usable_memory();
+
+/// What the system could give without swapping, up to usable_memory().
+std::optional<std::uint64_t> available_memory();
+
+/// Best first, within KERNWAY_CPU_ISA as of the first call. Throws kw::Error if the variable is malformed.
+const std::vector<std::string_view>& instruction_sets();
 
 std::string processor_name();
 std::optional<double> processor_mhz();

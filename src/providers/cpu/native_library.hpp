@@ -6,12 +6,11 @@
 
 #include "base/descriptor.hpp"
 #include "image/cpu_abi.hpp"
-#include "providers/provider.hpp"
 
 namespace kw::providers::cpu {
 
 /// Generated code, loaded from bytes without touching the disk.
-class NativeLibrary final : public Code {
+class NativeLibrary {
  public:
   /// Throws kw::Error if the bytes do not load or follow another version of the calling contract.
   explicit NativeLibrary(std::string_view bytes);

@@ -16,36 +16,31 @@ constexpr auto standby_interval = std::chrono::microseconds(500);
 
 }  // namespace
 
-ThreadPool::ThreadPool(unsigned size, Ticket completed)
-    : size_(size), submitted_(completed), completed_(completed) {}
-
 ThreadPool::~ThreadPool() { stop(); }
 
-Ticket ThreadPool::submit(std::unique_ptr<Job> job) {
+void ThreadPool::submit(std::unique_ptr<Job> job, JobCount& finished) {
+  std::unique_lock lock(queue_mutex_);
   if (threads_.empty() && !stopped_) start_threads();
-  Ticket ticket = 0;
-  bool was_running = false;
-  {
-    const std::lock_guard lock(queue_mutex_);
-    queue_.push_back(std::move(job));
-    ticket = ++submitted_;
-    was_running = std::exchange(running_, true);
-  }
+  queue_.push_back({std::move(job), &finished});
+  const std::uint64_t number = ++submitted_;
+  const bool was_running = std::exchange(running_, true);
+  const bool is_alone = threads_.empty();
+  lock.unlock();
+
   if (!was_running) open_next();
   job_submitted_.signal();
-  while (threads_.empty() && completed_ < ticket) {
-    if (!first_seat_taken_.exchange(true)) serve_until(ticket, false);
+  while (is_alone && completed_ < number) {
+    if (!first_seat_taken_.exchange(true)) serve_until(completed_, number, false);
   }
-  return ticket;
 }
 
-void ThreadPool::wait(Ticket ticket) {
-  if (completed_ >= ticket) return;
+void ThreadPool::wait(const JobCount& finished, std::uint64_t count) {
+  if (finished >= count) return;
   const bool willing = stack_has_room(stack_for_a_job);
   if (willing) ++willing_callers_;
-  for (std::uint64_t seen = progress_.count(); completed_ < ticket; seen = progress_.count()) {
+  for (std::uint64_t seen = progress_.count(); finished < count; seen = progress_.count()) {
     if (willing && !first_seat_taken_.exchange(true)) {
-      serve_until(ticket, false);
+      serve_until(finished, count, false);
     } else {
       progress_.spin_then_sleep(seen);
     }
@@ -54,12 +49,16 @@ void ThreadPool::wait(Ticket ticket) {
 }
 
 void ThreadPool::stop() {
-  wait(submitted_);
+  std::unique_lock lock(queue_mutex_);
+  std::vector<std::thread> threads = std::exchange(threads_, {});
   stopped_ = true;
+  lock.unlock();
   job_opened_.signal();
   job_submitted_.signal();
-  for (std::thread& thread : threads_) thread.join();
-  threads_.clear();
+  for (std::thread& thread : threads) thread.join();
+  for (const std::uint64_t last = submitted_; completed_ < last;) {
+    if (!first_seat_taken_.exchange(true)) serve_until(completed_, last, false);
+  }
 }
 
 void ThreadPool::start_threads() {
@@ -84,14 +83,14 @@ void ThreadPool::run_standby() {
   for (std::uint64_t seen = job_submitted_.count(); !stopped_; seen = job_submitted_.count()) {
     std::this_thread::sleep_for(standby_interval);
     while (!idle() && willing_callers_ == 0 && !first_seat_taken_.exchange(true))
-      serve_until(submitted_, true);
+      serve_until(completed_, submitted_, true);
     if (idle()) job_submitted_.sleep(seen);
   }
 }
 
 // Works in seat 0, which the caller has taken, and gives it up. The standby makes way for a waiting caller.
-void ThreadPool::serve_until(Ticket ticket, bool as_standby) {
-  for (std::uint64_t seen = progress_.count(); completed_ < ticket; seen = progress_.count()) {
+void ThreadPool::serve_until(const JobCount& finished, std::uint64_t count, bool as_standby) {
+  for (std::uint64_t seen = progress_.count(); finished < count; seen = progress_.count()) {
     if (as_standby && willing_callers_ > 0) break;
     if (!take_part(0)) progress_.spin_then_sleep(seen);
   }
@@ -105,7 +104,7 @@ bool ThreadPool::take_part(unsigned seat) {
     if (gate.places == 0) return false;
   } while (!gate_.compare_exchange_weak(gate, {gate.places - 1, gate.inside + 1}));
 
-  current_->work(seat);
+  current_.job->work(seat);
 
   // No work is left, so the first to leave shuts the gate, and the last moves the queue on.
   gate = gate_;
@@ -119,9 +118,10 @@ bool ThreadPool::take_part(unsigned seat) {
 }
 
 void ThreadPool::finish_current() {
-  current_->end();
-  current_.reset();
+  current_.job->end();
+  current_.job.reset();
   ++completed_;
+  ++*current_.finished;
   progress_.signal();
 }
 
@@ -134,7 +134,7 @@ void ThreadPool::open_next() {
       current_ = std::move(queue_.front());
       queue_.pop_front();
     }
-    if (const unsigned places = current_->begin(); places > 0) {
+    if (const unsigned places = current_.job->begin(); places > 0) {
       gate_ = {places, 0};
       job_opened_.signal();
       progress_.signal();

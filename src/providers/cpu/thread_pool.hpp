@@ -9,9 +9,11 @@
 #include <vector>
 
 #include "providers/cpu/beacon.hpp"
-#include "providers/provider.hpp"
 
 namespace kw::providers::cpu {
+
+/// How many of the jobs that were submitted with it have finished.
+using JobCount = std::atomic<std::uint64_t>;
 
 class Job {
  public:
@@ -32,16 +34,14 @@ class Job {
 /// empty.
 class ThreadPool {
  public:
-  /// The first job gets the ticket after `completed`.
-  explicit ThreadPool(unsigned size, Ticket completed = 0);
+  explicit ThreadPool(unsigned size) : size_(size) {}
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
 
-  /// The first call starts the threads. Calls of submit() and stop() must not overlap.
-  Ticket submit(std::unique_ptr<Job> job);
-  [[nodiscard]] Ticket completed() const { return completed_; }
-  void wait(Ticket ticket);
+  /// The first call starts the threads.
+  void submit(std::unique_ptr<Job> job, JobCount& finished);
+  void wait(const JobCount& finished, std::uint64_t count);
 
   /// Finishes the queue and joins the threads. From then on, submit() runs a job before it returns.
   void stop();
@@ -53,31 +53,36 @@ class ThreadPool {
     std::uint32_t inside = 0;
   };
 
+  struct Entry {
+    std::unique_ptr<Job> job;
+    JobCount* finished = nullptr;
+  };
+
   void start_threads();
   void run_worker(unsigned seat);
   void run_standby();
 
-  void serve_until(Ticket ticket, bool as_standby);
+  void serve_until(const JobCount& finished, std::uint64_t count, bool as_standby);
   bool take_part(unsigned seat);
   void finish_current();
   void open_next();
   [[nodiscard]] bool idle() const { return completed_ == submitted_; }
 
   const unsigned size_;
-  std::vector<std::thread> threads_;
   std::atomic<bool> stopped_ = false;
 
   std::mutex queue_mutex_;
-  std::deque<std::unique_ptr<Job>> queue_;
+  std::vector<std::thread> threads_;
+  std::deque<Entry> queue_;
   /// Some thread is answerable for the current job and for opening the next.
   bool running_ = false;
-  std::atomic<Ticket> submitted_;
+  JobCount submitted_ = 0;
   std::atomic<bool> first_seat_taken_ = false;
   std::atomic<unsigned> willing_callers_ = 0;
 
   alignas(cache_line) std::atomic<Gate> gate_;
-  std::unique_ptr<Job> current_;
-  std::atomic<Ticket> completed_;
+  Entry current_;
+  JobCount completed_ = 0;
 
   Beacon job_opened_;
   /// A job opened or finished, or seat 0 fell empty.
