@@ -9,5 +9,9 @@ kernway_add_layer(providers
     cpu/native_library.cpp
     cpu/thread_pool.cpp
     host_memory.cpp
+    printed/grid.cpp
+    printed/kernel_facts.cpp
+    printed/reports.cpp
+    printed/source.cpp
   USES kernway_base kernway_image kernway_ir)
 target_link_libraries(kernway_providers PRIVATE Kernway::sleef Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,0 +1,28 @@
+#include "base/shared_library.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <kernway/base/error.hpp>
+
+namespace kw {
+
+SharedLibrary::SharedLibrary(const std::string& name)
+    : handle_(::dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE)) {
+  if (!handle_) throw Error(::dlerror());
+}
+
+std::string SharedLibrary::path() const {
+  const link_map* loaded = nullptr;
+  return ::dlinfo(handle_.get(), RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) == 0 ? loaded->l_name : "";
+}
+
+void* SharedLibrary::address_of(const char* symbol) const { return ::dlsym(handle_.get(), symbol); }
+
+void SharedLibrary::fail_for_lack_of(const char* symbol) const {
+  throw Error(path() + " has no symbol " + symbol);
+}
+
+void SharedLibrary::Close::operator()(void* handle) const { ::dlclose(handle); }
+
+}  // namespace kw

@@ -1,0 +1,50 @@
+#include "providers/printed/grid.hpp"
+
+#include <array>
+
+namespace kw::providers::printed {
+namespace {
+
+constexpr Size3 row_group{256, 1, 1};
+// Those that are long in x come first, since neighbours along x tend to use neighbouring memory.
+constexpr std::array<Size3, 6> candidate_groups{
+    {{32, 8, 1}, row_group, {8, 8, 4}, {4, 64, 1}, {1, 256, 1}, {2, 2, 64}}};
+
+std::uint64_t groups_along(std::uint64_t items, std::uint64_t group) { return (items - 1) / group + 1; }
+
+Size3 shrunk_to_fit(Size3 group, const Room& room) {
+  for (std::size_t d = 0; d < 3; ++d) group[d] = std::min(group[d], room.sizes[d]);
+  while (group[0] * group[1] * group[2] > room.total) *std::ranges::max_element(group) /= 2;
+  return group;
+}
+
+double groups_needed(const Size3& items, const Size3& group) {
+  double groups = 1;
+  for (std::size_t d = 0; d < 3; ++d) groups *= static_cast<double>(groups_along(items[d], group[d]));
+  return groups;
+}
+
+}  // namespace
+
+Size3 group_size_of(const Dispatch& dispatch, const Room& group_room) {
+  if (dispatch.group_size[0] != 0) return dispatch.group_size;
+  const Size3& items = dispatch.items;
+  if (!has_items(dispatch) || (items[1] == 1 && items[2] == 1)) return shrunk_to_fit(row_group, group_room);
+
+  Size3 best = shrunk_to_fit(candidate_groups[0], group_room);
+  for (const Size3& candidate : candidate_groups) {
+    const Size3 group = shrunk_to_fit(candidate, group_room);
+    if (groups_needed(items, group) < 0.75 * groups_needed(items, best)) best = group;
+  }
+  return best;
+}
+
+printer::abi::Launch launch_of(const Dispatch& dispatch, const Size3& group_size) {
+  printer::abi::Launch launch{};
+  launch.items = dispatch.items;
+  for (std::size_t d = 0; d < 3; ++d) launch.group_count[d] = groups_along(dispatch.items[d], group_size[d]);
+  launch.dynamic_shared_bytes = dispatch.dynamic_shared_bytes;
+  return launch;
+}
+
+}  // namespace kw::providers::printed
