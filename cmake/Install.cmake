@@ -30,7 +30,7 @@ endif()
 
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/kernway" TYPE INCLUDE)
 install(FILES "${PROJECT_SOURCE_DIR}/LICENSE" TYPE DOC)
-install(TARGETS kernway_library kernway_runtime kernway_providers kernway_image kernway_ir kernway_base
+install(TARGETS kernway_library kernway_plugin kernway_runtime kernway_providers kernway_image kernway_ir kernway_base
   EXPORT KernwayTargets
   INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 
@@ -40,7 +40,7 @@ set(package_folder "${PROJECT_BINARY_DIR}/package")
 configure_package_config_file("${CMAKE_CURRENT_LIST_DIR}/KernwayConfig.cmake.in"
   "${package_folder}/KernwayConfig.cmake"
   INSTALL_DESTINATION "${package_destination}"
-  PATH_VARS KERNWAY_COMPILER_DESTINATION
+  PATH_VARS KERNWAY_COMPILER_DESTINATION KERNWAY_PLUGIN_DESTINATION
   NO_SET_AND_CHECK_MACRO NO_CHECK_REQUIRED_COMPONENTS_MACRO)
 write_basic_package_version_file("${package_folder}/KernwayConfigVersion.cmake" COMPATIBILITY SameMinorVersion)
 install(EXPORT KernwayTargets NAMESPACE Kernway:: DESTINATION "${package_destination}")

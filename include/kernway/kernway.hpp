@@ -10,3 +10,4 @@
 #include <kernway/runtime/event.hpp>
 #include <kernway/runtime/launch_shape.hpp>
 #include <kernway/runtime/module.hpp>
+#include <kernway/runtime/selection.hpp>

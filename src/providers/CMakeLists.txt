@@ -1,6 +1,5 @@
 kernway_add_layer(providers
   SOURCES
-    capabilities.cpp
     compiled_module.cpp
     cpu/cgroup.cpp
     cpu/cpu_provider.cpp
@@ -9,6 +8,8 @@ kernway_add_layer(providers
     cpu/native_library.cpp
     cpu/thread_pool.cpp
     host_memory.cpp
+    plugins.cpp
+    registry.cpp
     printed/grid.cpp
     printed/kernel_facts.cpp
     printed/reports.cpp

@@ -11,6 +11,9 @@ kernway_add_layer(runtime
     host.cpp
     launch.cpp
     module.cpp
+    opencl_memo.cpp
+    ranking.cpp
+    selection.cpp
     program.cpp
     scheduler.cpp
   USES kernway_base kernway_image kernway_ir kernway_providers)
@@ -24,6 +27,9 @@ cmake_path(RELATIVE_PATH installed_folder BASE_DIRECTORY "${CMAKE_INSTALL_FULL_B
 set_property(SOURCE compiler_client.cpp PROPERTY COMPILE_DEFINITIONS
   "KERNWAY_INSTALLED_COMPILER_FOLDER=\"${installed_folder}\""
   "KERNWAY_COMPILER_FOLDER_FROM_COMMAND=\"${folder_from_command}\"")
+cmake_path(ABSOLUTE_PATH KERNWAY_PLUGIN_DESTINATION BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}"
+  OUTPUT_VARIABLE plugin_folder)
+set_property(SOURCE catalog.cpp PROPERTY COMPILE_DEFINITIONS "KERNWAY_INSTALLED_PLUGIN_FOLDER=\"${plugin_folder}\"")
 
 # What programs link. It tells kw::Module where this copy of Kernway keeps its compiler.
 add_library(kernway_library INTERFACE)

@@ -1,17 +1,33 @@
-// The devices of this process, by name.
+// The devices of this process. A provider starts when something first needs its devices.
 #pragma once
 
+#include <cstdint>
+#include <filesystem>
 #include <string_view>
 #include <vector>
+
+#include <kernway/runtime/selection.hpp>
 
 #include "runtime/device_state.hpp"
 
 namespace kw::detail {
 
+/// Whether plug-ins take part. If not, none is loaded for the call, and those loaded earlier are left out.
+enum class Discovery : std::uint8_t { on, off };
+
 /// `auto`, a provider or an id. Throws kw::Error if there is no such device.
-DeviceState& find_device(std::string_view name);
+DeviceState& find_device(std::string_view name, Discovery discovery = Discovery::on);
+
+/// The first of the ranking that opens. Throws kw::Error, saying what each device lacks, if there is none.
+DeviceState& best_device(const DeviceSelectionCriteria& criteria, Discovery discovery = Discovery::on);
 
 /// Best first.
 std::vector<DeviceState*> all_devices();
+
+std::vector<RankedDevice> ranked_devices(const DeviceSelectionCriteria& criteria, Discovery discovery);
+std::vector<UnavailableProvider> missing_providers(Discovery discovery);
+
+/// For a program that knows where it is installed. Call it before any thread asks for a device.
+void set_plugin_install_folder(const std::filesystem::path& folder);
 
 }  // namespace kw::detail

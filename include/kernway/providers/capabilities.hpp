@@ -32,10 +32,26 @@ enum class DataType : std::uint8_t { int8, int16, int32, int64, float16, bfloat1
 enum class CacheConfiguration : std::uint8_t { prefer_none, prefer_shared, prefer_l1, prefer_equal };
 
 /// Each returns the enumerator's name.
-std::string_view to_string(DeviceType type);
-std::string_view to_string(Feature feature);
-std::string_view to_string(DataType type);
-std::string_view to_string(CacheConfiguration configuration);
+constexpr std::string_view to_string(DeviceType type) {
+  return std::array{"cpu", "gpu", "accelerator"}.at(static_cast<std::size_t>(type));
+}
+
+constexpr std::string_view to_string(Feature feature) {
+  constexpr std::array names{"double_precision", "half_precision", "atomics",        "local_memory",
+                             "images",           "images_3d",      "unified_memory", "dynamic_parallelism",
+                             "tensor_cores"};
+  return names.at(static_cast<std::size_t>(feature));
+}
+
+constexpr std::string_view to_string(DataType type) {
+  constexpr std::array names{"int8", "int16", "int32", "int64", "float16", "bfloat16", "float32", "float64"};
+  return names.at(static_cast<std::size_t>(type));
+}
+
+constexpr std::string_view to_string(CacheConfiguration configuration) {
+  constexpr std::array names{"prefer_none", "prefer_shared", "prefer_l1", "prefer_equal"};
+  return names.at(static_cast<std::size_t>(configuration));
+}
 
 /// CUDA's version of a device.
 struct ComputeCapability {
