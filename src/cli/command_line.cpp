@@ -21,7 +21,7 @@ constexpr std::array<std::string_view, 6> device_kinds = {"auto",   "cpu",   "cu
                                                           "opencl", "metal", "reference"};
 /// In the order of MathMode.
 constexpr std::array<std::string_view, 3> math_modes = {"strict", "precise", "fast"};
-constexpr std::array<std::string_view, 2> emit_kinds = {"ir", "asm"};
+constexpr std::array<std::string_view, 5> emit_kinds = {"ir", "asm", "cuda", "cubin", "opencl"};
 
 using Handler = std::function<void(const std::string&)>;
 
@@ -147,13 +147,14 @@ void add_run_options(CLI::App& app, RunCommand& run) {
 
 void add_emit_options(CLI::App& app, CompileCommand& compile) {
   add_source(app, compile.file, compile.compile);
-  add(app, "--emit", "KIND", "ir or asm", [&](auto& word) {
+  add(app, "--emit", "KIND", fmt::format("{}", fmt::join(emit_kinds, ", ")), [&](auto& word) {
     compile.emit = emit_kinds[choose(word, emit_kinds)];
   })->required();
-  constexpr auto& architectures = image::cpu::instruction_sets;
   add(app, "--arch", "ARCH",
-      fmt::format("For asm: {}; by default the best that this CPU runs", fmt::join(architectures, ", ")),
-      [&](auto& word) { compile.architecture = architectures[choose(word, architectures)]; });
+      fmt::format("For asm: {}; by default the best that this CPU runs. For cuda and cubin: sm_75, the "
+                  "default, or newer",
+                  fmt::join(image::cpu::instruction_sets, ", ")),
+      [&](auto& word) { compile.architecture = word; });
   add(app, "-o", "OUT", "Write to OUT instead of standard output",
       [&](auto& word) { compile.output = non_empty(word); });
   add_compile_options(app, compile.compile);
@@ -190,9 +191,6 @@ std::optional<Command> parse_command_line(int argc, const char* const* argv) {
   if (app.got_subcommand("run")) return run;
   if (app.got_subcommand("devices")) return devices;
   if (!app.got_subcommand("compile")) throw UsageError("name a command\n\n" + app.help());
-  if (compile.architecture && compile.emit != "asm") {
-    throw UsageError("--arch goes with --emit asm; the IR is the same for every architecture");
-  }
   return compile;
 }
 

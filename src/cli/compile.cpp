@@ -1,25 +1,80 @@
-#include <fmt/core.h>
+#include <algorithm>
+#include <fstream>
+#include <numeric>
+
+#include <fmt/format.h>
 
 #include "base/files.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/usage_error.hpp"
+#include "image/cpu_abi.hpp"
+#include "ir/text.hpp"
+#include "printer/printer.hpp"
 #include "runtime/compiler_client.hpp"
 
 namespace kw::cli {
+namespace {
+
+bool is_cuda_architecture(std::string_view name) {
+  if (!name.starts_with("sm_")) return false;
+  const std::string_view number = name.substr(3, name.find_first_not_of("0123456789", 3) - 3);
+  const std::string_view variant = name.substr(3 + number.size());
+  return number.size() >= 2 && (variant.empty() || variant == "a" || variant == "f");
+}
+
+void check_architecture(std::string_view emit, std::string_view architecture) {
+  constexpr auto& sets = image::cpu::instruction_sets;
+  if (emit == "asm") {
+    if (std::ranges::find(sets, architecture) != sets.end()) return;
+    throw UsageError(fmt::format("--arch: '{}' is not one of {}", architecture, fmt::join(sets, ", ")));
+  }
+  if (emit != "cuda" && emit != "cubin") {
+    throw UsageError(fmt::format(
+        "--arch goes with --emit asm, cuda or cubin; {} is the same for every architecture", emit));
+  }
+  if (!is_cuda_architecture(architecture))
+    throw UsageError(fmt::format("--arch: '{}' is no CUDA architecture, such as sm_90", architecture));
+}
+
+/// The IR holds only the lines that errors may quote, but a reader is helped by all.
+void add_source_lines(ir::Module& module) {
+  for (ir::SourceFile& file : module.files) {
+    if (!std::filesystem::is_regular_file(file.path)) continue;
+    std::ifstream source(file.path);
+    std::uint32_t number = 0;
+    for (std::string line; std::getline(source, line);) file.lines.try_emplace(++number, std::move(line));
+  }
+}
+
+std::string print_for_device(const CompileCommand& command, std::string_view ir) {
+  ir::Module module = ir::parse(ir);
+  add_source_lines(module);
+  std::vector<std::size_t> kernels(module.functions.size());
+  std::iota(kernels.begin(), kernels.end(), 0);
+  const printer::Source source = printer::print(
+      module, kernels, command.emit == "opencl" ? printer::Dialect::opencl : printer::Dialect::cuda);
+  return command.architecture ? fmt::format("// For -arch={}.\n{}", *command.architecture, source.text)
+                              : source.text;
+}
+
+}  // namespace
 
 void execute(const CompileCommand& command) {
+  if (command.architecture) check_architecture(command.emit, *command.architecture);
   if (command.output) {
     if (is_same_path(*command.output, command.file)) {
       throw UsageError(fmt::format("-o would overwrite the source file '{}'", command.file.string()));
     }
     check_writable(*command.output);
   }
-  std::vector<std::string> flags = {"--emit", command.emit};
-  if (command.architecture) flags.insert(flags.end(), {"--isa", *command.architecture});
+  const bool is_assembly = command.emit == "asm";
+  std::vector<std::string> flags = {"--emit", is_assembly ? "asm" : "ir"};
+  if (is_assembly && command.architecture) flags.insert(flags.end(), {"--isa", *command.architecture});
 
-  const CompilerOutput result = run_compiler(command.file, command.compile, flags);
+  CompilerOutput result = run_compiler(command.file, command.compile, flags);
   write_diagnostics(result.warnings);
+  if (!is_assembly && command.emit != "ir") result.output = print_for_device(command, result.output);
   if (command.output) {
     write_file_atomically(*command.output, result.output);
   } else {

@@ -223,10 +223,13 @@ class Converger {
 
 }  // namespace
 
-bool converge_barriers(Function& kernel) {
-  if (!DivergenceFinder(kernel).search(kernel.body, false)) return false;
+bool has_divergent_barrier(const Function& kernel) {
+  return DivergenceFinder(kernel).search(kernel.body, false);
+}
+
+void converge_barriers(Function& kernel) {
   kernel.body = Converger(kernel).run(kernel.body);
-  return true;
+  promote_all(kernel);
 }
 
 }  // namespace kw::passes

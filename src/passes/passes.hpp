@@ -27,15 +27,23 @@ bool split_selected_accesses(ir::Function& kernel);
 /// Replaces each part of a local object that is only accessed at a fixed offset by SSA values.
 bool promote_locals(ir::Function& kernel);
 
+/// Simplifies and promotes until nothing changes.
+void promote_all(ir::Function& kernel);
+
 /// Gives each item its own copy of a struct parameter that the kernel modifies.
 void copy_written_arguments(ir::Function& kernel);
 
 /// Replaces each pointer by an object and a byte offset, and adds the bounds checks.
 void resolve_pointers(const ir::Module& module, ir::Function& kernel, bool checked);
 
-/// If some items could pass a barrier by and go on working, rewrites the kernel as a loop around one barrier
-/// at which every item that has not returned arrives.
-bool converge_barriers(ir::Function& kernel);
+/// Guards each atomic whose address may be misaligned, which would kill a GPU's context.
+void check_atomic_alignment(ir::Function& kernel);
+
+/// Whether some lanes of a vector could pass a barrier by and go on working.
+bool has_divergent_barrier(const ir::Function& kernel);
+
+/// Rewrites the kernel as a loop around one barrier, at which every item that has not returned arrives.
+void converge_barriers(ir::Function& kernel);
 
 void drop_unused_objects(ir::Function& kernel);
 

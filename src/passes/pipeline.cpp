@@ -21,16 +21,6 @@ using ir::Module;
 constexpr std::uint64_t max_lowered_ops = 100'000;
 constexpr std::uint64_t max_local_bytes = std::uint64_t{512} * 1024;
 
-// Promoting a pointer uncovers the accesses made through it, so this goes one level of indirection a round.
-void promote_all(Function& kernel) {
-  for (bool changed = true; changed;) {
-    simplify(kernel);
-    changed = split_selected_accesses(kernel);
-    if (changed) simplify(kernel);
-    changed |= promote_locals(kernel);
-  }
-}
-
 void enforce_limits(const Module& module, const Function& kernel) {
   const auto enforce = [&](std::uint64_t amount, std::uint64_t limit, std::string_view what) {
     if (amount <= limit) return;
@@ -70,10 +60,15 @@ constexpr auto pipeline = std::to_array<Pass>({
          }},
     {.name = "simplify",
      .on_kernel = [](const Module&, Function& kernel, const Options&) { simplify(kernel); }},
+    {.name = "check-atomics",
+     .on_kernel =
+         [](const Module&, Function& kernel, const Options& options) {
+           if (options.checked) check_atomic_alignment(kernel);
+         }},
     {.name = "converge-barriers",
      .on_kernel =
          [](const Module&, Function& kernel, const Options&) {
-           if (converge_barriers(kernel)) promote_all(kernel);
+           if (has_divergent_barrier(kernel)) converge_barriers(kernel);
          }},
     {.name = "limits",
      .on_kernel =

@@ -216,4 +216,14 @@ bool promote_locals(Function& kernel) {
   return true;
 }
 
+// Promoting a pointer uncovers the accesses made through it, so this goes one level of indirection a round.
+void promote_all(ir::Function& kernel) {
+  for (bool changed = true; changed;) {
+    simplify(kernel);
+    changed = split_selected_accesses(kernel);
+    if (changed) simplify(kernel);
+    changed |= promote_locals(kernel);
+  }
+}
+
 }  // namespace kw::passes

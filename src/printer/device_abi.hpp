@@ -13,6 +13,9 @@ struct Launch {
   std::array<std::uint64_t, 3> first_group;  ///< Of this piece, when a grid is too large to start at once.
   std::uint64_t dynamic_shared_bytes;
   std::uint64_t report;
+  /// Whether some started items lie past the end along y or z. If not, the kernel saves those tests.
+  std::uint32_t is_ragged_beyond_x;
+  std::uint32_t padding;
 };
 
 /// See ir::Fault.

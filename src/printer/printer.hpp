@@ -22,7 +22,7 @@ struct Slot {
     buffer_length,  ///< 8 bytes, in elements.
     value,          ///< The argument's bytes.
     spilled_values,  ///< Device memory that holds PrintedKernel::spills.
-    constants,       ///< OpenCL only: device memory that holds PrintedKernel::constants.
+    constants,       ///< Device memory that holds PrintedKernel::constants.
     dynamic_shared,  ///< OpenCL only: local memory of the launch's size, rounded up to 64 and at least 64.
     launch,          ///< An abi::Launch, by value.
     reports,         ///< Device memory: an array of abi::Report, of which Launch::report picks one.

@@ -14,5 +14,5 @@ kernway_add_layer(providers
     printed/kernel_facts.cpp
     printed/reports.cpp
     printed/source.cpp
-  USES kernway_base kernway_image kernway_ir)
+  USES kernway_base kernway_image kernway_ir kernway_printer)
 target_link_libraries(kernway_providers PRIVATE Kernway::sleef Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,11 +1,11 @@
 #include "codegen/cpu/width.hpp"
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
+#include "passes/polling.hpp"
 #include "passes/uniformity.hpp"
 
 namespace kw::codegen::cpu {
@@ -18,23 +18,6 @@ constexpr std::size_t large_kernel_ops = 600;
 // More would leave half of each vector idle in the usual group of 16 by 16.
 constexpr unsigned most_lanes_chosen = 16;
 
-/// The objects whose atomic or volatile contents decide a branch in the loop.
-std::set<ir::ObjectId> polled_objects(const Op& loop) {
-  std::map<ir::Value, ir::ObjectId> origins;
-  std::set<ir::ObjectId> polled;
-  ir::for_each_op(loop.regions[0], [&](const Op& op) {
-    if (ir::reads_memory(op) && (op.code == Opcode::atomic || op.access.is_volatile))
-      origins[op.result()] = op.object;
-    for (const ir::Value operand : op.operands) {
-      const auto origin = origins.find(operand);
-      if (origin == origins.end()) continue;
-      if (op.code == Opcode::branch || op.code == Opcode::repeat) polled.insert(origin->second);
-      if (ir::has(op.code, ir::pure)) origins[op.result()] = origin->second;
-    }
-  });
-  return polled;
-}
-
 /// Whether a loop polls an object that the kernel writes afterwards, as it does with a lock. The lane that is
 /// to write would be masked off until the waiting lanes give up, which they never do.
 bool may_wait_for_another_lane(const ir::Region& region, std::set<ir::ObjectId>& polled) {
@@ -43,7 +26,7 @@ bool may_wait_for_another_lane(const ir::Region& region, std::set<ir::ObjectId>&
     for (const ir::Region& inner : op.regions) {
       if (may_wait_for_another_lane(inner, polled)) return true;
     }
-    if (op.code == Opcode::loop) polled.merge(polled_objects(op));
+    if (op.code == Opcode::loop) polled.merge(passes::polled_objects(op));
   }
   return false;
 }

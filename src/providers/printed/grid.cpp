@@ -44,6 +44,8 @@ printer::abi::Launch launch_of(const Dispatch& dispatch, const Size3& group_size
   launch.items = dispatch.items;
   for (std::size_t d = 0; d < 3; ++d) launch.group_count[d] = groups_along(dispatch.items[d], group_size[d]);
   launch.dynamic_shared_bytes = dispatch.dynamic_shared_bytes;
+  launch.is_ragged_beyond_x =
+      dispatch.items[1] % group_size[1] != 0 || dispatch.items[2] % group_size[2] != 0;
   return launch;
 }
 

@@ -1,0 +1,149 @@
+#include <array>
+#include <limits>
+
+#include <fmt/format.h>
+
+#include "ir/names.hpp"
+#include "printer/syntax.hpp"
+
+namespace kw::printer {
+namespace {
+
+using namespace ir;
+
+// The limits lie within the least that OpenCL 1.2 guarantees.
+constexpr Traits opencl_traits{
+    .platform = {.needs_lockstep = true, .has_incoherent_caches = true},
+    .kernel = "__kernel ",
+    .function = "static inline ",
+    .constant_table = "__constant ",
+    .shared_variable = "__local ",
+    .struct_parameter = "const ",
+    .passes_blocks = true,
+    .raises_alarms = false,
+    .has_coherent_volatile = false,
+    .max_parameter_bytes = 1024,
+    .max_table_bytes = std::uint64_t{32} * 1024,
+    .max_static_shared_bytes = std::numeric_limits<std::uint64_t>::max(),
+};
+
+class OpenclSyntax final : public Syntax {
+ public:
+  OpenclSyntax() : Syntax(opencl_traits) {}
+
+  [[nodiscard]] std::string preamble(MathMode math, const std::vector<std::string>& options) const override {
+    return fmt::format(R"(// OpenCL C, printed by Kernway. Build it with {}.
+
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+#pragma OPENCL FP_CONTRACT {}
+
+typedef uchar u8;
+typedef ushort u16;
+typedef uint u32;
+typedef ulong u64;
+typedef char i8;
+typedef short i16;
+typedef int i32;
+typedef long i64;
+)",
+                       fmt::join(options, " "), math == MathMode::strict ? "OFF" : "ON");
+  }
+
+  [[nodiscard]] std::vector<std::string> options(MathMode math) const override {
+    std::vector<std::string> options{"-cl-std=CL1.2"};
+    if (math == MathMode::strict) options.emplace_back("-cl-fp32-correctly-rounded-divide-sqrt");
+    if (math == MathMode::fast) options.insert(options.end(), {"-cl-mad-enable", "-cl-no-signed-zeros"});
+    return options;
+  }
+
+  [[nodiscard]] std::string_view qualifier(AddressSpace space) const override {
+    constexpr std::array qualifiers{"__global ", "__constant ", "__local ", ""};
+    return qualifiers.at(static_cast<std::size_t>(space));
+  }
+
+  [[nodiscard]] std::string aligned(std::uint64_t alignment) const override {
+    return fmt::format("__attribute__((aligned({})))", alignment);
+  }
+
+  [[nodiscard]] std::string position(Opcode code, std::uint64_t axis) const override {
+    const char* name = code == Opcode::local_id   ? "local_id"
+                       : code == Opcode::group_id ? "group_id"
+                                                  : "local_size";
+    return fmt::format("get_{}({})", name, axis);
+  }
+
+  Expression count_bits(Opcode code, Type type, const Expression& operand) override {
+    const std::string_view name = type_name(type);
+    if (code != Opcode::trailing_zeros)
+      return call(code == Opcode::popcount ? "popcount" : "clz", {operand.text});
+    const std::string helper = fmt::format("kw_trailing_zeros_{}", name);
+    define(helper, fmt::format("{0}{1} {2}({1} x) {{ return popcount(~x & (x - 1)); }}\n", traits.function,
+                               name, helper));
+    return call(helper, {operand.text});
+  }
+
+  [[nodiscard]] Expression bitcast(Type to, const Expression& operand) const override {
+    return call(fmt::format("as_{}", is_float(to) ? std::string(type_name(to)) : built_in_name(to, false)),
+                {operand.text});
+  }
+
+  [[nodiscard]] Expression to_integer(Type /*from*/, Type to, bool is_signed,
+                                      const Expression& operand) const override {
+    const Expression converted =
+        call(fmt::format("convert_{}_sat", built_in_name(to, is_signed)), {operand.text});
+    return is_signed ? cast(type_name(to), converted) : converted;
+  }
+
+  std::string math(MathFunction function, Type /*type*/) override { return std::string(name_of(function)); }
+
+  Expression load(const ByteAccess& access) override { return dereference(access, "const "); }
+
+  std::string store(const ByteAccess& access, const std::string& value) override {
+    return dereference(access, "").text + " = " + value;
+  }
+
+  std::optional<std::string> atomic(AtomicKind kind, Type type, MemoryScope /*scope*/,
+                                    MathMode /*math*/) override {
+    if (bit_width(type) < 32 || is_float(type)) return std::nullopt;
+    const bool is_wide = type == Type::i64;
+    if (is_wide) {
+      define("cl_khr_int64_atomics", R"(#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+)");
+    }
+    constexpr std::array names{"",   "xchg", "xchg", "cmpxchg", "add", "and",
+                               "or", "xor",  "min",  "max",     "min", "max"};
+    return fmt::format("{}_{}", is_wide ? "atom" : "atomic", names.at(static_cast<std::size_t>(kind)));
+  }
+
+  [[nodiscard]] std::string fence(MemoryScope /*scope*/) const override {
+    return "mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)";
+  }
+
+  [[nodiscard]] std::string barrier() const override {
+    return "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)";
+  }
+
+ private:
+  static std::string built_in_name(Type type, bool is_signed) {
+    return fmt::format("{}{}", is_signed ? "" : "u", type == Type::i64 ? "long" : "int");
+  }
+
+  Expression dereference(const ByteAccess& access, std::string_view constness) {
+    const std::string name =
+        fmt::format("kw_{}_{}", access.is_unaligned ? "unaligned" : "any", type_name(access.type));
+    define(name, fmt::format("typedef {} __attribute__((may_alias{})) {};\n", type_name(access.type),
+                             access.is_unaligned ? ", aligned(1)" : "", name));
+    const std::string pointer = fmt::format("{}{}{}{}*", qualifier(access.space), constness,
+                                            access.is_volatile ? "volatile " : "", name);
+    return {"*" + cast(pointer, access.address).text, Binding::prefix};
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Syntax> make_opencl_syntax() { return std::make_unique<OpenclSyntax>(); }
+
+}  // namespace kw::printer

@@ -1,0 +1,47 @@
+// A kernel, reshaped until each operation has a plain spelling in C.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "ir/module.hpp"
+
+namespace kw::printer {
+
+struct Plan {
+  /// Beyond the IR's own rules: the label of a check or a print is its report site, `is_unaligned` is set
+  /// unless an access is known to be aligned, and an access to an object that has an element type takes an
+  /// index.
+  ir::Function kernel;
+  /// By object. One that is accessed in several ways has none, and is an array of bytes.
+  std::vector<std::optional<ir::Type>> element_types;
+
+  bool has_checks = false;
+  bool has_prints = false;
+  bool has_barriers = false;
+
+  /// Items never return ahead of their group: see lockstep.hpp.
+  bool is_in_lockstep = false;
+  /// Blocks that an item skips once it has stopped.
+  std::set<ir::Label> guarded;
+  /// Some barriers have the immediate 1. There the loop around them ends if the whole group has stopped.
+  bool has_votes = false;
+};
+
+struct Platform {
+  /// Every item of a group must reach each barrier.
+  bool needs_lockstep = false;
+  /// A fence does not make one group see another's plain stores.
+  bool has_incoherent_caches = false;
+};
+
+Plan make_plan(const ir::Function& kernel, const Platform& platform);
+
+/// Fills in the element types, and turns byte offsets into indices where there is one.
+void type_accesses(Plan& plan);
+
+/// Merges constructs that end together and flattens deep chains, as C compilers limit nesting.
+void shape_control(Plan& plan);
+
+}  // namespace kw::printer

@@ -1,0 +1,280 @@
+#include "printer/signature.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+#include <fmt/format.h>
+
+#include "ir/walk.hpp"
+#include "printer/device_abi.hpp"
+#include "printer/support.hpp"
+
+namespace kw::printer {
+namespace {
+
+using namespace ir;
+using Kind = Slot::Kind;
+
+constexpr std::uint64_t word_bytes = 8;
+// GPUs move this much in one instruction.
+constexpr std::uint64_t vector_bytes = 16;
+
+std::uint64_t round_up(std::uint64_t size, std::uint64_t unit) { return (size + unit - 1) / unit * unit; }
+
+class SignatureBuilder {
+ public:
+  SignatureBuilder(const Plan& plan, Syntax& syntax, Identifiers& identifiers, FileScope& file)
+      : plan_(plan),
+        kernel_(plan.kernel),
+        syntax_(syntax),
+        identifiers_(identifiers),
+        file_(file),
+        global_(syntax.qualifier(AddressSpace::global)),
+        object_of_(kernel_.parameters.size(), none),
+        scalar_types_(kernel_.parameters.size()) {
+    result_.values.resize(kernel_.parameters.size());
+    result_.objects.resize(kernel_.objects.size());
+    for (ObjectId id = 0; id < kernel_.objects.size(); ++id) {
+      if (kernel_.objects[id].parameter != none) object_of_[kernel_.objects[id].parameter] = id;
+    }
+    for_each_op(kernel_.body, [&](const Op& op) {
+      if (op.code == Opcode::parameter) scalar_types_[op.immediate] = kernel_.types[op.result()];
+    });
+  }
+
+  Signature build() {
+    result_.kernel.entry = file_.identifiers.claim(kernel_.name, "_kernel");
+    const std::vector<bool> is_spilled = choose_spills();
+    for (std::uint32_t index = 0; index < kernel_.parameters.size(); ++index) {
+      if (kernel_.parameters[index].is_buffer) {
+        take_buffer(index);
+      } else if (is_spilled[index]) {
+        take_spilled(index);
+      } else {
+        take_value(index);
+      }
+    }
+    declare_objects();
+    if (!result_.kernel.spills.empty()) take(Kind::spilled_values, global_ + "const u8* spilled");
+    if (!result_.kernel.constants.empty()) take(Kind::constants, global_ + "const u8* tables");
+    define_launch(syntax_);
+    take(Kind::launch, "const kw_launch launch");
+    if (plan_.has_checks) take(Kind::reports, global_ + "kw_report* reports");
+    if (plan_.has_checks && syntax_.traits.raises_alarms) take(Kind::alarms, "volatile u32* alarms");
+    if (plan_.has_prints) take(Kind::print_log, global_ + "kw_print_log* print_log");
+    return std::move(result_);
+  }
+
+ private:
+  void take(Kind kind, std::string declaration, std::uint32_t parameter = none) {
+    result_.kernel.slots.push_back({kind, parameter});
+    result_.parameters.push_back(std::move(declaration));
+  }
+
+  [[nodiscard]] Type element_type(ObjectId id) const {
+    return id == none ? Type::i8 : plan_.element_types[id].value_or(Type::i8);
+  }
+
+  /// The largest values go first.
+  [[nodiscard]] std::vector<bool> choose_spills() const {
+    constexpr std::uint64_t most_hidden_pointers = 6;
+    const auto cost = [&](std::uint32_t index) {
+      const Parameter& parameter = kernel_.parameters[index];
+      return parameter.is_buffer ? (syntax_.traits.passes_blocks ? 3 : 2) * word_bytes
+                                 : round_up(parameter.layout.size, word_bytes);
+    };
+    std::vector<std::uint32_t> order(kernel_.parameters.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater{}, cost);
+    std::uint64_t total = sizeof(abi::Launch) + most_hidden_pointers * word_bytes;
+    for (const std::uint32_t index : order) total += cost(index);
+    std::vector<bool> is_spilled(order.size());
+    for (const std::uint32_t index : order) {
+      if (total <= syntax_.traits.max_parameter_bytes || kernel_.parameters[index].is_buffer) continue;
+      is_spilled[index] = true;
+      total -= cost(index);
+    }
+    return is_spilled;
+  }
+
+  void take_buffer(std::uint32_t index) {
+    const Parameter& parameter = kernel_.parameters[index];
+    const ObjectId id = object_of_[index];
+    const auto named = [&](std::string_view suffix) { return identifiers_.claim(parameter.name, suffix); };
+    const Storage storage{named("_"), named("_length"), AddressSpace::global};
+    const std::string qualifiers = global_ + (parameter.is_const ? "const " : "");
+    const std::string pointer = fmt::format("{}{}*", qualifiers, type_name(element_type(id)));
+    if (syntax_.traits.passes_blocks) {
+      const std::string block = named("_block");
+      const std::string offset = named("_offset");
+      take(Kind::buffer, qualifiers + "u8* " + block, index);
+      take(Kind::buffer_offset, "u64 " + offset, index);
+      if (id != none) declare("{0} {1} = ({0})({2} + {3});", pointer, storage.name, block, offset);
+    } else {
+      take(Kind::buffer, pointer + " " + storage.name, index);
+      const std::uint64_t alignment = std::min(parameter.layout.alignment, vector_bytes);
+      if (id != none && alignment > byte_size(element_type(id)))
+        declare("{0} = ({1})__builtin_assume_aligned({0}, {2});", storage.name, pointer, alignment);
+    }
+    take(Kind::buffer_length, "u64 " + storage.length, index);
+    if (id != none) result_.objects[id] = storage;
+  }
+
+  void take_value(std::uint32_t index) {
+    const Parameter& parameter = kernel_.parameters[index];
+    const std::string name = identifiers_.claim(parameter.name, "_");
+    const ObjectId id = object_of_[index];
+    if (id == none && parameter.layout.kind <= Layout::Kind::floating) {
+      // A device without double can still take one that the kernel never uses.
+      const Type type = scalar_types_[index].value_or(integer_of_size(parameter.layout.size));
+      result_.values[index] = type == Type::boolean ? "(" + name + " != 0)" : name;
+      return take(Kind::value, fmt::format("{} {}", type_name(type == Type::boolean ? Type::i8 : type), name),
+                  index);
+    }
+    const Type unit = integer_of_size(std::min(parameter.layout.alignment, word_bytes));
+    const std::uint64_t count = parameter.layout.size / byte_size(unit);
+    const std::string type = fmt::format("kw_{}_times_{}", type_name(unit), count);
+    syntax_.define(type,
+                   fmt::format("typedef struct {{\n  {} words[{}];\n}} {};\n", type_name(unit), count, type));
+    const std::string whole = identifiers_.claim(parameter.name, "_value");
+    take(Kind::value, fmt::format("{}{} {}", syntax_.traits.struct_parameter, type, whole), index);
+    if (id == none) return;
+    declare("const u8* {} = (const u8*)&{};", name, whole);
+    result_.objects[id] = {.name = name, .space = AddressSpace::local};
+  }
+
+  void take_spilled(std::uint32_t index) {
+    const Parameter& parameter = kernel_.parameters[index];
+    const std::uint64_t offset = result_.kernel.spilled_bytes;
+    result_.kernel.spills.push_back({index, offset});
+    result_.kernel.spilled_bytes += round_up(parameter.layout.size, word_bytes);
+    const std::string name = identifiers_.claim(parameter.name, "_");
+    if (const ObjectId id = object_of_[index]; id != none) {
+      declare("{}const u8* {} = spilled + {};", global_, name, offset);
+      result_.objects[id] = {.name = name, .space = AddressSpace::global};
+    } else if (const auto type = scalar_types_[index]) {
+      declare("const {} {} = *({}const {}*)(spilled + {});", type_name(*type), name, global_,
+              type_name(type == Type::boolean ? Type::i8 : *type), offset);
+      result_.values[index] = name;
+    }
+  }
+
+  void declare_objects() {
+    std::uint64_t static_shared_bytes = 0;
+    std::vector<ObjectId> carved;
+    std::vector<ObjectId> dynamic;
+    for (ObjectId id = 0; id < kernel_.objects.size(); ++id) {
+      const Object& object = kernel_.objects[id];
+      if (object.parameter != none) continue;
+      const bool is_shared = object.space == Space::shared || object.space == Space::dynamic_shared;
+      result_.objects[id] = {.name = identifiers_.claim(object.name, "_"),
+                             .space = is_shared ? AddressSpace::shared : AddressSpace::local};
+      if (object.space == Space::constant) {
+        declare_table(id);
+      } else if (object.space == Space::local) {
+        declare_local(id);
+      } else if (object.space == Space::dynamic_shared) {
+        result_.objects[id].length = "launch.dynamic_shared_bytes";
+        dynamic.push_back(id);
+      } else if (round_up(object.size, vector_bytes) >
+                 syntax_.traits.max_static_shared_bytes - static_shared_bytes) {
+        carved.push_back(id);
+      } else {
+        static_shared_bytes += round_up(object.size, vector_bytes);
+        declare("{}{};", syntax_.traits.shared_variable, array(id));
+      }
+    }
+    if (carved.empty() && dynamic.empty()) return;
+    if (syntax_.traits.passes_blocks) {
+      take(Kind::dynamic_shared,
+           fmt::format("{}ulong2* kw_dynamic_shared", syntax_.qualifier(AddressSpace::shared)));
+    } else {
+      declare("extern {}{} u8 kw_dynamic_shared[];", syntax_.traits.shared_variable,
+              syntax_.aligned(vector_bytes));
+    }
+    for (const ObjectId id : carved) {
+      point_into_dynamic_shared(id);
+      result_.kernel.extra_shared_bytes += round_up(kernel_.objects[id].size, vector_bytes);
+    }
+    for (const ObjectId id : dynamic) point_into_dynamic_shared(id);
+  }
+
+  void point_into_dynamic_shared(ObjectId id) {
+    const std::uint64_t offset = result_.kernel.extra_shared_bytes;
+    declare("{0}{1}* {2} = ({0}{1}*){3};", syntax_.qualifier(AddressSpace::shared),
+            type_name(element_type(id)), result_.objects[id].name,
+            offset == 0 ? "kw_dynamic_shared" : fmt::format("(kw_dynamic_shared + {})", offset));
+  }
+
+  /// It fills whole words, since an atomic on a byte changes the word around it.
+  [[nodiscard]] std::string array(ObjectId id) const {
+    const Object& object = kernel_.objects[id];
+    const Type type = element_type(id);
+    const std::uint64_t bytes =
+        round_up(std::max<std::uint64_t>(object.size, 1), std::max(4U, byte_size(type)));
+    const bool is_large = object.space == Space::shared && bytes >= vector_bytes;
+    const bool is_natural = !is_large && byte_size(type) >= 4;
+    return fmt::format("{}{} {}[{}]",
+                       is_natural ? "" : syntax_.aligned(is_large ? vector_bytes : word_bytes) + " ",
+                       type_name(type), result_.objects[id].name, bytes / byte_size(type));
+  }
+
+  void declare_local(ObjectId id) {
+    // A compiler that can see that an index is uninitialised may drop its check. It sees into small arrays.
+    constexpr std::uint64_t most_cleared_bytes = 256;
+    const bool is_cleared = plan_.has_checks && kernel_.objects[id].size <= most_cleared_bytes;
+    declare("{}{};", array(id), is_cleared ? " = {0}" : "");
+  }
+
+  void declare_table(ObjectId id) {
+    const Object& table = kernel_.objects[id];
+    const Type type = element_type(id);
+    Storage& storage = result_.objects[id];
+    if (table.size > file_.table_room) {
+      std::string& constants = result_.kernel.constants;
+      constants.resize(round_up(constants.size(), vector_bytes));
+      declare("{0}const {1}* {2} = ({0}const {1}*)(tables + {3});", global_, type_name(type), storage.name,
+              constants.size());
+      constants += table.bytes;
+      storage.space = AddressSpace::global;
+      return;
+    }
+    file_.table_room -= table.size;
+    storage = {.name = file_.identifiers.claim(table.name, "_table"), .space = AddressSpace::constant};
+    result_.tables.push_back(fmt::format("{}{} = {{", syntax_.traits.constant_table, array(id)));
+    constexpr std::size_t line_width = 90;
+    std::string line = table.size == 0 ? " 0" : "";
+    for (std::uint64_t offset = 0; offset < table.size; offset += byte_size(type)) {
+      if (line.size() > line_width) result_.tables.push_back(" " + std::exchange(line, ""));
+      std::uint64_t bits = 0;
+      std::memcpy(&bits, &table.bytes[offset], byte_size(type));
+      line += is_float(type) ? fmt::format(" {},", float_literal(type, bits))
+                             : fmt::format(" {}{},", bits, bits >> 31U != 0 ? "u" : "");
+    }
+    result_.tables.insert(result_.tables.end(), {" " + line, "};"});
+  }
+
+  template <class... Arguments>
+  void declare(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+    result_.declarations.push_back(fmt::format(format, std::forward<Arguments>(arguments)...));
+  }
+
+  const Plan& plan_;
+  const Function& kernel_;
+  Syntax& syntax_;
+  Identifiers& identifiers_;
+  FileScope& file_;
+  const std::string global_;
+  std::vector<ObjectId> object_of_;
+  std::vector<std::optional<Type>> scalar_types_;
+  Signature result_;
+};
+
+}  // namespace
+
+Signature make_signature(const Plan& plan, Syntax& syntax, Identifiers& identifiers, FileScope& file) {
+  return SignatureBuilder(plan, syntax, identifiers, file).build();
+}
+
+}  // namespace kw::printer

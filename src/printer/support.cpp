@@ -1,0 +1,219 @@
+#include "printer/support.hpp"
+
+#include <tuple>
+
+#include <fmt/format.h>
+
+#include "printer/device_abi.hpp"
+
+namespace kw::printer {
+namespace {
+
+using ir::AtomicKind;
+using ir::Opcode;
+
+/// Replaces each `$word` by the dialect's spelling.
+std::string spelled(Syntax& syntax, std::string text) {
+  const auto atomic = [&](AtomicKind kind) {
+    return *syntax.atomic(kind, ir::Type::i32, MemoryScope::device, MathMode::precise);
+  };
+  const auto triple = [&](Opcode code) {
+    return fmt::format("{{{}, {}, {}}}", syntax.position(code, 0), syntax.position(code, 1),
+                       syntax.position(code, 2));
+  };
+  const std::initializer_list<std::pair<std::string_view, std::string>> words{
+      {"$function ", std::string(syntax.traits.function)},
+      {"$global ", std::string(syntax.qualifier(AddressSpace::global))},
+      {"$shared ", std::string(syntax.qualifier(AddressSpace::shared))},
+      {"$atomic_add", atomic(AtomicKind::add)},
+      {"$atomic_min", atomic(AtomicKind::umin)},
+      {"$atomic_max", atomic(AtomicKind::umax)},
+      {"$barrier", syntax.barrier()},
+      {"$local_ids", triple(Opcode::local_id)},
+      {"$group_ids", triple(Opcode::group_id)},
+      {"$group_sizes", triple(Opcode::group_size)},
+      {"$local_x", syntax.position(Opcode::local_id, 0)},
+      {"$local_y", syntax.position(Opcode::local_id, 1)},
+      {"$local_z", syntax.position(Opcode::local_id, 2)},
+      {"$fault_room", std::to_string(std::tuple_size_v<decltype(abi::Report::faults)>)},
+  };
+  for (const auto& [word, spelling] : words) {
+    for (std::size_t at = text.find(word); at != std::string::npos; at = text.find(word, at))
+      text.replace(at, word.size(), spelling);
+  }
+  return text;
+}
+
+constexpr const char* launch_text = R"(typedef struct {
+  u64 items[3];
+  u64 group_count[3];
+  u64 first_group[3];
+  u64 dynamic_shared_bytes;
+  u64 report;
+  u32 is_ragged_beyond_x;
+  u32 padding;
+} kw_launch;
+)";
+
+constexpr const char* status_text =
+    R"(// The code of an item that has failed a check is KW_FAILED plus the check's number.
+enum { KW_RUNNING, KW_RETURNED, KW_FAILED };
+
+typedef struct {
+  u32 code;
+  u32 barriers;
+  u64 index;
+  u64 count;
+} kw_status;
+)";
+
+constexpr const char* checks_text = R"(#define KW_CHECK_OFFSET(check, offset, limit, length) \
+  if ((offset) >= (limit)) {                          \
+    status.code = KW_FAILED + (check);                \
+    status.index = (offset);                          \
+    status.count = (length);                          \
+    break;                                            \
+  }
+#define KW_CHECK_INDEX(check, element, length) KW_CHECK_OFFSET(check, element, length, length)
+#define KW_CHECK(check, condition)     \
+  if (!(condition)) {                  \
+    status.code = KW_FAILED + (check); \
+    break;                             \
+  }
+
+typedef struct {
+  u32 site;
+  u32 priority;
+  u64 index;
+  u64 count;
+  u64 item;
+} kw_fault;
+
+typedef struct {
+  u32 priority;
+  u32 fault_count;
+  u64 padding[3];
+  kw_fault faults[$fault_room];
+} kw_report;
+
+// Keeps the fault if no earlier item has reported one.
+$function void kw_record_fault($global kw_report* reports, kw_launch launch, kw_status status, bool by_group) {
+  const u64 local_id[3] = $local_ids;
+  const u64 group_id[3] = $group_ids;
+  const u64 group_size[3] = $group_sizes;
+  u64 item = 0, group = 0, member = 0;
+  for (int axis = 2; axis >= 0; --axis) {
+    const u64 own_group = launch.first_group[axis] + group_id[axis];
+    item = item * launch.items[axis] + own_group * group_size[axis] + local_id[axis];
+    group = group * launch.group_count[axis] + own_group;
+    member = member * group_size[axis] + local_id[axis];
+  }
+  const u64 rank = by_group ? group * group_size[0] * group_size[1] * group_size[2] + member : item;
+  const u32 priority = rank < 0xffffffffu ? ~(u32)rank : 1;
+  $global kw_report* report = reports + launch.report;
+  if ($atomic_max(&report->priority, priority) >= priority) return;
+  const u32 place = $atomic_add(&report->fault_count, 1u);
+  const kw_fault fault = {status.code - KW_FAILED, priority, status.index, status.count, item};
+  if (place < $fault_room) report->faults[place] = fault;
+}
+)";
+
+constexpr const char* open_ballot_text =
+    R"(// The two halves take turns, so that a fast item's next vote cannot reach a slow item early.
+typedef struct {
+  u32 last_running[2];
+  u32 has_failed[2];
+} kw_ballot;
+
+$function void kw_open_ballot($shared kw_ballot* ballot) {
+  if (($local_x | $local_y | $local_z) == 0) {
+    ballot->last_running[0] = ballot->last_running[1] = 0;
+    ballot->has_failed[0] = ballot->has_failed[1] = 0;
+  }
+  $barrier;
+}
+)";
+
+constexpr const char* lockstep_barrier_text =
+    R"(// Every item comes here, also one that has stopped. A failure stops the whole group. Returns whether any item runs.
+$function bool kw_barrier($shared kw_ballot* ballot, kw_status* status) {
+  const u32 turn = ++status->barriers % 2;
+  if (status->code == KW_RUNNING) ballot->last_running[turn] = status->barriers;
+  if (status->code >= KW_FAILED) ballot->has_failed[turn] = 1;
+  $barrier;
+  const bool has_failed = ballot->has_failed[turn] != 0;
+  if (has_failed && status->code == KW_RUNNING) status->code = KW_RETURNED;
+  return !has_failed && ballot->last_running[turn] == status->barriers;
+}
+)";
+
+constexpr const char* free_barrier_text =
+    R"(// Returns false if an item of the group has failed, and so has not done what the others count on.
+$function bool kw_barrier($shared kw_ballot* ballot, kw_status* status) {
+  $barrier;
+  return ballot->has_failed[status->barriers++ % 2] == 0;
+}
+)";
+
+constexpr const char* print_text = R"(typedef struct {
+  u32 capacity;
+  u32 used;
+  u32 dropped;
+  u32 padding;
+} kw_print_log;
+
+// The host does the formatting. Returns the room for the operands, or null if the log is full.
+$function $global u64* kw_print($global kw_print_log* print_log, u32 site, u32 operands) {
+  $global u64* words = ($global u64*)(print_log + 1);
+  const u32 start = $atomic_add(&print_log->used, operands + 1);
+  if (start + operands < print_log->capacity) {
+    words[start] = site + 1;
+    return words + start + 1;
+  }
+  if (start < print_log->capacity) words[start] = 0;
+  $atomic_min(&print_log->used, print_log->capacity);
+  $atomic_add(&print_log->dropped, 1u);
+  return 0;
+}
+)";
+
+constexpr const char* byte_swap_text = R"($function u32 kw_byte_swap_u32(u32 x) {
+  return x << 24 | (x << 8 & 0xff0000u) | (x >> 8 & 0xff00u) | x >> 24;
+}
+)";
+
+constexpr const char* wide_byte_swap_text = R"($function u64 kw_byte_swap_u64(u64 x) {
+  return (u64)kw_byte_swap_u32((u32)x) << 32 | kw_byte_swap_u32((u32)(x >> 32));
+}
+)";
+
+void add_support(Syntax& syntax, const std::string& name, const char* text) {
+  if (!syntax.defines(name)) syntax.define(name, spelled(syntax, text));
+}
+
+}  // namespace
+
+void define_launch(Syntax& syntax) { add_support(syntax, "kw_launch", launch_text); }
+void define_status(Syntax& syntax) { add_support(syntax, "kw_status", status_text); }
+void define_print(Syntax& syntax) { add_support(syntax, "kw_print", print_text); }
+
+void define_checks(Syntax& syntax) {
+  define_launch(syntax);
+  define_status(syntax);
+  add_support(syntax, "kw_record_fault", checks_text);
+}
+
+void define_ballot(Syntax& syntax) {
+  define_status(syntax);
+  add_support(syntax, "kw_open_ballot", open_ballot_text);
+  add_support(syntax, "kw_barrier",
+              syntax.traits.platform.needs_lockstep ? lockstep_barrier_text : free_barrier_text);
+}
+
+std::string define_byte_swap(Syntax& syntax, ir::Type type) {
+  add_support(syntax, "kw_byte_swap_u32", byte_swap_text);
+  if (type == ir::Type::i64) add_support(syntax, "kw_byte_swap_u64", wide_byte_swap_text);
+  return fmt::format("kw_byte_swap_{}", type_name(type));
+}
+
+}  // namespace kw::printer

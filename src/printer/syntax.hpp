@@ -1,0 +1,98 @@
+// What differs between the dialects. An instance also gathers the definitions that one source needs.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "printer/plan.hpp"
+#include "printer/text.hpp"
+
+namespace kw::printer {
+
+enum class AddressSpace : std::uint8_t { global, constant, shared, local };
+
+/// A load or a store within an array of bytes.
+struct ByteAccess {
+  AddressSpace space;
+  ir::Type type;
+  bool is_unaligned;
+  bool is_volatile;
+  Expression address;
+};
+
+/// Qualifiers end with a space unless they are empty.
+struct Traits {
+  Platform platform;
+  std::string_view kernel;
+  std::string_view function;
+  std::string_view constant_table;
+  std::string_view shared_variable;
+  std::string_view struct_parameter;
+  /// A buffer is passed as a block and an offset, and dynamic shared memory as a parameter.
+  bool passes_blocks;
+  /// The host watches mapped memory for faults.
+  bool raises_alarms;
+  /// Aligned loads and stores are atomic at every width.
+  bool has_coherent_volatile;
+  std::uint64_t max_parameter_bytes;
+  std::uint64_t max_table_bytes;  ///< Of a whole source.
+  std::uint64_t max_static_shared_bytes;
+};
+
+class Syntax {
+ public:
+  explicit Syntax(const Traits& traits) : traits(traits) {}
+  Syntax(const Syntax&) = delete;
+  Syntax& operator=(const Syntax&) = delete;
+  virtual ~Syntax() = default;
+
+  const Traits& traits;
+
+  /// Adds to the prelude, unless it has this name already.
+  void define(const std::string& name, std::string_view text) {
+    if (defined_.insert(name).second) prelude_.append("\n").append(text);
+  }
+  [[nodiscard]] bool defines(const std::string& name) const { return defined_.contains(name); }
+  [[nodiscard]] const std::string& prelude() const { return prelude_; }
+
+  /// What every source starts with.
+  [[nodiscard]] virtual std::string preamble(MathMode math,
+                                             const std::vector<std::string>& options) const = 0;
+  [[nodiscard]] virtual std::vector<std::string> options(MathMode math) const = 0;
+
+  [[nodiscard]] virtual std::string_view qualifier(AddressSpace space) const = 0;
+  [[nodiscard]] virtual std::string aligned(std::uint64_t alignment) const = 0;
+  /// For local_id, group_id and group_size, within one piece of the grid.
+  [[nodiscard]] virtual std::string position(ir::Opcode code, std::uint64_t axis) const = 0;
+
+  /// For popcount, leading_zeros and trailing_zeros, on 32 or 64 bits.
+  virtual Expression count_bits(ir::Opcode code, ir::Type type, const Expression& operand) = 0;
+  [[nodiscard]] virtual Expression bitcast(ir::Type to, const Expression& operand) const = 0;
+  /// To 32 or 64 bits. C's own cast is undefined out of range.
+  [[nodiscard]] virtual Expression to_integer(ir::Type from, ir::Type to, bool is_signed,
+                                              const Expression& operand) const = 0;
+  virtual std::string math(ir::MathFunction function, ir::Type type) = 0;
+
+  virtual Expression load(const ByteAccess& access) = 0;
+  virtual std::string store(const ByteAccess& access, const std::string& value) = 0;
+
+  /// The built-in function, if there is one. It takes a pointer to `type`, signed for smin and smax.
+  virtual std::optional<std::string> atomic(ir::AtomicKind kind, ir::Type type, MemoryScope scope,
+                                            MathMode math) = 0;
+  [[nodiscard]] virtual std::string fence(MemoryScope scope) const = 0;
+  [[nodiscard]] virtual std::string barrier() const = 0;
+
+ private:
+  std::set<std::string> defined_;
+  std::string prelude_;
+};
+
+std::unique_ptr<Syntax> make_cuda_syntax();
+std::unique_ptr<Syntax> make_opencl_syntax();
+
+}  // namespace kw::printer
