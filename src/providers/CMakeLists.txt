@@ -7,6 +7,19 @@ kernway_add_layer(providers
     cpu/host.cpp
     cpu/native_library.cpp
     cpu/thread_pool.cpp
+    cuda/context.cpp
+    cuda/cuda_provider.cpp
+    cuda/description.cpp
+    cuda/driver.cpp
+    cuda/errors.cpp
+    cuda/kernel.cpp
+    cuda/nvml.cpp
+    cuda/nvrtc.cpp
+    cuda/parameters.cpp
+    cuda/queue.cpp
+    cuda/recording.cpp
+    cuda/reports.cpp
+    cuda/timeline.cpp
     host_memory.cpp
     plugins.cpp
     registry.cpp

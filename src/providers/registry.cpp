@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "providers/cpu/cpu_provider.hpp"
+#include "providers/cuda/cuda_provider.hpp"
 
 namespace kw::providers {
 namespace {
@@ -65,7 +66,7 @@ Registration refusal(std::string name, std::string reason) {
 std::vector<Registration> built_in_providers() {
   return {
       {"cpu", cpu::make_provider},
-      refusal("cuda", "this build of Kernway has no cuda provider"),
+      {"cuda", cuda::make_provider},
       refusal("opencl", "this build of Kernway has no opencl provider"),
       refusal("metal", "this build of Kernway has no metal provider"),
       refusal("reference", "this build of Kernway has no reference provider"),

@@ -1,0 +1,105 @@
+#include "providers/cuda/cuda_provider.hpp"
+
+#include <unistd.h>
+
+#include <optional>
+
+#include "providers/compiled_module.hpp"
+#include "providers/cuda/description.hpp"
+#include "providers/cuda/nvml.hpp"
+#include "providers/cuda/queue.hpp"
+#include "providers/cuda/recording.hpp"
+
+namespace kw::providers::cuda {
+namespace {
+
+class CudaExecutor final : public CardExecutor {
+ public:
+  using CardExecutor::CardExecutor;
+
+  [[nodiscard]] Limits limits() const override {
+    return {card().limits.group.total, card().limits.shared_bytes};
+  }
+
+  DeviceSensors sensors() override {
+    const Driver& driver = context().driver();
+    DeviceSensors sensors = nvml_.get(driver.pci_address(context().device())).read();
+    const Current current(context());
+    std::size_t free = 0, total = 0;
+    if (driver.mem_get_info(&free, &total) == api::Result::success) sensors.free_memory_bytes = free;
+    return sensors;
+  }
+
+  [[nodiscard]] bool reaches(const Executor& peer) const override {
+    const Context& other = static_cast<const CudaExecutor&>(peer).context();
+    return context().driver().can_reach(context().device(), other.device());
+  }
+
+  Memory allocate(std::uint64_t bytes) override { return context().allocate(bytes).release(); }
+
+  void release(Memory memory) noexcept override {
+    const Current current(context());
+    context().driver().mem_free(memory);
+  }
+
+  std::unique_ptr<Code> load(const Module& module) override {
+    return std::make_unique<CudaCode>(card(), CompiledModule::of(module).kernels());
+  }
+
+  void prepare(const Dispatch& dispatch) override {
+    context().throw_if_lost();
+    CudaCode::kernel_of(dispatch).plan(dispatch);
+  }
+
+  std::unique_ptr<Recording> record(std::span<const Dispatch> dispatches) override {
+    if (!CudaRecording::suits(dispatches)) return nullptr;
+    return std::make_unique<CudaRecording>(card(), dispatches);
+  }
+
+  std::unique_ptr<Queue> create_queue(bool timed) override { return make_queue(card(), timed); }
+
+ private:
+  [[nodiscard]] const Context& context() const { return card().context; }
+
+  Lazy<Nvml> nvml_;
+};
+
+class CudaProvider final : public Provider {
+ public:
+  std::size_t device_count() override {
+    const Driver& driver = driver_.emplace();
+    process_ = ::getpid();
+    int count = 0;
+    driver.check(driver.device_get_count(&count), "count its devices");
+    if (count == 0) driver.check(api::Result::no_device, "start");
+    return count_ = count;
+  }
+
+  Description describe(std::size_t index) override { return describe_device(driver(), index, count_); }
+
+  std::unique_ptr<Executor> open(std::size_t index) override {
+    return std::make_unique<CudaExecutor>(driver(), index);
+  }
+
+ private:
+  [[nodiscard]] const Driver& driver() const {
+    if (::getpid() != process_) {
+      throw DeviceError(
+          "CUDA does not work in a process that was forked after its parent used it; fork first, or start "
+          "the "
+          "child with exec",
+          FailureClass::device_lost, FailureEffect::not_started);
+    }
+    return *driver_;
+  }
+
+  std::optional<Driver> driver_;
+  pid_t process_ = 0;
+  std::size_t count_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Provider> make_provider() { return std::make_unique<CudaProvider>(); }
+
+}  // namespace kw::providers::cuda

@@ -1,0 +1,93 @@
+// A module's kernels, compiled and loaded for one card as they are first needed.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <vector>
+
+#include <kernway/providers/provider.hpp>
+
+#include "ir/module.hpp"
+#include "printer/printer.hpp"
+#include "providers/cuda/context.hpp"
+#include "providers/cuda/description.hpp"
+#include "providers/cuda/lazy.hpp"
+#include "providers/cuda/nvrtc.hpp"
+#include "providers/printed/kernel_facts.hpp"
+
+namespace kw::providers::cuda {
+
+/// An open card, with what it takes to compile for it.
+struct Card {
+  Card(const Driver& driver, std::size_t index)
+      : context(driver, index),
+        limits(driver, context.device()),
+        architecture(driver.architecture(context.device())),
+        nvrtc(newest_nvrtc_for(driver, context.device())) {}
+
+  const Context context;
+  const LaunchLimits limits;
+  const int architecture;
+  const Nvrtc nvrtc;
+};
+
+/// How a dispatch runs.
+struct Plan {
+  api::Function function;
+  Size3 group_size;
+  unsigned shared_bytes;  ///< Dynamic.
+};
+
+/// Any thread may use it.
+class Kernel {
+ public:
+  Kernel(const Card& card, const ir::Module& module, std::size_t index);
+  ~Kernel();
+
+  [[nodiscard]] const printed::KernelFacts& facts() const { return facts_; }
+  [[nodiscard]] const printer::PrintedKernel& printed() const { return source_.kernels.front(); }
+  [[nodiscard]] bool reports() const { return reports_; }
+  [[nodiscard]] bool prints() const { return prints_; }
+  [[nodiscard]] api::Address constants() const { return constants_.get(); }
+  /// For messages, as in "launch kernel 'saxpy'".
+  [[nodiscard]] const std::string& action() const { return action_; }
+
+  /// Compiles what is missing. Throws kw::UnsupportedError if the card cannot run the dispatch.
+  Plan plan(const Dispatch& dispatch);
+
+ private:
+  struct Build;
+
+  Build& build_for(std::uint64_t group_items);
+
+  const Card& card_;
+  const printed::KernelFacts facts_;
+  printer::Source source_;
+  bool reports_;
+  bool prints_;
+  std::string action_;
+  Owned<api::Address> constants_;
+  /// The compiler's own choice of registers.
+  Lazy<Build> natural_;
+  /// With so few registers that a group of 2^i items fits.
+  std::array<Lazy<Build>, 11> frugal_;
+};
+
+class CudaCode final : public Code {
+ public:
+  CudaCode(const Card& card, const ir::Module& module)
+      : card_(card), module_(module), kernels_(module.functions.size()) {}
+
+  static Kernel& kernel_of(const Dispatch& dispatch) {
+    const auto& code = static_cast<const CudaCode&>(*dispatch.code);
+    return code.kernels_[dispatch.kernel].get(code.card_, code.module_, dispatch.kernel);
+  }
+
+ private:
+  const Card& card_;
+  const ir::Module& module_;
+  mutable std::vector<Lazy<Kernel>> kernels_;
+};
+
+}  // namespace kw::providers::cuda
