@@ -11,6 +11,7 @@ add_subdirectory(random)
 
 find_program(KERNWAY_PYTEST NAMES pytest-3 pytest)
 add_subdirectory(compiler)
+add_subdirectory(cuda)
 add_subdirectory(docs)
 add_subdirectory(ir)
 add_subdirectory(packaging)

@@ -1,0 +1,176 @@
+#include "grid.hpp"
+
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace test_driver {
+namespace {
+
+constexpr std::size_t most_threads = 1024;
+constexpr std::size_t stack_bytes = 2 << 20;
+/// After this many accesses a thread lets the others run, in case it spins on a lock.
+constexpr unsigned accesses_in_a_turn = 20000;
+
+/// Visits each number below `count` once.
+class Scramble {
+ public:
+  explicit Scramble(std::uint64_t count) : count_(count), step_(count * 5 / 8 + 1), value_(count / 3) {
+    while (std::gcd(step_, count_) != 1) ++step_;
+  }
+
+  Index next(const std::array<unsigned, 3>& size) {
+    value_ = (value_ + step_) % count_;
+    return {static_cast<unsigned>(value_ % size[0]), static_cast<unsigned>(value_ / size[0] % size[1]),
+            static_cast<unsigned>(value_ / size[0] / size[1])};
+  }
+
+ private:
+  std::uint64_t count_, step_, value_;
+};
+
+std::uint64_t volume(const std::array<unsigned, 3>& size) {
+  return std::uint64_t{size[0]} * size[1] * size[2];
+}
+
+struct Range {
+  std::uintptr_t begin = 0;
+  std::uint64_t size = 0;
+
+  Range() = default;
+  Range(const volatile void* first, std::uint64_t bytes)
+      : begin(reinterpret_cast<std::uintptr_t>(first)), size(bytes) {}
+
+  [[nodiscard]] bool holds(std::uintptr_t place, std::uint64_t bytes) const {
+    return place - begin < size && bytes <= size - (place - begin);
+  }
+};
+
+/// A fiber takes one thread after another until one has to wait, so a kernel without barriers needs just one.
+class Grid {
+ public:
+  Grid(const Card& card, Link& link, const KernelInfo& kernel, const api::KernelNode& launch)
+      : card_(card), link_(link), kernel_(kernel), launch_(launch), threads_(volume(launch.block)) {
+    running = this;
+    link.access = [](const volatile void* place, unsigned long size, unsigned long alignment) {
+      running->access(reinterpret_cast<std::uintptr_t>(place), size, alignment);
+    };
+    link.barrier = [] { running->pause(State::at_barrier); };
+    link.block_size = {launch.block[0], launch.block[1], launch.block[2]};
+    link.grid_size = {launch.grid[0], launch.grid[1], launch.grid[2]};
+  }
+
+  void run_block(Index block) {
+    link_.block = block;
+    std::fill(link_.shared_begin, link_.shared_end, '\xcd');
+    std::fill_n(link_.dynamic_shared, launch_.shared_bytes, '\xcd');
+    std::size_t fiber_count = 0;
+    for (unstarted_ = volume(launch_.block); unstarted_ > 0; ++fiber_count) start(fiber_count);
+
+    const auto in_use = std::ranges::subrange(fibers.begin(), fibers.begin() + fiber_count);
+    const auto any_is = [&](State state) { return std::ranges::count(in_use, state, &Fiber::state) != 0; };
+    // A barrier opens once no thread can run, so those that have exited count as arrived.
+    while (any_is(State::ready) || any_is(State::at_barrier)) {
+      const State next = any_is(State::ready) ? State::ready : State::at_barrier;
+      for (Fiber& fiber : in_use) {
+        if (fiber.state == next) resume(fiber);
+      }
+    }
+  }
+
+ private:
+  enum class State : std::uint8_t { ready, at_barrier, exited };
+
+  struct Fiber {
+    ucontext_t context;
+    char* stack;
+    Index thread;
+    State state;
+  };
+
+  void start(std::size_t index) {
+    Fiber& fiber = fibers.at(index);
+    if (fiber.stack == nullptr) {
+      fiber.stack = static_cast<char*>(::mmap(nullptr, stack_bytes, PROT_READ | PROT_WRITE,
+                                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+    }
+    ::getcontext(&fiber.context);
+    fiber.context.uc_stack = {.ss_sp = fiber.stack, .ss_size = stack_bytes};
+    fiber.context.uc_link = nullptr;
+    ::makecontext(&fiber.context, [] { running->take_threads(); }, 0);
+    resume(fiber);
+  }
+
+  void take_threads() {
+    while (unstarted_ > 0) {
+      --unstarted_;
+      link_.thread = fiber_->thread = threads_.next(launch_.block);
+      accesses_ = 0;
+      kernel_.call(launch_.parameters);
+    }
+    pause(State::exited);
+  }
+
+  void resume(Fiber& fiber) {
+    fiber_ = &fiber;
+    link_.thread = fiber.thread;
+    accesses_ = 0;
+    ::swapcontext(&scheduler_, &fiber.context);
+    if (fault_ != 0) throw Refusal{fault_};
+  }
+
+  void pause(State state) {
+    fiber_->state = state;
+    ::swapcontext(&fiber_->context, &scheduler_);
+  }
+
+  bool may_address(std::uintptr_t place, std::uint64_t size) {
+    if (recent_[0].holds(place, size) || recent_[1].holds(place, size)) return true;
+    if (Range(link_.dynamic_shared, most_shared_bytes).holds(place, 1)) {
+      return Range(link_.dynamic_shared, launch_.shared_bytes).holds(place, size);
+    }
+    if (Range(link_.image_begin, link_.image_end - link_.image_begin).holds(place, size)) return true;
+    const auto* block = machine().block_of(place, size);
+    if (block == nullptr ||
+        (block->second.is_pinned ? !block->second.is_mapped : block->second.card != &card_)) {
+      return false;
+    }
+    recent_ = {Range(reinterpret_cast<void*>(block->first), block->second.size), recent_[0]};
+    return true;
+  }
+
+  void access(std::uintptr_t place, std::uint64_t size, std::uint64_t alignment) {
+    const bool is_local = Range(fiber_->stack, stack_bytes).holds(place, size);
+    if (place % alignment != 0) fault_ = misaligned_address;
+    if (size != 0 && !is_local && !may_address(place, size)) fault_ = illegal_address;
+    if (fault_ != 0) pause(State::exited);
+    if (!is_local && ++accesses_ == accesses_in_a_turn) pause(State::ready);
+  }
+
+  static inline Grid* running = nullptr;
+  static inline std::array<Fiber, most_threads> fibers{};
+
+  const Card& card_;
+  Link& link_;
+  const KernelInfo& kernel_;
+  const api::KernelNode& launch_;
+  Scramble threads_;
+  std::uint64_t unstarted_ = 0;
+  ucontext_t scheduler_{};
+  Fiber* fiber_ = nullptr;
+  unsigned accesses_ = 0;
+  unsigned fault_ = 0;
+  std::array<Range, 2> recent_;
+};
+
+}  // namespace
+
+void run_grid(const Card& card, Link& link, const KernelInfo& kernel, const api::KernelNode& launch) {
+  Grid grid(card, link, kernel, launch);
+  Scramble blocks(volume(launch.grid));
+  for (std::uint64_t i = 0; i < volume(launch.grid); ++i) grid.run_block(blocks.next(launch.grid));
+}
+
+}  // namespace test_driver
