@@ -8,7 +8,7 @@
 namespace kw {
 
 SharedLibrary::SharedLibrary(const std::string& name)
-    : handle_(::dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE)) {
+    : handle_(::dlopen(name.empty() ? nullptr : name.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE)) {
   if (!handle_) throw Error(::dlerror());
 }
 
@@ -20,7 +20,7 @@ std::string SharedLibrary::path() const {
 void* SharedLibrary::address_of(const char* symbol) const { return ::dlsym(handle_.get(), symbol); }
 
 void SharedLibrary::fail_for_lack_of(const char* symbol) const {
-  throw Error(path() + " has no symbol " + symbol);
+  throw Error((path().empty() ? "the program" : path()) + " has no symbol " + symbol);
 }
 
 void SharedLibrary::Close::operator()(void* handle) const { ::dlclose(handle); }

@@ -9,8 +9,8 @@ namespace kw {
 /// handle is gone, since vendors' libraries leave threads and exit handlers behind.
 class SharedLibrary {
  public:
-  /// A name without a slash is looked up as the dynamic loader does. Throws kw::Error with the loader's
-  /// reason, which names the file.
+  /// A name without a slash is looked up as the dynamic loader does, and an empty one stands for the global
+  /// scope. Throws kw::Error with the loader's reason, which names the file.
   explicit SharedLibrary(const std::string& name);
 
   /// Null if there is no such symbol. `Pointer` points to a function or to data.

@@ -21,6 +21,20 @@ kernway_add_layer(providers
     cuda/reports.cpp
     cuda/timeline.cpp
     host_memory.cpp
+    opencl/api.cpp
+    opencl/code.cpp
+    opencl/context.cpp
+    opencl/device_info.cpp
+    opencl/discovery.cpp
+    opencl/exit_guard.cpp
+    opencl/feedback.cpp
+    opencl/host_process.cpp
+    opencl/kernel.cpp
+    opencl/opencl_provider.cpp
+    opencl/program.cpp
+    opencl/queue.cpp
+    opencl/status.cpp
+    opencl/timeline.cpp
     plugins.cpp
     registry.cpp
     printed/grid.cpp
@@ -29,3 +43,7 @@ kernway_add_layer(providers
     printed/source.cpp
   USES kernway_base kernway_image kernway_ir kernway_printer)
 target_link_libraries(kernway_providers PRIVATE Kernway::sleef Threads::Threads ${CMAKE_DL_LIBS})
+
+find_path(KERNWAY_OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
+mark_as_advanced(KERNWAY_OPENCL_INCLUDE_DIR)
+target_include_directories(kernway_providers SYSTEM PRIVATE "${KERNWAY_OPENCL_INCLUDE_DIR}")

@@ -6,6 +6,7 @@
 
 #include "providers/cpu/cpu_provider.hpp"
 #include "providers/cuda/cuda_provider.hpp"
+#include "providers/opencl/opencl_provider.hpp"
 
 namespace kw::providers {
 namespace {
@@ -67,7 +68,7 @@ std::vector<Registration> built_in_providers() {
   return {
       {"cpu", cpu::make_provider},
       {"cuda", cuda::make_provider},
-      refusal("opencl", "this build of Kernway has no opencl provider"),
+      {"opencl", opencl::make_provider},
       refusal("metal", "this build of Kernway has no metal provider"),
       refusal("reference", "this build of Kernway has no reference provider"),
   };

@@ -1,0 +1,70 @@
+#include "providers/opencl/exit_guard.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <set>
+
+#include <kernway/base/error.hpp>
+
+namespace kw::providers::opencl {
+namespace {
+
+std::atomic<pid_t> owner_of_drivers = 0;
+std::atomic<bool> exit_has_reached_drivers = false;
+
+struct Guards {
+  std::mutex mutex;
+  std::set<const ExitGuard*> all;
+};
+
+Guards& guards() {
+  static Guards& instance = *new Guards;
+  return instance;
+}
+
+}  // namespace
+
+ExitGuard::ExitGuard(const Driver& driver, cl_command_queue queue) : driver_(driver), queue_(queue) {
+  [[maybe_unused]] static const int registered = std::atexit([] {
+    finish_all();
+    exit_has_reached_drivers = true;
+  });
+  arm_this_thread();
+  const std::lock_guard lock(guards().mutex);
+  guards().all.insert(this);
+}
+
+ExitGuard::~ExitGuard() {
+  const std::lock_guard lock(guards().mutex);
+  guards().all.erase(this);
+}
+
+void ExitGuard::arm_this_thread() {
+  // exit() destroys its thread's own variables first. Other threads end without the process ending.
+  thread_local const struct Sentry {
+    ~Sentry() {
+      if (::gettid() == ::getpid()) finish_all();
+    }
+  } sentry;
+}
+
+void ExitGuard::finish_all() {
+  if (owner_of_drivers != ::getpid()) return;
+  const std::lock_guard lock(guards().mutex);
+  for (const ExitGuard* guard : guards().all) guard->driver_->clFinish(guard->queue_);
+}
+
+bool drivers_are_ending() { return exit_has_reached_drivers; }
+
+void claim_drivers_for_this_process() {
+  pid_t owner = 0;
+  if (owner_of_drivers.compare_exchange_strong(owner, ::getpid()) || owner == ::getpid()) return;
+  throw DeviceError(
+      "OpenCL cannot be used after a fork from a process that had loaded it; fork before the first use, or "
+      "start a new program",
+      FailureClass::device_lost, FailureEffect::not_started);
+}
+
+}  // namespace kw::providers::opencl

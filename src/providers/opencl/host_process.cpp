@@ -1,0 +1,82 @@
+#include "providers/opencl/host_process.hpp"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <string_view>
+
+namespace kw::providers::opencl {
+namespace {
+
+// Pages that are not touched cost nothing.
+constexpr std::size_t large_stack_bytes = std::size_t{144} << 20U;
+
+// Other drivers may need their handlers, and another thread of the program may have installed one meanwhile.
+bool is_unwanted(const struct sigaction& action) {
+  Dl_info library{};
+  if (::dladdr(reinterpret_cast<void*>(action.sa_handler), &library) == 0) return false;
+  std::string_view name = library.dli_fname;
+  name.remove_prefix(name.rfind('/') + 1);
+  return name.starts_with("libLLVM") || name.starts_with("libpocl") || name.starts_with("liboclgrind");
+}
+
+// PoCL ends the process if one of its threads cannot start.
+bool can_afford_large_stacks() {
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    if (rlimit limit{}; ::getrlimit(resource, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY) return false;
+  }
+  const std::size_t bytes = large_stack_bytes * static_cast<std::size_t>(::sysconf(_SC_NPROCESSORS_ONLN));
+  void* trial = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return trial != MAP_FAILED && ::munmap(trial, bytes) == 0;
+}
+
+// Returns the size before.
+std::optional<std::size_t> exchange_default_stack_size(std::size_t bytes) {
+  pthread_attr_t attributes;
+  if (::pthread_getattr_default_np(&attributes) != 0) return std::nullopt;
+  std::size_t before = 0;
+  ::pthread_attr_getstacksize(&attributes, &before);
+  ::pthread_attr_setstacksize(&attributes, bytes);
+  ::pthread_setattr_default_np(&attributes);
+  ::pthread_attr_destroy(&attributes);
+  return before;
+}
+
+}  // namespace
+
+SignalKeeper::SignalKeeper() {
+  for (int signal = 1; signal < standard_signals; ++signal) ::sigaction(signal, nullptr, &before_.at(signal));
+}
+
+SignalKeeper::~SignalKeeper() {
+  for (int signal = 1; signal < standard_signals; ++signal) {
+    struct sigaction now{};
+    const struct sigaction& before = before_.at(signal);
+    if (::sigaction(signal, nullptr, &now) == 0 && now.sa_handler != before.sa_handler && is_unwanted(now)) {
+      ::sigaction(signal, &before, nullptr);
+    }
+  }
+}
+
+LargeStacks::LargeStacks() {
+  if (can_afford_large_stacks()) before_ = exchange_default_stack_size(large_stack_bytes);
+  if (before_ > large_stack_bytes) exchange_default_stack_size(*before_);
+}
+
+LargeStacks::~LargeStacks() {
+  if (before_) exchange_default_stack_size(*before_);
+}
+
+std::uint64_t stack_size_of_this_thread() {
+  pthread_attr_t attributes;
+  if (::pthread_getattr_np(::pthread_self(), &attributes) != 0) return 0;
+  std::size_t bytes = 0;
+  ::pthread_attr_getstacksize(&attributes, &bytes);
+  ::pthread_attr_destroy(&attributes);
+  return bytes;
+}
+
+}  // namespace kw::providers::opencl

@@ -1,0 +1,42 @@
+// A driver for the CPU runs inside the user's process. These keep it from harming that process.
+#pragma once
+
+#include <array>
+#include <csignal>
+#include <cstdint>
+#include <optional>
+
+namespace kw::providers::opencl {
+
+/// Removes the signal handlers that PoCL and LLVM install while it lives. They would swallow the program's
+/// divisions by zero, and take over SIGINT, SIGUSR1, SIGXFSZ and others.
+class SignalKeeper {
+ public:
+  SignalKeeper();
+  SignalKeeper(const SignalKeeper&) = delete;
+  SignalKeeper& operator=(const SignalKeeper&) = delete;
+  ~SignalKeeper();
+
+ private:
+  static constexpr int standard_signals = 32;
+
+  std::array<struct sigaction, standard_signals> before_{};
+};
+
+/// Threads that start while it lives get stacks with room for 256 items of the largest local arrays, unless
+/// address space is scarce. PoCL keeps all the local arrays of a group on one stack.
+class LargeStacks {
+ public:
+  LargeStacks();
+  LargeStacks(const LargeStacks&) = delete;
+  LargeStacks& operator=(const LargeStacks&) = delete;
+  ~LargeStacks();
+
+ private:
+  std::optional<std::size_t> before_;
+};
+
+/// 0 if the system does not tell.
+std::uint64_t stack_size_of_this_thread();
+
+}  // namespace kw::providers::opencl

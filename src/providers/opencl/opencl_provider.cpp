@@ -1,0 +1,124 @@
+#include "providers/opencl/opencl_provider.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include <fmt/format.h>
+
+#include "ir/groups.hpp"
+#include "providers/compiled_module.hpp"
+#include "providers/opencl/code.hpp"
+#include "providers/opencl/exit_guard.hpp"
+#include "providers/opencl/host_process.hpp"
+#include "providers/opencl/queue.hpp"
+
+namespace kw::providers::opencl {
+namespace {
+
+class DeviceExecutor final : public Executor {
+ public:
+  explicit DeviceExecutor(const DeviceInfo& device) : context_(device) {}
+
+  [[nodiscard]] Limits limits() const override {
+    const DeviceCapabilities& facts = context_.device.capabilities();
+    return {facts.max_work_group_size, std::min(facts.local_memory_size, ir::max_shared_bytes)};
+  }
+
+  Memory allocate(std::uint64_t bytes) override {
+    const DeviceCapabilities& facts = context_.device.capabilities();
+    const auto refusal = [&](std::string_view reason) {
+      return OutOfMemoryError(
+          fmt::format("{} cannot allocate {} bytes: {}", context_.device.abilities.device, bytes, reason));
+    };
+    if (bytes > facts.max_memory_allocation_size) {
+      throw refusal(fmt::format("its largest buffer has {}", facts.max_memory_allocation_size));
+    }
+    // Some drivers hand out more than there is, and then swap or have the process killed.
+    const std::uint64_t used = allocated_bytes_.fetch_add(bytes);
+    try {
+      if (used + bytes > facts.global_memory_size) {
+        throw refusal(fmt::format("{} of its {} are in use", used, facts.global_memory_size));
+      }
+      Owned<cl_mem> block = context_.allocate(bytes);
+      const auto memory = reinterpret_cast<Memory>(block.get());
+      const std::lock_guard lock(mutex_);
+      blocks_.emplace(memory, Block{std::move(block), bytes});
+      return memory;
+    } catch (...) {
+      allocated_bytes_ -= bytes;
+      throw;
+    }
+  }
+
+  void release(Memory memory) noexcept override {
+    std::unique_lock lock(mutex_);
+    const auto block = blocks_.extract(memory);
+    lock.unlock();
+    if (block) allocated_bytes_ -= block.mapped().bytes;
+  }
+
+  std::unique_ptr<Code> load(const Module& module) override {
+    return std::make_unique<DeviceCode>(context_, CompiledModule::of(module).kernels());
+  }
+
+  void prepare(const Dispatch& dispatch) override {
+    context_.require_alive();
+    DeviceCode::kernel_of(dispatch).check(dispatch);
+  }
+
+  std::unique_ptr<Queue> create_queue(bool timed) override { return make_queue(context_, timed); }
+
+ private:
+  struct Block {
+    Owned<cl_mem> handle;
+    std::uint64_t bytes;
+  };
+
+  const Context context_;
+  std::atomic<std::uint64_t> allocated_bytes_ = 0;
+  std::mutex mutex_;
+  std::unordered_map<Memory, Block> blocks_;
+};
+
+class OpenClProvider final : public Provider {
+ public:
+  explicit OpenClProvider(const std::optional<Api>& api) : api_(api) {}
+
+  std::size_t device_count() override {
+    const SignalKeeper signals;
+    if (!api_) api_ = Api::load();
+    claim_drivers_for_this_process();
+    const LargeStacks stacks;
+    devices_ = discover_devices(*api_);
+    return devices_.size();
+  }
+
+  Description describe(std::size_t index) override { return devices_.at(index).description; }
+
+  std::unique_ptr<Executor> open(std::size_t index) override {
+    claim_drivers_for_this_process();
+    const DeviceInfo& device = devices_.at(index);
+    if (const std::string& defect = device.description.defect; !defect.empty()) {
+      throw UnsupportedError(
+          fmt::format("cannot use OpenCL device '{}': {}", device.description.name, defect));
+    }
+    // Later versions of PoCL start their threads with the first context.
+    static std::mutex one_at_a_time;
+    const std::lock_guard lock(one_at_a_time);
+    const SignalKeeper signals;
+    const LargeStacks stacks;
+    return std::make_unique<DeviceExecutor>(device);
+  }
+
+ private:
+  std::optional<Api> api_;
+  std::vector<DeviceInfo> devices_;
+};
+
+}  // namespace
+
+std::unique_ptr<Provider> make_provider() { return std::make_unique<OpenClProvider>(std::nullopt); }
+
+std::unique_ptr<Provider> make_provider_on(const Api& api) { return std::make_unique<OpenClProvider>(api); }
+
+}  // namespace kw::providers::opencl
