@@ -6,6 +6,7 @@
 #include <kernway/providers/capabilities.hpp>
 #include <kernway/runtime/argument.hpp>
 #include <kernway/runtime/buffer.hpp>
+#include <kernway/runtime/cache.hpp>
 #include <kernway/runtime/device.hpp>
 #include <kernway/runtime/event.hpp>
 #include <kernway/runtime/launch_shape.hpp>

@@ -51,6 +51,8 @@ void add_compile_options(CLI::App& command, Job& job) {
   command.add_option("--lanes", job.cpu.lanes, "Items in a vector")
       ->check(CLI::IsMember({1, 2, 4, 8, 16, 32}));
   command.add_flag("--all-varying", job.cpu.all_varying, "Treats no value as uniform or affine");
+  command.add_flag("--with-inputs", job.tells_inputs,
+                   "Starts the output with what it depends on, for the cache");
   command.add_option("--dump-after", job.dump_after, "Prints the IR on standard error")
       ->check(one_of(kw::passes::pass_names()));
 }

@@ -86,7 +86,9 @@ bool compile(const Job& job) {
     if (pass == job.dump_after) std::cerr << ir::print(module);
   };
   passes::lower(translation->module, {.checked = !job.unchecked, .after_pass = dump});
-  write_output(job, generate(job, *translation));
+  const std::string result = generate(job, *translation);
+  translation->inputs.add_running_program();
+  write_output(job, job.tells_inputs ? with_inputs(translation->inputs.encode(), result) : result);
   write_depfile(job, translation->files_read);
   return true;
 }

@@ -43,28 +43,28 @@ std::optional<Translation> translate(const Source& source, const Request& reques
   std::vector<std::string> names = request.kernels;
   names.insert(names.end(), request.instantiations.begin(), request.instantiations.end());
   Translation result;
-  const bool succeeded =
-      parse(source, {instantiation_source(names)}, result.files_read, [&](const ParsedFile& file) {
-        const Kernels visible = find_kernels(file.ast);
-        std::vector<const clang::FunctionDecl*> chosen;
-        for (std::size_t i = 0; i < names.size(); ++i) {
-          const clang::FunctionDecl& kernel = choose_kernel(file.ast, visible, names, i);
-          if (i < request.kernels.size()) chosen.push_back(&kernel);
-        }
-        Unit unit(file, result.module);
-        std::set<std::string> linked_names;
-        for (const clang::FunctionDecl* kernel : request.kernels.empty() ? visible.functions : chosen) {
-          try {
-            if (request.needs_linkage) require_linkable(unit, *kernel, linked_names);
-            ir::Function entry = lower_kernel(unit, *kernel, result.member_offsets.emplace_back());
-            entry.math = request.math;
-            result.module.functions.push_back(std::move(entry));
-          } catch (const Refusal&) {
-            // Reported already. The other kernels may have errors of their own.
-            continue;
-          }
-        }
-      });
+  const ParseOptions options{.epilogue = instantiation_source(names), .inputs = &result.inputs};
+  const bool succeeded = parse(source, options, result.files_read, [&](const ParsedFile& file) {
+    const Kernels visible = find_kernels(file.ast);
+    std::vector<const clang::FunctionDecl*> chosen;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      const clang::FunctionDecl& kernel = choose_kernel(file.ast, visible, names, i);
+      if (i < request.kernels.size()) chosen.push_back(&kernel);
+    }
+    Unit unit(file, result.module);
+    std::set<std::string> linked_names;
+    for (const clang::FunctionDecl* kernel : request.kernels.empty() ? visible.functions : chosen) {
+      try {
+        if (request.needs_linkage) require_linkable(unit, *kernel, linked_names);
+        ir::Function entry = lower_kernel(unit, *kernel, result.member_offsets.emplace_back());
+        entry.math = request.math;
+        result.module.functions.push_back(std::move(entry));
+      } catch (const Refusal&) {
+        // Reported already. The other kernels may have errors of their own.
+        continue;
+      }
+    }
+  });
   return succeeded ? std::optional(std::move(result)) : std::nullopt;
 }
 

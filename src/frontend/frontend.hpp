@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/inputs.hpp"
 #include "ir/module.hpp"
 
 namespace kw::frontend {
@@ -37,6 +38,7 @@ struct Translation {
   /// One list for each kernel, in the module's order.
   std::vector<std::vector<MemberOffset>> member_offsets;
   std::vector<std::string> files_read;
+  Inputs inputs;
 };
 
 /// Prints diagnostics on standard error, and returns nothing if any is an error. Throws kw::Error for a file

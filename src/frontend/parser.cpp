@@ -8,11 +8,13 @@
 #include <clang/Frontend/FrontendAction.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <clang/Frontend/Utils.h>
+#include <clang/Lex/Preprocessor.h>
 #include <clang/Lex/PreprocessorOptions.h>
 #include <clang/Sema/Sema.h>
 #include <llvm/Support/VirtualFileSystem.h>
 
 #include "base/files.hpp"
+#include "frontend/watched_files.hpp"
 
 namespace kw::frontend {
 namespace {
@@ -28,16 +30,33 @@ class Consumer : public clang::ASTConsumer {
   std::function<void()> on_parsed_;
 };
 
-class Action : public clang::ASTFrontendAction {
+class ClockWatcher : public clang::PPCallbacks {
  public:
-  explicit Action(std::function<void()> on_parsed) : on_parsed_(std::move(on_parsed)) {}
+  explicit ClockWatcher(Inputs& inputs) : inputs_(inputs) {}
+
+  void MacroExpands(const clang::Token& token, const clang::MacroDefinition& /*macro*/,
+                    clang::SourceRange /*range*/, const clang::MacroArgs* /*arguments*/) override {
+    const llvm::StringRef name = token.getIdentifierInfo()->getName();
+    if (name == "__DATE__" || name == "__TIME__" || name == "__TIMESTAMP__") inputs_.spoil();
+  }
 
  private:
-  std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& /*compiler*/,
+  Inputs& inputs_;
+};
+
+class Action : public clang::ASTFrontendAction {
+ public:
+  Action(Inputs& inputs, std::function<void()> on_parsed)
+      : inputs_(inputs), on_parsed_(std::move(on_parsed)) {}
+
+ private:
+  std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
                                                         llvm::StringRef /*file*/) override {
+    compiler.getPreprocessor().addPPCallbacks(std::make_unique<ClockWatcher>(inputs_));
     return std::make_unique<Consumer>(on_parsed_);
   }
 
+  Inputs& inputs_;
   std::function<void()> on_parsed_;
 };
 
@@ -45,8 +64,8 @@ class FileRecorder : public clang::DependencyCollector {
   bool needSystemDependencies() override { return true; }
 };
 
-llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_with_embedded_headers() {
-  auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(llvm::vfs::getRealFileSystem());
+llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_with_embedded_headers(Inputs& inputs) {
+  auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(watched_files(inputs));
   auto embedded = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
   files->pushOverlay(embedded);
   for (const EmbeddedHeader& header : embedded_headers()) {
@@ -56,7 +75,7 @@ llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_with_embedded_headers() {
   return files;
 }
 
-std::shared_ptr<clang::CompilerInvocation> make_invocation(const Source& source) {
+std::shared_ptr<clang::CompilerInvocation> make_invocation(const Source& source, Inputs& inputs) {
   // The driver finds its own headers and the C++ library from its path; it is never run.
   std::vector<const char*> arguments = {KERNWAY_CLANG_DRIVER,
                                         "-fsyntax-only",
@@ -68,6 +87,7 @@ std::shared_ptr<clang::CompilerInvocation> make_invocation(const Source& source)
   // The real name goes in afterwards, so that the driver cannot take it for an option.
   arguments.insert(arguments.end(), {"-isystem", embedded_root, "-x", "c++", "-"});
   clang::CreateInvocationOptions options;
+  options.VFS = watched_files(inputs);
   options.Diags = clang::CompilerInstance::createDiagnostics(new clang::DiagnosticOptions);
   std::shared_ptr invocation = clang::createInvocation(arguments, options);
   if (!invocation || options.Diags->hasErrorOccurred()) return nullptr;
@@ -80,8 +100,12 @@ std::shared_ptr<clang::CompilerInvocation> make_invocation(const Source& source)
 
 bool parse(const Source& source, const ParseOptions& options, std::vector<std::string>& files_read,
            const std::function<void(const ParsedFile&)>& use) {
-  const std::string text = read_file(source.path) + options.epilogue;
-  const std::shared_ptr invocation = make_invocation(source);
+  Inputs unwanted;
+  Inputs& inputs = options.inputs != nullptr ? *options.inputs : unwanted;
+  std::string text = read_file(source.path);
+  inputs.read(source.path, text);
+  text += options.epilogue;
+  const std::shared_ptr invocation = make_invocation(source, inputs);
   if (!invocation) return false;
   invocation->getPreprocessorOpts().addRemappedFile(
       invocation->getFrontendOpts().Inputs.front().getFile(),
@@ -92,13 +116,13 @@ bool parse(const Source& source, const ParseOptions& options, std::vector<std::s
   compiler.setInvocation(invocation);
   compiler.createDiagnostics(options.ignores_errors ? new clang::IgnoringDiagConsumer : nullptr);
   compiler.setVerboseOutputStream(llvm::nulls());
-  compiler.createFileManager(files_with_embedded_headers());
+  compiler.createFileManager(files_with_embedded_headers(inputs));
   const auto recorder = std::make_shared<FileRecorder>();
   compiler.addDependencyCollector(recorder);
 
   // Exceptions must not unwind through Clang, which is built without them.
   std::exception_ptr failure;
-  Action action([&] {
+  Action action(inputs, [&] {
     if (compiler.getDiagnostics().hasErrorOccurred() && !options.ignores_errors) return;
     try {
       use({compiler.getASTContext(), [&](clang::SourceLocation at, clang::QualType type) {

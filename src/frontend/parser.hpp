@@ -35,6 +35,8 @@ struct ParseOptions {
   std::string epilogue;
   /// Prints no diagnostics, and hands over the AST in spite of errors.
   bool ignores_errors = false;
+  /// Is told of all that the result depends on.
+  Inputs* inputs = nullptr;
 };
 
 /// Calls `use` with the AST of a file without errors, and adds the files it read to `files_read`. Returns

@@ -2,7 +2,9 @@ kernway_add_layer(runtime
   SOURCES
     arguments.cpp
     buffer.cpp
+    cache.cpp
     catalog.cpp
+    compiler_cache.cpp
     compiler_client.cpp
     device.cpp
     device_state.cpp

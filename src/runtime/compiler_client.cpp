@@ -7,7 +7,9 @@
 #include <fmt/format.h>
 #include <kernway/base/error.hpp>
 
+#include "base/inputs.hpp"
 #include "base/process.hpp"
+#include "runtime/compiler_cache.hpp"
 
 namespace kw {
 namespace {
@@ -63,7 +65,11 @@ fs::path find_compiler(const fs::path& packaged) {
 
 CompilerOutput run_compiler(const fs::path& source, const CompileOptions& options,
                             std::span<const std::string> flags, const fs::path& packaged) {
-  std::vector<std::string> command{find_compiler(packaged).string(), "compile", as_operand(source), "--math",
+  std::vector<std::string> command{find_compiler(packaged).string(),
+                                   "compile",
+                                   as_operand(source),
+                                   "--with-inputs",
+                                   "--math",
                                    name_of(options.math)};
   if (options.unchecked) command.emplace_back("--unchecked");
   for (const std::string& kernel : options.kernels) command.insert(command.end(), {"--kernel", kernel});
@@ -78,8 +84,16 @@ CompilerOutput run_compiler(const fs::path& source, const CompileOptions& option
     command.push_back("-D" + definition);
   }
 
+  const CachedCompilation cached(command, source.string());
+  if (std::optional<CompilerOutput> known = cached.find()) return std::move(*known);
+
   ProcessResult result = run_process(command);
-  if (result.succeeded()) return {std::move(result.output), std::move(result.errors)};
+  if (result.succeeded()) {
+    const std::string inputs = take_inputs(result.output);
+    CompilerOutput compiled{std::move(result.output), std::move(result.errors)};
+    cached.keep(inputs, compiled);
+    return compiled;
+  }
   const std::string errors = without_final_newline(std::move(result.errors));
   if (result.signal == 0 && result.exit_status == exit_status_of_bad_source) throw CompileError(errors);
   const std::string ending = result.signal != 0 ? fmt::format("was ended by signal {} ({})", result.signal,

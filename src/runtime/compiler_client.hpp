@@ -18,8 +18,8 @@ struct CompilerOutput {
   std::string warnings;
 };
 
-/// Runs `kernway-compiler compile`. `flags` holds at least `--emit KIND`. Throws kw::CompileError if the
-/// source is at fault, and kw::Error if anything else is.
+/// Runs `kernway-compiler compile`, unless the disk cache has its result. `flags` holds at least `--emit
+/// KIND`. Throws kw::CompileError if the source is at fault, and kw::Error if anything else is.
 CompilerOutput run_compiler(const std::filesystem::path& source, const CompileOptions& options,
                             std::span<const std::string> flags, const std::filesystem::path& packaged = {});
 

@@ -47,7 +47,8 @@ class Kernel {
 /// The kernels of one source file, compiled while the program runs. A shared handle to something immutable.
 class Module {
  public:
-  /// Runs kernway-compiler. Throws kw::CompileError with its diagnostics.
+  /// Runs kernway-compiler, unless the disk cache has its result. Throws kw::CompileError with its
+  /// diagnostics.
   explicit Module(const std::filesystem::path& source, const CompileOptions& options = {})
       : Module(source, options, KW_DETAIL_COMPILER) {}
 

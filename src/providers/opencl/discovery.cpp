@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cstdlib>
 
 #include <fmt/format.h>
@@ -52,6 +51,7 @@ Driver::Kind kind_of_platform(const std::string& name) {
 
 std::vector<DeviceInfo> discover_devices(const Api& api) {
   std::vector<DeviceInfo> devices;
+  std::vector<DeviceInfo> defective;
   std::vector<DeviceInfo> broken_platforms;
   std::vector<std::string> reasons;
   for (cl_platform_id platform : list_platforms(api)) {
@@ -60,7 +60,10 @@ std::vector<DeviceInfo> discover_devices(const Api& api) {
     std::vector<cl_device_id> ids;
     const cl_int status = list_handles(
         ids, [&](auto... output) { return driver->clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, output...); });
-    for (cl_device_id id : ids) devices.push_back(read_device(driver, platform, id));
+    for (cl_device_id id : ids) {
+      DeviceInfo device = read_device(driver, platform, id);
+      (device.description.defect.empty() ? devices : defective).push_back(std::move(device));
+    }
 
     if (status != CL_SUCCESS && status != CL_DEVICE_NOT_FOUND) {
       reasons.push_back(fmt::format("platform '{}' fails to list its devices: {}", name, spell(status)));
@@ -72,9 +75,8 @@ std::vector<DeviceInfo> discover_devices(const Api& api) {
                                         : ""));
     }
   }
+  devices.insert(devices.end(), defective.begin(), defective.end());
   if (devices.empty()) throw Error(fmt::format("OpenCL has no device: {}", fmt::join(reasons, "; ")));
-  std::ranges::stable_partition(devices,
-                                [](const DeviceInfo& one) { return one.description.defect.empty(); });
   devices.insert(devices.end(), broken_platforms.begin(), broken_platforms.end());
   return devices;
 }

@@ -19,7 +19,7 @@ std::string options_for(const DeviceInfo& device, const printer::Source& source)
   bool is_fast = false;
   for (const std::string& option : source.options) {
     if (option != exact_division) options += ' ' + option;
-    is_fast |= option == "-cl-fast-relaxed-math" || option == "-cl-unsafe-math-optimizations";
+    is_fast |= option == "-cl-mad-enable";
   }
   // A device that lacks it would refuse the option, even for kernels that never divide.
   if (device.abilities.rounds_float_division && !is_fast) options.append(" ").append(exact_division);
