@@ -1,0 +1,29 @@
+add_executable(kernway_opencl_tests device_test.cpp driver_test.cpp process_test.cpp)
+target_link_libraries(kernway_opencl_tests PRIVATE Kernway::kernway GTest::gtest_main)
+target_include_directories(kernway_opencl_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(kernway_opencl_tests SYSTEM PRIVATE "${KERNWAY_OPENCL_INCLUDE_DIR}")
+target_compile_definitions(kernway_opencl_tests PRIVATE "KERNELS=\"${CMAKE_CURRENT_SOURCE_DIR}/kernels.hpp\"")
+# The tests wait for the driver, so optimising them would only lengthen the build.
+target_compile_options(kernway_opencl_tests PRIVATE -O0 -Wall -Wextra -Wno-missing-field-initializers)
+set_target_properties(kernway_opencl_tests PROPERTIES UNITY_BUILD ON)
+
+find_file(KERNWAY_POCL_ICD pocl.icd PATHS /etc/OpenCL/vendors)
+find_program(KERNWAY_OCLGRIND oclgrind)
+
+function(kernway_add_opencl_test name needed)
+  if(${needed})
+    add_test(NAME opencl.${name} COMMAND ${ARGN})
+  else()
+    add_test(NAME opencl.${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: ${name} is not installed")
+  endif()
+  set(folder ${CMAKE_CURRENT_BINARY_DIR})
+  # Oclgrind reports what it finds, but leaves the exit status alone.
+  set_tests_properties(opencl.${name} PROPERTIES
+    LABELS opencl TIMEOUT 600 SKIP_REGULAR_EXPRESSION "^skipped: "
+    FAIL_REGULAR_EXPRESSION "Kernel: ;Oclgrind - ;OCLGRIND"
+    ENVIRONMENT "OCL_ICD_VENDORS=${KERNWAY_POCL_ICD};POCL_DEVICES=pthread pthread;POCL_CACHE_DIR=${folder}/pocl;KERNWAY_CACHE_DIR=${folder}/cache-${name}")
+endfunction()
+
+kernway_add_opencl_test(pocl KERNWAY_POCL_ICD kernway_opencl_tests)
+kernway_add_opencl_test(oclgrind KERNWAY_OCLGRIND
+  ${KERNWAY_OCLGRIND} --check-api $<TARGET_FILE:kernway_opencl_tests> --gtest_filter=Device.*)
