@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 
 namespace kw::providers::cuda::api {
 
@@ -53,7 +54,7 @@ enum class LookupStatus : unsigned {};
 inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned event_disable_timing = 2;
 inline constexpr unsigned host_memory_mapped = 2;
-inline constexpr unsigned long long lookup_legacy_stream = 1;
+inline constexpr std::uint64_t lookup_legacy_stream = 1;
 inline constexpr int compute_mode_prohibited = 2;
 
 struct Uuid {
@@ -72,7 +73,7 @@ struct KernelNode {
 };
 
 /// cuGetProcAddress_v2, the only function that is found by its symbol.
-using Lookup = Result(const char* name, void** function, int version, unsigned long long flags,
+using Lookup = Result(const char* name, void** function, int version, std::uint64_t flags,
                       LookupStatus*);
 
 struct Functions {

@@ -9,7 +9,7 @@ function(add_stand_in name version)
   target_compile_options(kernway_test_${name} PRIVATE -O0 -Wall -Wextra -Wno-missing-field-initializers)
   set_target_properties(kernway_test_${name} PROPERTIES
     OUTPUT_NAME ${name} SOVERSION ${version} LIBRARY_OUTPUT_DIRECTORY ${KERNWAY_TEST_DRIVER_FOLDER}
-    CXX_VISIBILITY_PRESET hidden)
+    CXX_VISIBILITY_PRESET hidden UNITY_BUILD ON)
 endfunction()
 
 add_stand_in(cuda 1 devices.cpp grid.cpp kernels.cpp machine.cpp memory.cpp streams.cpp)

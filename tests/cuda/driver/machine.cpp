@@ -151,7 +151,7 @@ namespace calls {
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" [[gnu::visibility("default")]] Result cuGetProcAddress_v2(const char* wanted, void** function,
                                                                      int wanted_version,
-                                                                     unsigned long long /*flags*/,
+                                                                     std::uint64_t /*flags*/,
                                                                      api::LookupStatus* /*status*/) {
   if (wanted_version > machine().settings.version) return Result::invalid_value;
   *function = nullptr;
