@@ -32,7 +32,12 @@ struct Launch {
   /// Called from any worker, once for each item that prints, with a word for each operand of the site.
   void (*print)(void* context, std::uint64_t site, const std::uint64_t* words);
   void* print_context;
+  /// Any thread may set this while groups run. An item that may be waiting for another then gives up, with a
+  /// fault at `abandoned_site`.
+  std::uint64_t is_abandoned;
 };
+
+inline constexpr std::uint64_t abandoned_site = ~std::uint64_t{0};
 
 /// See ir::Fault.
 struct Fault {

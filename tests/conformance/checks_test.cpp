@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cstdint>
-#include <fstream>
 #include <limits>
 #include <numeric>
+#include <sstream>
 
 #include "harness.hpp"
 #include "kernels/faults.hpp"
@@ -24,7 +24,7 @@ struct Expected {
 };
 
 unsigned line_holding(const std::string& text) {
-  std::ifstream file(kernel_path("faults.hpp"));
+  std::istringstream file(source_of("faults.hpp"));
   unsigned number = 1;
   for (std::string line; std::getline(file, line) && line.find(text) == std::string::npos;) ++number;
   return number;

@@ -18,6 +18,7 @@ class GuardPages : public testing::Test {
  protected:
   void SetUp() override {
     if (device().provider() != "cpu") GTEST_SKIP() << "only the CPU's memory can be given guard pages";
+    if (uses_saved_images()) GTEST_SKIP() << "this needs the compiler";
     mapping_ =
         static_cast<std::byte*>(mmap(nullptr, 3 * page_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     ASSERT_EQ(mprotect(mapping_ + page_, page_, PROT_READ | PROT_WRITE), 0);

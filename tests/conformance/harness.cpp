@@ -1,5 +1,6 @@
 #include "harness.hpp"
 
+#include <array>
 #include <cstdlib>
 #include <filesystem>
 #include <iostream>
@@ -9,12 +10,17 @@
 #include <string_view>
 #include <tuple>
 
+#include "base/files.hpp"
+#include "image/instruction_set.hpp"
+#include "runtime/compiler_client.hpp"
+
 namespace conformance {
 namespace {
 
 constexpr int skipped = 77;
 
 std::string device_name = "cpu";
+std::filesystem::path images_folder;
 
 std::string describe(const kw::Extent& extent) {
   std::string text = std::to_string(extent[0]);
@@ -31,6 +37,23 @@ bool lacks_instruction_set() {
   return true;
 }
 
+kw::Module load_or_save_image(const std::string& file, const kw::CompileOptions& options) {
+  constexpr std::array modes{"strict", "precise", "fast"};
+  const std::filesystem::path image =
+      images_folder / (file + "." + modes.at(static_cast<std::size_t>(options.math)) +
+                       (options.unchecked ? ".unchecked" : "") + ".image");
+  if (!std::filesystem::exists(image)) {
+    // Every processor runs the last.
+    const std::vector<std::string> flags{"--emit", "image", "--isa",
+                                         std::string(kw::image::cpu::usable_instruction_sets().back())};
+    std::filesystem::create_directories(images_folder);
+    kw::write_file_atomically(images_folder / file, kw::read_file(kernel_path(file)));
+    kw::write_file_atomically(image,
+                              kw::run_compiler(kernel_path(file), options, flags, KW_DETAIL_COMPILER).output);
+  }
+  return kw::Module::from_image(kw::read_file(image));
+}
+
 }  // namespace
 
 const kw::Device& device() {
@@ -40,12 +63,20 @@ const kw::Device& device() {
 
 std::string kernel_path(const std::string& file) { return std::filesystem::path(KERNELS_FOLDER) / file; }
 
+bool uses_saved_images() { return !images_folder.empty(); }
+
+std::string source_of(const std::string& file) {
+  return kw::read_file(uses_saved_images() ? (images_folder / file).string() : kernel_path(file));
+}
+
 kw::Kernel compiled(const std::string& file, const std::string& name, kw::MathMode math, bool unchecked) {
   static std::map<std::tuple<std::string, kw::MathMode, bool>, std::optional<kw::Module>> modules;
   kw::CompileOptions options{.math = math, .unchecked = unchecked};
   const auto [entry, is_new] = modules.try_emplace({file, math, unchecked});
   try {
-    if (is_new) entry->second.emplace(kernel_path(file), options);
+    if (is_new)
+      entry->second =
+          uses_saved_images() ? load_or_save_image(file, options) : kw::Module(kernel_path(file), options);
   } catch (const kw::Error& error) {
     ADD_FAILURE() << error.what();
   }
@@ -86,12 +117,15 @@ int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
   if (const char* name = std::getenv("KERNWAY_TEST_DEVICE")) conformance::device_name = name;
   for (const std::string_view argument : std::span(argv, argc).subspan(1)) {
-    constexpr std::string_view flag = "--device=";
-    if (!argument.starts_with(flag)) {
-      std::cerr << "usage: " << argv[0] << " [--device=NAME] [--gtest_...]\n";
+    const std::string_view value = argument.substr(argument.find('=') + 1);
+    if (argument.starts_with("--device=")) {
+      conformance::device_name = value;
+    } else if (argument.starts_with("--images=")) {
+      conformance::images_folder = value;
+    } else {
+      std::cerr << "usage: " << argv[0] << " [--device=NAME] [--images=FOLDER] [--gtest_...]\n";
       return 2;
     }
-    conformance::device_name = argument.substr(flag.size());
   }
   try {
     if (conformance::lacks_instruction_set()) return conformance::skipped;

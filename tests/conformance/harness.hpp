@@ -18,6 +18,12 @@ const kw::Device& device();
 
 std::string kernel_path(const std::string& file);
 
+/// With --images=FOLDER, kernels come from there if an earlier run has saved them, so no compiler is needed.
+bool uses_saved_images();
+
+/// Of a file that has been compiled.
+std::string source_of(const std::string& file);
+
 /// Each file of kernels/ is compiled once for each mode.
 kw::Kernel compiled(const std::string& file, const std::string& name,
                     kw::MathMode math = kw::MathMode::strict, bool unchecked = false);

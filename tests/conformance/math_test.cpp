@@ -200,8 +200,8 @@ TEST(MathModes, FastStaysClose) {
 TEST(MathModes, AFastBuildDoesNotStandInForAPreciseOne) {
   compiled("modes.hpp", "modes::count_nans", kw::MathMode::fast);
   vector<int> count(1);
-  const kw::Module precise(kernel_path("modes.hpp"));
-  run(precise.kernel("modes::count_nans"), {.items = 3}, vector<float>{1, NAN, INFINITY}, count);
+  run(compiled("modes.hpp", "modes::count_nans", kw::MathMode::precise), {.items = 3},
+      vector<float>{1, NAN, INFINITY}, count);
   EXPECT_EQ(count[0], 1);
 }
 

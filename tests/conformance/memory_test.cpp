@@ -52,8 +52,7 @@ TEST(Memory, PositionsInEachDimension) {
   }
 }
 
-TEST(Memory, TheCpuAndTheHostChooseTheSameGroups) {
-  if (device().provider() != "cpu") GTEST_SKIP() << "other devices choose their own group sizes";
+TEST(Memory, TheDeviceAndTheHostChooseTheSameGroups) {
   for (const kw::Extent items : {kw::Extent(300), kw::Extent(20, 15), kw::Extent(10, 6, 5)}) {
     EXPECT_AS_ON_HOST(memory, positions, {.items = items}, vector<std::uint64_t>(25 * 300));
   }

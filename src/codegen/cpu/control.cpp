@@ -7,6 +7,7 @@
 #include "codegen/cpu/step_emitter.hpp"
 #include "codegen/cpu/width.hpp"
 #include "ir/traits.hpp"
+#include "passes/polling.hpp"
 
 namespace kw::codegen::cpu {
 
@@ -222,6 +223,8 @@ void StepEmitter::emit_loop(const ir::Op& op) {
     b_.CreateStore(llvm::Constant::getNullValue(mask_->getType()), latch.arrived);
   }
   read_slots(op.parameters);
+  // The item that holds a lock may have failed.
+  if (!passes::polled_objects(op).empty()) give_up_if_abandoned();
   emit_region(op.regions[0]);
   close_join();
   if (running != nullptr) {

@@ -33,6 +33,19 @@ void StepEmitter::fail_if_any(const ir::Op& op, Value* failing) {
   b_.SetInsertPoint(passed);
 }
 
+void StepEmitter::give_up_if_abandoned() {
+  if (fault_exit_ == nullptr) fault_exit_ = b_.new_block("fault");
+  llvm::BasicBlock* abandoned = b_.new_block("abandoned");
+  llvm::BasicBlock* wanted = b_.new_block("wanted");
+  Value* flag =
+      b_.CreateLoad(b_.getInt64Ty(), b_.at(in_.launch, offsetof(Launch, is_abandoned)), /*isVolatile=*/true);
+  b_.branch(b_.CreateIsNotNull(flag), abandoned, wanted, Odds::unlikely);
+  b_.SetInsertPoint(abandoned);
+  b_.CreateStore(b_.getInt64(image::cpu::abandoned_site), b_.at(in_.fault, offsetof(Fault, site)));
+  b_.CreateBr(fault_exit_);
+  b_.SetInsertPoint(wanted);
+}
+
 void StepEmitter::emit_fault_exit() {
   b_.SetInsertPoint(fault_exit_);
   for (std::size_t axis = 1; axis < 3; ++axis) {

@@ -109,6 +109,7 @@ class StepEmitter {
   void emit_check(const ir::Op& op);
   void fail_if_any(const ir::Op& op, Value* failing);
   void emit_print(const ir::Op& op);
+  void give_up_if_abandoned();
   void emit_fault_exit();
 
   const Plan& plan_;

@@ -1,6 +1,7 @@
 #include "providers/cpu/grid_job.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cfenv>
 #include <exception>
 
@@ -111,14 +112,15 @@ void GridJob::work(unsigned seat) noexcept {
     if (timed_ && first == 0) start_ = std::chrono::steady_clock::now();
     if (image::cpu::Fault fault{}; kernel_.run(&launch_, first, last, scratch_[seat].data(), &fault) != 0) {
       next_group_ = groups_;
-      record(first, fault);
+      std::atomic_ref(launch_.is_abandoned).store(1);
+      if (fault.site != image::cpu::abandoned_site) record(first, fault);
     }
     first = next_group_;
   }
 }
 
 // Every lower chunk has been handed out and will run to its end or its own fault, so the fault that is kept
-// is that of the lowest group, whatever the timing.
+// is that of the lowest group, whatever the timing, unless items wait for each other.
 void GridJob::record(std::uint64_t first_group, const image::cpu::Fault& fault) {
   const std::lock_guard lock(fault_mutex_);
   if (first_group > faulting_chunk_) return;

@@ -1,0 +1,130 @@
+#include "kernels/portability.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "harness.hpp"
+
+namespace conformance {
+namespace {
+
+using std::vector;
+
+template <class... Given>
+std::string error_of(const std::string& name, const kw::LaunchShape& shape, Given... given) {
+  try {
+    run(compiled("portability.hpp", "portability::" + name), shape, given...);
+  } catch (const kw::KernelError& error) {
+    return error.what();
+  }
+  return "no error";
+}
+
+#define EXPECT_MENTIONS(text, part)                          \
+  do {                                                       \
+    const std::string whole = text;                          \
+    EXPECT_NE(whole.find(part), std::string::npos) << whole; \
+  } while (false)
+
+TEST(Portability, MisalignedCopies) {
+  // No byte is large enough to make a NaN, whose bits need not survive.
+  const vector<int> bytes = random_integers(108, 0, 100);
+  EXPECT_AS_ON_HOST(portability, misaligned_copies, {.items = 100},
+                    vector<std::uint8_t>(bytes.begin(), bytes.end()), vector<std::uint8_t>(1100));
+}
+
+TEST(Portability, AMisalignedAtomicIsReported) {
+  const std::string error =
+      error_of("misaligned_atomic", {.items = 100}, vector<std::uint8_t>(404), std::size_t{41});
+  EXPECT_MENTIONS(error, "atomic operation on a misaligned address (item 41)");
+  EXPECT_AS_ON_HOST(portability, misaligned_atomic, {.items = 100}, vector<std::uint8_t>(404),
+                    std::size_t{100});
+}
+
+TEST(Portability, AtomicsOnLocalAndReadOnlyMemory) {
+  EXPECT_AS_ON_HOST(portability, atomics_on_own_memory, {.items = 100}, random_integers(100),
+                    vector<int>(100));
+}
+
+TEST(Portability, ParametersPastEveryLimit) {
+  portability::Weights first{.tag = 1, .values = {}};
+  portability::Weights second{.tag = 20, .values = {}};
+  std::iota(std::begin(first.values), std::end(first.values), 0.5);
+  std::iota(std::begin(second.values), std::end(second.values), 7000.25);
+  std::swap(second.values[3], second.values[500]);
+  EXPECT_AS_ON_HOST(portability, large_parameters, {.items = 800}, first, true, second, short{-300},
+                    vector<double>(800));
+}
+
+TEST(Portability, TablesPastConstantMemoryAndWithoutLiterals) {
+  EXPECT_AS_ON_HOST(portability, tables, {.items = 300}, vector<std::uint64_t>(300), vector<float>(300));
+}
+
+TEST(Portability, SharedMemoryPast48KiB) {
+  if (device().capabilities().local_memory_size < portability::large_tile * sizeof(int) + 1024)
+    GTEST_SKIP() << "the device has too little shared memory";
+  EXPECT_AS_ON_HOST(portability, large_shared, {.items = 128, .group = 64, .shared_bytes = 64 * sizeof(int)},
+                    random_integers(128), vector<int>(128));
+}
+
+TEST(Portability, LargeLocalArrays) {
+  EXPECT_AS_ON_HOST(portability, large_local, {.items = 300}, random_integers(300), vector<int>(300));
+}
+
+TEST(Portability, MoreGroupsThanAGridHolds) {
+  for (const kw::Extent items : {kw::Extent(1, 140'001, 1), kw::Extent(1, 1, 70'001)})
+    EXPECT_AS_ON_HOST(portability, sum_of_rows, {.items = items, .group = {1, 2, 1}}, vector<unsigned>(2));
+}
+
+TEST(Portability, NamesThatMeanSomethingElseToADevice) {
+  EXPECT_AS_ON_HOST(portability, kernel, {.items = 10}, 2, 3, 5, 7, 110, 13, 17, 19, 0, 0.0, vector<int>(10),
+                    23);
+}
+
+TEST(Portability, ALongChainOfBranches) {
+  EXPECT_AS_ON_HOST(portability, long_chain, {.items = 500}, random_integers(500, 8, 42),
+                    vector<int>(500, 1));
+}
+
+TEST(Portability, ABarrierLoopEndsWhenAllHaveReturned) {
+  EXPECT_AS_ON_HOST(portability, only_returns_end_the_loop, {.items = 200, .group = 64}, random_integers(200),
+                    vector<int>(200));
+}
+
+TEST(Portability, ItemsThatHaveReturnedDoNotDivide) {
+  for (const int divisor : {0, 3}) {
+    EXPECT_AS_ON_HOST(portability, stopped_items_do_not_divide, {.items = 100, .group = 64},
+                      random_integers(100), vector<int>(100), divisor);
+  }
+}
+
+TEST(Portability, BarriersInNestedLoops) {
+  vector<int> values = random_integers(128);
+  vector<int> expected = values;
+  std::sort(expected.begin(), expected.begin() + 64);
+  std::sort(expected.begin() + 64, expected.end());
+  run(compiled("portability.hpp", "portability::bitonic_sort"), {.items = 128, .group = 64}, values);
+  EXPECT_EQ(values, expected);
+}
+
+TEST(Portability, OfManyFaultsTheFirstIsReported) {
+  for (int round = 0; round < 3; ++round) {
+    EXPECT_MENTIONS(error_of("many_fail", {.items = 100'000}, vector<int>(1000)),
+                    "wrote out[1000], but out has 1000 elements (item 1000)");
+    EXPECT_MENTIONS(error_of("many_fail", {.items = {300, 200}}, vector<int>(1000)),
+                    "out[1000], but out has 1000 elements (item 100, 3)");
+  }
+}
+
+TEST(Portability, AFaultStopsItsGroupAtTheNextBarrier) {
+  EXPECT_MENTIONS(error_of("leader_fails", {.items = 128, .group = 64}, vector<int>{3}, vector<int>(128)),
+                  "read limits[1], but limits has 1 element (item 69)");
+}
+
+TEST(Portability, AFaultEndsThoseWhoWaitForItsLock) {
+  EXPECT_MENTIONS(error_of("holder_fails", {.items = 20'000}, vector<int>(1), vector<int>(700)),
+                  "but out has 700 elements");
+}
+
+}  // namespace
+}  // namespace conformance
