@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <algorithm>
 #include <fstream>
 #include <numeric>
@@ -11,6 +13,7 @@
 #include "image/cpu_abi.hpp"
 #include "ir/text.hpp"
 #include "printer/printer.hpp"
+#include "providers/cuda/nvrtc.hpp"
 #include "runtime/compiler_client.hpp"
 
 namespace kw::cli {
@@ -54,6 +57,8 @@ std::string print_for_device(const CompileCommand& command, std::string_view ir)
   std::iota(kernels.begin(), kernels.end(), 0);
   const printer::Source source = printer::print(
       module, kernels, command.emit == "opencl" ? printer::Dialect::opencl : printer::Dialect::cuda);
+  if (command.emit == "cubin")
+    return providers::cuda::compile_cubin(source, command.architecture.value_or("sm_75"));
   return command.architecture ? fmt::format("// For -arch={}.\n{}", *command.architecture, source.text)
                               : source.text;
 }
@@ -67,6 +72,8 @@ void execute(const CompileCommand& command) {
       throw UsageError(fmt::format("-o would overwrite the source file '{}'", command.file.string()));
     }
     check_writable(*command.output);
+  } else if (command.emit == "cubin" && ::isatty(STDOUT_FILENO) != 0) {
+    throw UsageError("a cubin is binary; give -o FILE or redirect the output");
   }
   const bool is_assembly = command.emit == "asm";
   std::vector<std::string> flags = {"--emit", is_assembly ? "asm" : "ir"};
