@@ -9,8 +9,14 @@ target_link_libraries(kernway_bench_openmp PRIVATE OpenMP::OpenMP_CXX)
 # ccache cannot tell that -march=native means something else on another machine.
 set_target_properties(kernway_bench_openmp PROPERTIES CXX_COMPILER_LAUNCHER "")
 
-add_executable(kernway_bench main.cpp measure.cpp workloads.cpp)
-kernway_add_kernels(kernway_bench kernels.hpp)
-target_link_libraries(kernway_bench PRIVATE Kernway::kernway kernway_bench_openmp fmt::fmt)
+add_library(kernway_bench_workloads STATIC measure.cpp workloads.cpp)
+kernway_add_kernels(kernway_bench_workloads kernels.hpp)
+target_link_libraries(kernway_bench_workloads PUBLIC Kernway::kernway fmt::fmt)
+target_include_directories(kernway_bench_workloads PUBLIC .)
+
+add_executable(kernway_bench main.cpp)
+target_link_libraries(kernway_bench PRIVATE kernway_bench_workloads kernway_bench_openmp)
 set_target_properties(kernway_bench PROPERTIES
   OUTPUT_NAME kernway-bench RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_subdirectory(gpu)

@@ -1,8 +1,14 @@
-// Arithmetic that Kernway's kernels and the C++ peers share, so that both time the same work.
+// Arithmetic that Kernway's kernels and the peers share, so that both time the same work.
 #pragma once
 
 #include <cmath>
 #include <cstddef>
+
+#ifdef __CUDACC__
+#define BENCH_FORMULA __device__ inline
+#else
+#define BENCH_FORMULA inline
+#endif
 
 namespace bench {
 
@@ -13,7 +19,7 @@ inline constexpr float softening = 0.01f;
 inline constexpr std::size_t bin_count = 256;
 
 /// Formula 26.2.17 of Abramowitz and Stegun.
-inline float normal_cdf(float d) {
+BENCH_FORMULA float normal_cdf(float d) {
   const float k = 1 / (1 + 0.2316419f * std::abs(d));
   const float series =
       k * (0.31938153f + k * (-0.356563782f + k * (1.781477937f + k * (-1.821255978f + k * 1.330274429f))));
@@ -21,7 +27,7 @@ inline float normal_cdf(float d) {
   return d > 0 ? 1 - tail : tail;
 }
 
-inline float call_price(float spot, float strike, float years) {
+BENCH_FORMULA float call_price(float spot, float strike, float years) {
   const float spread = volatility * std::sqrt(years);
   const float d1 =
       (std::log(spot / strike) + (interest_rate + 0.5f * volatility * volatility) * years) / spread;
@@ -29,7 +35,7 @@ inline float call_price(float spot, float strike, float years) {
 }
 
 /// The picture spans -2 to 1 across and -1.5 to 1.5 down.
-inline int escape_time(int column, int row, int size) {
+BENCH_FORMULA int escape_time(int column, int row, int size) {
   const float step = 3.0f / static_cast<float>(size);
   const float real = -2.0f + static_cast<float>(column) * step;
   const float imaginary = -1.5f + static_cast<float>(row) * step;
@@ -44,7 +50,7 @@ inline int escape_time(int column, int row, int size) {
 }
 
 /// The acceleration towards a mass at (dx, dy, dz), per unit of that distance.
-inline float attraction(float dx, float dy, float dz, float mass) {
+BENCH_FORMULA float attraction(float dx, float dy, float dz, float mass) {
   const float inverse = 1 / std::sqrt(dx * dx + dy * dy + dz * dz + softening);
   return mass * inverse * inverse * inverse;
 }

@@ -48,7 +48,7 @@ void print_usage() {
 /// Kernway comes first. Throws if any of them gives a wrong result.
 std::vector<Contender> checked_contenders(const Workload& workload, const Contest& contest,
                                           const kw::Device& device, std::span<const Peer> peers) {
-  std::vector<Contender> contenders = {{"Kernway", [&] { contest.run_kernway(device); }}};
+  std::vector<Contender> contenders = {{"Kernway", [&] { contest.launch(device).wait(); }}};
   for (const Peer& peer : peers) contenders.push_back({peer.name, [&] { contest.run_peer(peer); }});
   for (const Contender& contender : contenders) {
     try {
@@ -93,7 +93,7 @@ void run(const Options& options) {
   if (!options.only_check) print_heading(device, peers, options.rounds);
   for (const Workload& workload : options.workloads) {
     std::fflush(stdout);
-    const Contest contest = workload.prepare();
+    const Contest contest = workload.prepare(1);
     const std::vector<Contender> contenders = checked_contenders(workload, contest, device, peers);
     if (options.only_check) {
       fmt::print("{}: every result is right\n", workload.name);

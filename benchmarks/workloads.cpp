@@ -67,17 +67,29 @@ struct Output {
   }
 };
 
+template <class T>
+Operand operand_of(T given) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    const std::span bytes = std::as_bytes(std::span(&given, 1));
+    return {given, {bytes.begin(), bytes.end()}, {}};
+  } else {
+    return {given, {}, given.untyped()};
+  }
+}
+
 template <auto kernel, class PeerFunction, class T, class... Inputs>
 Contest contest(PeerFunction Peer::* peer_function, const kw::LaunchShape& shape, Output<T> output,
                 Inputs... inputs) {
   return {
+      .shape = shape,
+      .operands = {operand_of(inputs)..., operand_of(output.buffer)},
       .reset =
           [buffer = output.buffer, start = output.start]() mutable {
             buffer.write_in_place([&](std::span<T> values) { std::ranges::fill(values, start); });
           },
-      .run_kernway =
+      .launch =
           [=, buffer = output.buffer](const kw::Device& device) mutable {
-            device.launch<kernel>(shape, inputs..., buffer).wait();
+            return device.launch<kernel>(shape, inputs..., buffer);
           },
       .run_peer = [=, buffer = output.buffer](
                       const Peer& peer) { call_in_place(peer.*peer_function, inputs..., buffer); },
@@ -86,8 +98,8 @@ Contest contest(PeerFunction Peer::* peer_function, const kw::LaunchShape& shape
   };
 }
 
-Contest saxpy() {
-  constexpr std::size_t count = 32 * mebi;
+Contest saxpy(std::size_t shrink) {
+  const std::size_t count = 32 * mebi / (shrink * shrink);
   constexpr float a = 1.5f, y = 0.25f;
   const std::vector x = uniform_floats(count, 1, 2, 1);
   const auto expected = [x](std::size_t i) { return y + double{a} * x[i]; };
@@ -96,8 +108,8 @@ Contest saxpy() {
                                  kw::Buffer{x});
 }
 
-Contest black_scholes() {
-  constexpr std::size_t count = 4 * mebi;
+Contest black_scholes(std::size_t shrink) {
+  const std::size_t count = 4 * mebi / (shrink * shrink);
   const std::vector spot = uniform_floats(count, 5, 30, 1), strike = uniform_floats(count, 1, 100, 2),
                     years = uniform_floats(count, 0.25f, 10, 3);
   const auto expected = [=](std::size_t i) {
@@ -112,9 +124,9 @@ Contest black_scholes() {
                                          kw::Buffer{spot}, kw::Buffer{strike}, kw::Buffer{years});
 }
 
-Contest mandelbrot() {
-  constexpr int size = 2048;
-  const auto expected = [](std::size_t i) {
+Contest mandelbrot(std::size_t shrink) {
+  const std::size_t size = 2048 / shrink;
+  const auto expected = [size](std::size_t i) {
     const std::size_t row = i / size, column = i % size;
     const std::complex c(-2 + 3.0 * column / size, -1.5 + 3.0 * row / size);
     int iteration = 0;
@@ -123,11 +135,12 @@ Contest mandelbrot() {
   };
   // On the edge of the set the count is chaotic, so there rounding changes it.
   const Output<int> counts{kw::Buffer<int>(size * size), -1, expected, 0, size * size / 200};
-  return contest<kernels::mandelbrot>(&Peer::mandelbrot, {.items = {size, size}}, counts, size);
+  return contest<kernels::mandelbrot>(&Peer::mandelbrot, {.items = {size, size}}, counts,
+                                      static_cast<int>(size));
 }
 
-Contest nbody() {
-  constexpr std::size_t count = 8192;
+Contest nbody(std::size_t shrink) {
+  const std::size_t count = 8192 / shrink;
   const std::array position = {uniform_floats(count, -1, 1, 1), uniform_floats(count, -1, 1, 2),
                                uniform_floats(count, -1, 1, 3)};
   const std::vector mass = uniform_floats(count, 0, 0.01f, 4);
@@ -146,11 +159,11 @@ Contest nbody() {
       kw::Buffer{position[0]}, kw::Buffer{position[1]}, kw::Buffer{position[2]}, kw::Buffer{mass});
 }
 
-Contest stencil() {
-  constexpr std::size_t size = 4096;
+Contest stencil(std::size_t shrink) {
+  const std::size_t size = 4096 / shrink;
   const std::vector in = uniform_floats(size * size, 0, 1, 1);
-  const auto expected = [in](std::size_t i) -> double {
-    const auto is_border = [](std::size_t position) { return position == 0 || position == size - 1; };
+  const auto expected = [in, size](std::size_t i) -> double {
+    const auto is_border = [size](std::size_t position) { return position == 0 || position == size - 1; };
     if (is_border(i / size) || is_border(i % size)) return in[i];
     return (double{in[i]} + in[i - 1] + in[i + 1] + in[i - size] + in[i + size]) / 5;
   };
@@ -159,8 +172,8 @@ Contest stencil() {
                                    size, kw::Buffer{in});
 }
 
-Contest matmul() {
-  constexpr std::size_t size = 1024;
+Contest matmul(std::size_t shrink) {
+  const std::size_t size = 1024 / shrink;
   const std::vector a = uniform_floats(size * size, -1, 1, 1), b = uniform_floats(size * size, -1, 1, 2);
   std::vector<double> c(size * size);
   for (std::size_t i = 0; i < size; ++i) {
@@ -175,11 +188,11 @@ Contest matmul() {
                                   size, kw::Buffer{a}, kw::Buffer{b});
 }
 
-constexpr std::size_t histogram_bytes = 32 * mebi;
+std::size_t histogram_bytes(std::size_t shrink) { return 32 * mebi / (shrink * shrink); }
 
 template <auto kernel>
-Contest histogram_by(const kw::LaunchShape& shape) {
-  std::vector<std::uint8_t> bytes(histogram_bytes);
+Contest histogram_by(std::size_t shrink, const kw::LaunchShape& shape) {
+  std::vector<std::uint8_t> bytes(histogram_bytes(shrink));
   std::ranges::generate(bytes, std::mt19937(1));
   std::array<std::uint32_t, bin_count> counts{};
   for (const std::uint8_t byte : bytes) ++counts[byte];
@@ -188,15 +201,17 @@ Contest histogram_by(const kw::LaunchShape& shape) {
   return contest<kernel>(&Peer::histogram, shape, bins, kw::Buffer{bytes});
 }
 
-Contest histogram() { return histogram_by<kernels::histogram>({.items = histogram_bytes}); }
-
-Contest histogram_shared() {
-  return histogram_by<kernels::histogram_shared>(
-      {.items = histogram_bytes / kernels::bytes_per_item, .group = bin_count});
+Contest histogram(std::size_t shrink) {
+  return histogram_by<kernels::histogram>(shrink, {.items = histogram_bytes(shrink)});
 }
 
-Contest csr() {
-  constexpr int rows = mebi;
+Contest histogram_shared(std::size_t shrink) {
+  return histogram_by<kernels::histogram_shared>(
+      shrink, {.items = histogram_bytes(shrink) / kernels::bytes_per_item, .group = bin_count});
+}
+
+Contest csr(std::size_t shrink) {
+  const int rows = static_cast<int>(mebi / (shrink * shrink));
   std::mt19937 random(1);
   std::lognormal_distribution<double> row_length(std::log(10.0), 1);
   std::uniform_int_distribution<int> any_column(0, rows - 1);
@@ -222,15 +237,15 @@ Contest csr() {
 
 std::span<const Workload> all_workloads() {
   static constexpr Workload workloads[] = {
-      {"saxpy", "32 Mi floats", saxpy},
-      {"black-scholes", "4 Mi options", black_scholes},
-      {"mandelbrot", "2048 x 2048, 256 iterations", mandelbrot},
-      {"nbody", "8192 bodies", nbody},
-      {"stencil", "5 points, 4096 x 4096", stencil},
-      {"matmul", "1024 x 1024", matmul},
-      {"histogram", "32 Mi bytes", histogram},
-      {"histogram-shared", "32 Mi bytes", histogram_shared},
-      {"csr", "1 Mi rows, median length 10", csr},
+      {"saxpy", "saxpy", "32 Mi floats", saxpy},
+      {"black-scholes", "black_scholes", "4 Mi options", black_scholes},
+      {"mandelbrot", "mandelbrot", "2048 x 2048, 256 iterations", mandelbrot},
+      {"nbody", "nbody", "8192 bodies", nbody},
+      {"stencil", "stencil", "5 points, 4096 x 4096", stencil},
+      {"matmul", "matmul", "1024 x 1024", matmul},
+      {"histogram", "histogram", "32 Mi bytes", histogram},
+      {"histogram-shared", "histogram_shared", "32 Mi bytes", histogram_shared},
+      {"csr", "csr", "1 Mi rows, median length 10", csr},
   };
   return workloads;
 }
