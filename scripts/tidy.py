@@ -1,5 +1,8 @@
 #!/usr/bin/python3
-"""Runs clang-tidy on the project's translation units, skipping those that passed with the same content."""
+"""Runs clang-tidy on the project's translation units, skipping those that passed with the same content.
+
+Most of its time goes into library headers, so the files of one target are checked together.
+"""
 
 import argparse
 import hashlib
@@ -8,6 +11,7 @@ import os
 import shlex
 import subprocess
 import sys
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +19,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 CLANG_TIDY = "clang-tidy-19"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kernway-dev" / "tidy"
+BATCH_SIZE = 16
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,7 @@ class Unit:
     file: Path
     directory: Path
     flags: tuple[str, ...]
+    target: str
 
 
 def read_units(build: Path) -> dict[Path, Unit]:
@@ -37,7 +43,9 @@ def read_units(build: Path) -> dict[Path, Unit]:
             key = ROOT / file.relative_to(build) if is_unity else file
             words = shlex.split(entry["command"])
             # CMake ends each command with `-o OBJECT -c SOURCE`. g++ reports the warnings.
-            units[key] = Unit(file, Path(entry["directory"]), (*words[1 : words.index("-o")], "-w"))
+            output = words.index("-o")
+            target = str(key) if is_unity else words[output + 1].partition(".dir/")[0]
+            units[key] = Unit(file, Path(entry["directory"]), (*words[1:output], "-w"), target)
     return units
 
 
@@ -58,23 +66,39 @@ def content_key(unit: Unit, tool_version: bytes) -> str | None:
     return hashlib.sha256(b"\0".join(parts).replace(bytes(ROOT), b"")).hexdigest()
 
 
-def passes(unit: Unit, tool_version: bytes) -> bool:
-    key = content_key(unit, tool_version)
-    if key and (CACHE / key).exists():
-        return True
+def complaints(units: Sequence[Unit]) -> str | None:
+    first = units[0]
+    others = [word for unit in units[1:] for word in ("-include", str(unit.file))]
     result = subprocess.run(
-        [CLANG_TIDY, "--quiet", unit.file, "--", *unit.flags],
-        cwd=unit.directory,
+        [CLANG_TIDY, "--quiet", first.file, "--", *first.flags, *others],
+        cwd=first.directory,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
         check=False,
     )
-    if result.returncode != 0:
-        print(result.stdout, end="", flush=True)
-    elif key:
-        (CACHE / key).touch()
-    return result.returncode == 0
+    return result.stdout if result.returncode != 0 else None
+
+
+def passing(units: Sequence[Unit]) -> list[Unit]:
+    found = complaints(units)
+    if found is None:
+        return list(units)
+    if len(units) == 1 or "[clang-diagnostic-error]" not in found:
+        print(found, end="", flush=True)
+        return []
+    clash = next(line for line in found.splitlines() if "[clang-diagnostic-error]" in line)
+    print(f"note: checking in smaller batches, which is slower, because of {clash}", flush=True)
+    return passing(units[::2]) + passing(units[1::2])
+
+
+def batches(units: Iterable[Unit]) -> Iterator[list[Unit]]:
+    groups: dict[tuple[str, tuple[str, ...]], list[Unit]] = {}
+    for unit in units:
+        groups.setdefault((unit.target, unit.flags), []).append(unit)
+    for group in groups.values():
+        for start in range(0, len(group), BATCH_SIZE):
+            yield group[start : start + BATCH_SIZE]
 
 
 def main() -> int:
@@ -97,9 +121,14 @@ def main() -> int:
     CACHE.mkdir(parents=True, exist_ok=True)
     tool_version = subprocess.check_output([CLANG_TIDY, "--version"])
     with ThreadPoolExecutor(options.jobs) as pool:
-        failures = list(pool.map(lambda file: passes(units[file], tool_version), sorted(chosen))).count(False)
-    print(f"clang-tidy: {len(chosen) - failures} of {len(chosen)} files pass")
-    return 1 if failures else 0
+        wanted = [units[file] for file in sorted(chosen)]
+        keys = dict(zip(wanted, pool.map(lambda unit: content_key(unit, tool_version), wanted), strict=True))
+        unknown = {unit: key for unit, key in keys.items() if not (key and (CACHE / key).exists())}
+        for passed in pool.map(passing, list(batches(unknown))):
+            for key in filter(None, [unknown.pop(unit) for unit in passed]):
+                (CACHE / key).touch()
+    print(f"clang-tidy: {len(chosen) - len(unknown)} of {len(chosen)} files are known to pass")
+    return 1 if unknown else 0
 
 
 if __name__ == "__main__":

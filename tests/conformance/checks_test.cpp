@@ -11,7 +11,7 @@ namespace conformance {
 namespace {
 
 using std::vector;
-using Operands = vector<std::int64_t>;
+using Indices = vector<std::int64_t>;
 
 constexpr std::size_t items = 100;
 constexpr std::int64_t lowest = std::numeric_limits<std::int64_t>::min();
@@ -54,8 +54,8 @@ void expect_fault(const std::string& name, const Expected& expected, const kw::L
   }
 }
 
-Operands all_but_one(std::int64_t usual, std::size_t item, std::int64_t odd) {
-  Operands operands(items, usual);
+Indices all_but_one(std::int64_t usual, std::size_t item, std::int64_t odd) {
+  Indices operands(items, usual);
   operands[item] = odd;
   return operands;
 }
@@ -196,7 +196,7 @@ TEST(Checks, AtFailsLikeABadIndex) {
 }
 
 TEST(Checks, InactiveLanesNeverFault) {
-  Operands at;
+  Indices at;
   while (at.size() < items) at.insert(at.end(), {0, -1, 9, 10, lowest, std::int64_t{1} << 40, 3});
   EXPECT_AS_ON_HOST(faults, inactive_lanes, {.items = items}, at, random_integers(10), vector<int>(),
                     vector<int>(items));
