@@ -47,9 +47,10 @@ void run(const std::string& input, const std::string& output) {
   const int radius = std::clamp(std::max(picture.width, picture.height) / 120, 2, 12);
 
   const kw::Device device;
+  const kw::Queue queue(device, {.timed = true});
   kw::Buffer<Pixel> painting(picture.pixels.size());
-  const kw::Event painted = device.launch<paint>(items, radius, picture.pixels, painting);
-  const kw::Event outlined = device.launch<outline>(items, painting, picture.pixels);
+  const kw::Event painted = queue.launch<paint>(items, radius, picture.pixels, painting);
+  const kw::Event outlined = queue.launch<outline>(items, painting, picture.pixels);
   const std::chrono::duration<double, std::milli> time = painted.duration() + outlined.duration();
   save_png(picture, output);
 

@@ -10,5 +10,8 @@
 #include <kernway/runtime/device.hpp>
 #include <kernway/runtime/event.hpp>
 #include <kernway/runtime/launch_shape.hpp>
+#include <kernway/runtime/memory_statistics.hpp>
 #include <kernway/runtime/module.hpp>
+#include <kernway/runtime/queue.hpp>
 #include <kernway/runtime/selection.hpp>
+#include <kernway/runtime/sequence.hpp>

@@ -77,12 +77,13 @@ Milliseconds launch(const RunCommand& command, const Device& device, const Kerne
     binding.load();
     arguments.push_back(binding.argument());
   }
+  const Queue queue(device, {.timed = true});
   std::vector<Milliseconds> times;
   for (std::uint64_t run = 0; run < command.repeat; ++run) {
     for (Binding& binding : bindings) {
       if (run > 0 && binding.parameter().is_buffer && binding.parameter().writes) binding.load();
     }
-    times.emplace_back(device.launch(kernel, command.shape, arguments).duration());
+    times.emplace_back(queue.launch(kernel, command.shape, arguments).duration());
   }
   std::ranges::sort(times);
   return (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;

@@ -18,13 +18,17 @@ constexpr std::size_t map_from = std::size_t{4} << 20;
 
 }  // namespace
 
-HostMemory::HostMemory(std::size_t size, std::size_t alignment) : size_(size) {
-  if (size == 0) return;
+void HostMemory::check_size(std::size_t size) {
   // The system would promise more than a cgroup allows, and kill the process when it was touched.
   if (size >= map_from && size > cpu::usable_memory()) {
-    throw Error(fmt::format("cannot allocate {} bytes: this process may use {} bytes of memory", size,
-                            cpu::usable_memory()));
+    throw OutOfMemoryError(fmt::format("cannot allocate {} bytes: this process may use {} bytes of memory",
+                                       size, cpu::usable_memory()));
   }
+}
+
+HostMemory::HostMemory(std::size_t size, std::size_t alignment) : size_(size) {
+  if (size == 0) return;
+  check_size(size);
   std::size_t room = size + alignment - 1;
   if (size < map_from) {
     block_ = {std::calloc(room, 1), Release{0}};
@@ -33,7 +37,7 @@ HostMemory::HostMemory(std::size_t size, std::size_t alignment) : size_(size) {
     ::madvise(block, room, MADV_HUGEPAGE);
     block_ = {block, Release{room}};
   }
-  if (!block_) throw Error(fmt::format("cannot allocate {} bytes: {}", size, system_message()));
+  if (!block_) throw OutOfMemoryError(fmt::format("cannot allocate {} bytes: {}", size, system_message()));
   void* start = block_.get();
   data_ = static_cast<std::byte*>(std::align(alignment, size, start, room));
 }

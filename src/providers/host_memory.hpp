@@ -9,8 +9,11 @@ namespace kw::providers {
 class HostMemory {
  public:
   HostMemory() = default;
-  /// `alignment` is a power of two. Throws kw::Error if the machine cannot give that much.
+  /// `alignment` is a power of two. Throws kw::OutOfMemoryError if the machine cannot give that much.
   HostMemory(std::size_t size, std::size_t alignment);
+
+  /// Throws kw::OutOfMemoryError if the size is more than this process could ever use.
+  static void check_size(std::size_t size);
 
   [[nodiscard]] std::byte* data() const { return data_; }
   [[nodiscard]] std::size_t size() const { return size_; }

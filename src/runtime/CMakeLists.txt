@@ -2,22 +2,34 @@ kernway_add_layer(runtime
   SOURCES
     arguments.cpp
     buffer.cpp
+    buffer_state.cpp
     cache.cpp
+    call.cpp
     catalog.cpp
+    claim.cpp
     compiler_cache.cpp
     compiler_client.cpp
     device.cpp
     device_state.cpp
+    fence.cpp
     fiber.cpp
     grid.cpp
     host.cpp
     launch.cpp
+    memory_pool.cpp
     module.cpp
+    movement.cpp
     opencl_memo.cpp
-    ranking.cpp
-    selection.cpp
+    placement.cpp
     program.cpp
+    queue.cpp
+    queue_state.cpp
+    ranking.cpp
     scheduler.cpp
+    segments.cpp
+    selection.cpp
+    sequence.cpp
+    submission.cpp
   USES kernway_base kernway_image kernway_ir kernway_providers)
 target_link_libraries(kernway_runtime PRIVATE Threads::Threads)
 

@@ -54,7 +54,7 @@ class Binder {
         layout_(parameter_.layout),
         given_(given) {}
 
-  [[nodiscard]] providers::Binding bind_buffer(const BufferState* buffer) const {
+  [[nodiscard]] providers::Binding bind_buffer(const BufferSlice& slice) const {
     if (!given_.is_buffer) refuse("must be a buffer of {}, but is a {}", layout_.name, spell(given_.type));
     if (given_.type.kind != Kind::untyped &&
         (given_.type.kind != kind_of(layout_) || given_.type.size != layout_.size)) {
@@ -71,11 +71,16 @@ class Binder {
     if (parameter_.fixed_length != 0 && length != parameter_.fixed_length) {
       refuse("must have exactly {} elements, but has {}", parameter_.fixed_length, length);
     }
+    const BufferState* buffer = slice.buffer.get();
     if (buffer == nullptr) return {};
     if (buffer->alignment < layout_.alignment) {
       refuse("is aligned to {} bytes, but {} needs {}", buffer->alignment, layout_.name, layout_.alignment);
     }
-    return {.place = {reinterpret_cast<std::uintptr_t>(buffer->memory.data())}, .length = length};
+    if (slice.offset % layout_.alignment != 0) {
+      refuse("is a view from byte {}, but {} must be aligned to {} bytes", slice.offset, layout_.name,
+             layout_.alignment);
+    }
+    return {.length = length};
   }
 
   void store_value(void* slot) const {
@@ -166,9 +171,14 @@ BoundArguments bind_arguments(const ir::Function& kernel, std::span<const Argume
     const ArgumentState& given = Access::state(arguments[index]);
     const Binder binder(kernel, index, given);
     if (parameter.is_buffer) {
-      const std::shared_ptr<BufferState>& buffer = Access::state(given.buffer);
-      bound.bindings.push_back(binder.bind_buffer(buffer.get()));
-      if (buffer) bound.buffers.push_back({buffer, parameter.reads, parameter.writes});
+      const BufferSlice& slice = Access::state(given.buffer);
+      bound.bindings.push_back(binder.bind_buffer(slice));
+      if (!slice.buffer) continue;
+      bound.buffers.push_back({.buffer = slice.buffer.get(),
+                               .range = {slice.offset, slice.offset + slice.size},
+                               .reads = parameter.reads,
+                               .writes = parameter.writes,
+                               .parameter = index});
     } else {
       std::byte* slot = unused + -reinterpret_cast<std::uintptr_t>(unused) % parameter.layout.alignment;
       binder.store_value(slot);

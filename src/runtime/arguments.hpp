@@ -12,7 +12,8 @@
 
 namespace kw::detail {
 
-/// The arguments of one launch as its kernel sees them. It owns all that the bindings point to.
+/// The arguments of one launch as its kernel sees them. It owns the values, but not the buffers, whose
+/// bindings have no places yet.
 struct BoundArguments {
   std::vector<providers::Binding> bindings;
   /// Empty buffers are left out: they have no content to order or to spoil.

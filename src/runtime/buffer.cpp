@@ -7,6 +7,9 @@
 #include <fmt/format.h>
 
 #include "runtime/buffer_state.hpp"
+#include "runtime/claim.hpp"
+#include "runtime/movement.hpp"
+#include "runtime/placement.hpp"
 #include "runtime/scheduler.hpp"
 
 namespace kw {
@@ -15,15 +18,68 @@ namespace {
 constexpr std::size_t max_alignment = std::size_t{1} << 30;
 
 void copy(std::span<const std::byte> from, std::span<std::byte> to) {
-  if (!from.empty()) std::memcpy(to.data(), from.data(), from.size());
+  if (!from.empty()) std::memmove(to.data(), from.data(), from.size());
 }
 
-// An empty buffer has no state.
+void throw_if_spoilt(const detail::BufferUse& use) {
+  const detail::Moment now = detail::Scheduler::instance().now();
+  use.buffer->segments.for_each(use.range, [&](const detail::Segment& segment) {
+    if (!segment.verdict) return;
+    for (const auto& failure : segment.verdict->failures) {
+      if (failure->spoils_reading_at(now)) failure->report(now);
+    }
+  });
+}
+
+/// Waits only for the commands that use the host's own copy.
+void wait_for_host_copy(detail::Lock& lock, const detail::BufferUse& use) {
+  detail::Fences fences;
+  use.buffer->segments.for_each(use.range, [&](const detail::Segment& segment) {
+    const detail::Copy& copy = segment.copies[detail::host_site];
+    fences.add(copy.write);
+    if (use.writes) fences.add(copy.reads);
+  });
+  if (fences.passed()) return;
+  const detail::Unlocked unlocked(lock);
+  fences.wait();
+}
+
+enum class Intent : std::uint8_t { read, update, write };
+
 template <class Byte>
-void lend(const detail::BufferUse& use, const std::function<void(std::span<Byte>)>& borrower) {
-  if (!use.buffer) return borrower({});
-  const providers::HostMemory& memory = use.buffer->memory;
-  detail::Scheduler::instance().lend(use, [&] { borrower({memory.data(), memory.size()}); });
+void lend(detail::BufferSlice slice, Intent intent, const std::function<void(std::span<Byte>)>& borrower) {
+  if (!slice.buffer) return borrower({});
+  detail::BufferState& buffer = *slice.buffer;
+  const detail::BufferUse use{.buffer = &buffer,
+                              .range = {slice.offset, slice.offset + slice.size},
+                              .reads = intent != Intent::write,
+                              .writes = intent != Intent::read};
+  detail::Lock lock = detail::lock_runtime();
+  limit_segments(lock, buffer);
+  detail::Claim claim(lock, detail::Claim::Kind::use, {&use, 1});
+  buffer.allocate_host_memory(lock);
+  if (use.reads) bring_to_host(lock, buffer, use.range);
+  wait_for_host_copy(lock, use);
+  if (use.reads) throw_if_spoilt(use);
+
+  if (use.writes) {
+    // If the borrower throws, the copies must still agree: bytes that the host lacked keep their old values.
+    buffer.segments.update(use.range, [](detail::Segment& segment) {
+      if (segment.copies[detail::host_site].is_current) segment.mark_written(detail::host_site);
+    });
+  }
+  const std::span<Byte> bytes(buffer.host_memory->data() + slice.offset, slice.size);
+  claim.begin_loan();
+  {
+    const detail::Unlocked unlocked(lock);
+    borrower(bytes);
+  }
+  if (use.writes) {
+    buffer.segments.update(use.range, [](detail::Segment& segment) {
+      segment.mark_written(detail::host_site);
+      segment.verdict.reset();
+    });
+  }
 }
 
 }  // namespace
@@ -37,11 +93,22 @@ UntypedBuffer::UntypedBuffer(std::size_t count, std::size_t element_size, std::s
   if (!std::has_single_bit(alignment) || alignment > max_alignment) {
     throw Error(fmt::format("a buffer's alignment must be a power of two up to 2^30, but is {}", alignment));
   }
-  if (bytes > 0)
-    state_ = std::make_shared<detail::BufferState>(bytes, std::max(alignment, default_alignment));
+  if (bytes == 0) return;
+  const auto size = static_cast<std::size_t>(bytes);
+  providers::HostMemory::check_size(size);
+  state_ = {std::make_shared<detail::BufferState>(size, std::max(alignment, default_alignment)), 0, size};
 }
 
-std::size_t UntypedBuffer::size_bytes() const noexcept { return state_ ? state_->memory.size() : 0; }
+UntypedBuffer UntypedBuffer::slice(std::size_t first, std::size_t count, std::size_t element_size) const {
+  const std::size_t length = size_bytes() / element_size;
+  if (first > length || count > length - first) {
+    throw Error(fmt::format("cannot view {} elements from index {} of a buffer of {} elements", count, first,
+                            length));
+  }
+  UntypedBuffer part;
+  if (count > 0) part.state_ = {state_.buffer, state_.offset + first * element_size, count * element_size};
+  return part;
+}
 
 void UntypedBuffer::read(std::span<std::byte> destination) const {
   if (destination.size() != size_bytes()) {
@@ -60,15 +127,15 @@ void UntypedBuffer::write(std::span<const std::byte> source) {
 }
 
 void UntypedBuffer::read_in_place(const std::function<void(std::span<const std::byte>)>& reader) const {
-  lend({.buffer = state_, .reads = true}, reader);
+  lend(state_, Intent::read, reader);
 }
 
 void UntypedBuffer::update_in_place(const std::function<void(std::span<std::byte>)>& updater) {
-  lend({.buffer = state_, .reads = true, .writes = true}, updater);
+  lend(state_, Intent::update, updater);
 }
 
 void UntypedBuffer::write_in_place(const std::function<void(std::span<std::byte>)>& writer) {
-  lend({.buffer = state_, .writes = true}, writer);
+  lend(state_, Intent::write, writer);
 }
 
 }  // namespace kw

@@ -1,44 +1,84 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <list>
 #include <memory>
+#include <optional>
+#include <vector>
 
 #include <kernway/providers/provider.hpp>
+
 #include "providers/host_memory.hpp"
-#include "runtime/failure.hpp"
+#include "runtime/lock.hpp"
+#include "runtime/memory_pool.hpp"
+#include "runtime/segments.hpp"
 
 namespace kw::detail {
 
-/// A place in a device's queue.
-struct Fence {
-  providers::Queue* queue = nullptr;
-  providers::Ticket ticket = 0;
+class DeviceState;
 
-  void wait() const {
-    if (queue != nullptr) queue->wait(ticket);
-  }
-};
-
-class BufferState {
+/// What a buffer and its views share. No command keeps it alive: when the last handle goes, its blocks return
+/// to their pools at once, along with the fences of their users. The runtime's lock guards it.
+class BufferState : public std::enable_shared_from_this<BufferState> {
  public:
-  BufferState(std::size_t bytes, std::size_t alignment) : memory(bytes, alignment), alignment(alignment) {}
+  BufferState(std::size_t size, std::size_t alignment) : size(size), alignment(alignment), segments(size) {}
+  BufferState(const BufferState&) = delete;
+  BufferState& operator=(const BufferState&) = delete;
+  ~BufferState();
 
-  const providers::HostMemory memory;
+  const std::size_t size;
   const std::size_t alignment;
+  Segments segments;
+  /// Those that distinct failures kept apart when it was last gathered on the host.
+  std::size_t unjoinable_segments = 0;
+  /// Made when it is first needed, and shared with the commands that use it.
+  std::shared_ptr<const providers::HostMemory> host_memory;
 
-  /// Guarded by the scheduler's mutex.
-  Fence last_write;
-  Fence last_use;
+  [[nodiscard]] Range whole() const { return {0, size}; }
+  void allocate_host_memory(Lock& lock);
 
-  /// Of a launch that may have written the buffer. It counts as part of the content, so whoever may read or
-  /// write the memory may read or write this.
-  std::shared_ptr<Failure> failure;
+  /// Where that device's kernels find it; nothing if it has no memory for them yet.
+  [[nodiscard]] std::optional<Site> site_for(const DeviceState& device) const;
+  [[nodiscard]] providers::Place place(Site site, std::size_t offset) const;
+  /// Changes whenever the site's memory does.
+  [[nodiscard]] std::uint64_t serial(Site site) const {
+    return site == host_site ? 0 : replica(site).block.serial;
+  }
+  /// Not for the host's site.
+  [[nodiscard]] DeviceState& device_at(Site site) const { return *replica(site).device; }
+
+  /// What a block for it must hold.
+  [[nodiscard]] std::uint64_t block_bytes() const;
+  void attach(DeviceState& device, Block block);
+  /// Returns the site's block to its pool, whatever it holds.
+  void detach(Site site);
+  /// Makes it the last to be evicted there.
+  void touch(Site site);
+
+ private:
+  struct Replica {
+    DeviceState* device;
+    /// Its memory is 0 while the buffer is evicted.
+    Block block;
+    std::list<BufferState*>::iterator resident;
+  };
+
+  [[nodiscard]] const Replica& replica(Site site) const { return replicas_[site - 1]; }
+
+  std::vector<Replica> replicas_;
 };
 
+/// What an operation does to a range. Its caller keeps the buffer alive.
 struct BufferUse {
-  std::shared_ptr<BufferState> buffer;
+  BufferState* buffer = nullptr;
+  Range range;
   bool reads = false;
   bool writes = false;
+  /// It reads only after a launch of the same sequence has written the range without reading it.
+  bool writes_first = false;
+  /// Of the kernel, for a single launch.
+  std::size_t parameter = 0;
 };
 
 }  // namespace kw::detail

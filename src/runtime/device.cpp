@@ -1,29 +1,14 @@
 #include <kernway/runtime/device.hpp>
 
-#include <algorithm>
-
-#include <fmt/format.h>
-
 #include "runtime/access.hpp"
+#include "runtime/call.hpp"
 #include "runtime/catalog.hpp"
-#include "runtime/launch.hpp"
-#include "runtime/scheduler.hpp"
+#include "runtime/sequence_state.hpp"
 
 namespace kw {
-namespace {
 
-using detail::Access;
-using detail::Scheduler;
-
-Event launch_on(detail::DeviceState& device, const Kernel& kernel, const LaunchShape& shape,
-                std::span<const Argument> arguments) {
-  device.open();
-  auto launch = std::make_shared<detail::Launch>(device, Access::state(kernel), shape, arguments);
-  Scheduler::instance().submit(*launch);
-  return Access::make<Event>(std::move(launch));
-}
-
-}  // namespace
+using detail::Lock;
+using detail::lock_runtime;
 
 std::string_view to_string(Health health) { return health == Health::healthy ? "healthy" : "unhealthy"; }
 
@@ -43,22 +28,55 @@ const std::string& Device::name() const { return state_->description().name; }
 Health Device::health() const { return state_->defect().empty() ? Health::healthy : Health::unhealthy; }
 const DeviceCapabilities& Device::capabilities() const { return state_->description().capabilities; }
 
-void Device::synchronize() const { Scheduler::instance().synchronize(*state_); }
-
-void Device::redirect_printf(std::function<void(std::string_view)> sink) const {
-  Scheduler::instance().set_print_sink(*state_,
-                                       sink ? std::make_shared<detail::PrintSink>(std::move(sink)) : nullptr);
+DeviceSensors Device::sensors() const {
+  providers::Executor& executor = state_->open();
+  return state_->call([&] { return executor.sensors(); });
 }
 
-Event Device::submit(const detail::EmbeddedKernel& kernel, std::atomic<const detail::Program*>& program,
-                     const LaunchShape& shape, std::span<const Argument> arguments) const {
-  if (program == nullptr) program = &Scheduler::instance().embedded_program(kernel.image);
-  return launch_on(*state_, program.load()->kernel(kernel.index), shape, arguments);
+Queue Device::default_queue() const {
+  state_->open();
+  return detail::Access::make<Queue>(state_->default_queue());
 }
 
 Event Device::submit(const Kernel& kernel, const LaunchShape& shape,
                      std::span<const Argument> arguments) const {
-  return launch_on(*state_, kernel, shape, arguments);
+  state_->open();
+  return detail::launch_on(*state_->default_queue(), {kernel, shape, arguments});
+}
+
+Event Device::replay(const Sequence& sequence) const {
+  state_->open();
+  return detail::replay_on(*state_->default_queue(), sequence);
+}
+
+void Device::synchronize() const {
+  Lock lock = lock_runtime();
+  const detail::Fences ends = state_->queued_work();
+  lock.unlock();
+  ends.wait();
+  state_->report_failure(detail::no_queue);
+}
+
+void Device::redirect_printf(std::function<void(std::string_view)> sink) const {
+  std::shared_ptr<const detail::PrintSink> other =
+      sink ? std::make_shared<detail::PrintSink>(std::move(sink)) : nullptr;
+  const Lock lock = lock_runtime();
+  state_->print_sink.swap(other);
+}
+
+MemoryStatistics Device::memory_statistics() const {
+  const Lock lock = lock_runtime();
+  return state_->statistics;
+}
+
+void Device::set_memory_pool_limit(std::uint64_t bytes) const {
+  Lock lock = lock_runtime();
+  state_->pool.set_limit(lock, bytes);
+}
+
+void Device::trim_memory_pool() const {
+  Lock lock = lock_runtime();
+  state_->pool.release_all(lock);
 }
 
 }  // namespace kw

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <exception>
 #include <limits>
+#include <memory>
 #include <utility>
 
 namespace kw::detail {
@@ -14,17 +15,29 @@ namespace kw::detail {
 using Moment = std::uint64_t;
 inline constexpr Moment never = std::numeric_limits<Moment>::max();
 
-/// Why a launch failed. Its event and the buffers that it may have written share this.
+/// Tells one kw::Queue from all others, past and present.
+using QueueId = std::uint64_t;
+inline constexpr QueueId no_queue = 0;
+
+/// Why a command failed. Its event and the buffers that it may have written share this.
 class Failure {
  public:
-  explicit Failure(std::exception_ptr error) : error_(std::move(error)) {}  // NOLINT(*-throw-keyword-missing)
+  Failure(std::exception_ptr error, bool is_lasting, QueueId queue = no_queue)
+      : is_lasting(is_lasting), queue(queue), cause_(std::make_shared<Cause>(std::move(error))) {}
+  /// Of a command whose input `earlier` spoilt.
+  Failure(const Failure& earlier, bool is_lasting, QueueId queue)
+      : is_lasting(is_lasting), queue(queue), cause_(earlier.cause_) {}
 
-  [[nodiscard]] const std::exception_ptr& error() const { return error_; }
+  /// The data that it leaves is not even a kernel's unfinished work, so acknowledging it clears no buffer.
+  const bool is_lasting;
+  const QueueId queue;
+
+  [[nodiscard]] const std::exception_ptr& error() const { return cause_->error; }
 
   /// Throws the error to someone who met it on the way to something else.
   [[noreturn]] void report(Moment now) {
-    keep_first(reported_, now);
-    std::rethrow_exception(error_);
+    keep_first(cause_->reported, now);
+    std::rethrow_exception(cause_->error);
   }
 
   /// Throws the error to someone who asked about this very launch, and so knows which buffers it left
@@ -34,18 +47,26 @@ class Failure {
     report(now);
   }
 
-  [[nodiscard]] bool reported_by(Moment moment) const { return reported_ <= moment; }
-  [[nodiscard]] bool acknowledged_by(Moment moment) const { return acknowledged_ <= moment; }
   [[nodiscard]] bool acknowledged() const { return acknowledged_ != never; }
+  [[nodiscard]] bool spoils_reading_at(Moment moment) const { return is_lasting || acknowledged_ > moment; }
+  /// Nothing tells whether a kernel wrote every element, so it counts as a repair only if it was launched by
+  /// a program that had seen the error.
+  [[nodiscard]] bool outlasts_writing_at(Moment moment) const { return cause_->reported > moment; }
 
  private:
+  struct Cause {
+    explicit Cause(std::exception_ptr error) : error(std::move(error)) {}  // NOLINT(*-throw-keyword-missing)
+
+    const std::exception_ptr error;
+    std::atomic<Moment> reported = never;
+  };
+
   static void keep_first(std::atomic<Moment>& first, Moment now) {
     Moment unset = never;
     first.compare_exchange_strong(unset, now);
   }
 
-  const std::exception_ptr error_;
-  std::atomic<Moment> reported_ = never;
+  const std::shared_ptr<Cause> cause_;
   std::atomic<Moment> acknowledged_ = never;
 };
 

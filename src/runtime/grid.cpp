@@ -24,45 +24,56 @@ bool product_exceeds(const Size3& size, std::uint64_t limit) {
   return !has_zero(size) && (std::ranges::any_of(size, overflows) || product > limit);
 }
 
-std::string spell(const Extent& extent) {
-  std::string text = std::to_string(extent[0]);
-  for (std::size_t d = 1; d < extent.dimensions(); ++d) text += fmt::format(" x {}", extent[d]);
+std::string spell(const Size3& size) {
+  std::string text = std::to_string(size[0]);
+  const std::size_t dimensions = size[2] != 1 ? 3 : 1 + static_cast<std::size_t>(size[1] != 1);
+  for (std::size_t d = 1; d < dimensions; ++d) text += fmt::format(" x {}", size.at(d));
   return text;
+}
+
+std::string refusal(const KernelState& kernel, std::string_view reason) {
+  return fmt::format("cannot launch kernel '{}': {}", kernel.function.name, reason);
 }
 
 }  // namespace
 
-providers::Dispatch plan_grid(const KernelState& kernel, const LaunchShape& shape,
-                              const providers::Limits& limits) {
-  const auto refusal = [&](std::string_view reason) {
-    return Error(fmt::format("cannot launch kernel '{}': {}", kernel.function.name, reason));
-  };
+providers::Dispatch plan_grid(const KernelState& kernel, const LaunchShape& shape) {
   providers::Dispatch dispatch{
       .kernel = kernel.index, .items = to_size3(shape.items), .dynamic_shared_bytes = shape.shared_bytes};
 
-  if (shape.items.dimensions() == 0) throw refusal("the launch's shape gives no items");
+  if (shape.items.dimensions() == 0) throw Error(refusal(kernel, "the launch's shape gives no items"));
   if (product_exceeds(dispatch.items, std::numeric_limits<std::int64_t>::max())) {
-    throw refusal(fmt::format("{} items are too many; a launch has fewer than 2^63", spell(shape.items)));
+    throw Error(refusal(
+        kernel, fmt::format("{} items are too many; a launch has fewer than 2^63", spell(dispatch.items))));
   }
 
   if (shape.group.dimensions() != 0) {
     dispatch.group_size = to_size3(shape.group);
-    if (has_zero(dispatch.group_size) || product_exceeds(dispatch.group_size, limits.group_items)) {
-      throw refusal(fmt::format("the group size is {}, but a group holds from 1 to {} items",
-                                spell(shape.group), limits.group_items));
+    if (has_zero(dispatch.group_size)) {
+      throw Error(refusal(kernel, fmt::format("the group size is {}, but a group holds at least 1 item",
+                                              spell(dispatch.group_size))));
     }
   } else if (kernel.requirements.observes_groups) {
     dispatch.group_size = ir::default_group(shape.items.dimensions());
   }
-
-  const std::uint64_t declared = kernel.requirements.shared_bytes;
-  if (declared > limits.shared_bytes || shape.shared_bytes > limits.shared_bytes - declared) {
-    throw refusal(
-        fmt::format("it needs {} bytes of KW_SHARED and {} bytes of dynamic shared memory, but a group "
-                    "has {} bytes in all",
-                    declared, shape.shared_bytes, limits.shared_bytes));
-  }
   return dispatch;
+}
+
+void check_limits(const KernelState& kernel, const providers::Dispatch& dispatch, const DeviceState& device) {
+  const providers::Limits& limits = device.limits();
+  if (product_exceeds(dispatch.group_size, limits.group_items)) {
+    throw UnsupportedError(
+        refusal(kernel, fmt::format("the group size is {}, but a group holds from 1 to {} items on {}",
+                                    spell(dispatch.group_size), limits.group_items, device.id)));
+  }
+  const std::uint64_t declared = kernel.requirements.shared_bytes;
+  if (declared > limits.shared_bytes || dispatch.dynamic_shared_bytes > limits.shared_bytes - declared) {
+    throw UnsupportedError(refusal(
+        kernel,
+        fmt::format("it needs {} bytes of KW_SHARED and {} bytes of dynamic shared memory, but a group "
+                    "has {} bytes in all on {}",
+                    declared, dispatch.dynamic_shared_bytes, limits.shared_bytes, device.id)));
+  }
 }
 
 }  // namespace kw::detail

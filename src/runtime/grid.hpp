@@ -1,14 +1,18 @@
 #pragma once
 
+#include <kernway/providers/provider.hpp>
 #include <kernway/runtime/launch_shape.hpp>
 
-#include <kernway/providers/provider.hpp>
+#include "runtime/device_state.hpp"
 #include "runtime/program.hpp"
 
 namespace kw::detail {
 
-/// A dispatch with its items, group size and shared bytes filled in. Throws kw::Error past a limit.
-providers::Dispatch plan_grid(const KernelState& kernel, const LaunchShape& shape,
-                              const providers::Limits& limits);
+/// A dispatch with its items, group size and shared bytes filled in. Throws kw::Error if no device could run
+/// it.
+providers::Dispatch plan_grid(const KernelState& kernel, const LaunchShape& shape);
+
+/// Throws kw::UnsupportedError past a limit of the open device.
+void check_limits(const KernelState& kernel, const providers::Dispatch& dispatch, const DeviceState& device);
 
 }  // namespace kw::detail

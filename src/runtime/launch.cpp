@@ -1,3 +1,4 @@
+// A launch's outcome. submission.cpp gets it into its queue.
 #include "runtime/launch.hpp"
 
 #include <algorithm>
@@ -8,107 +9,172 @@
 #include <kernway/runtime/event.hpp>
 
 #include "ir/report.hpp"
-#include "runtime/grid.hpp"
 #include "runtime/scheduler.hpp"
 
 namespace kw {
 namespace detail {
+namespace {
 
-Launch::Launch(DeviceState& device, std::shared_ptr<const KernelState> kernel, const LaunchShape& shape,
-               std::span<const Argument> arguments)
-    : device_(device),
-      kernel_(std::move(kernel)),
-      dispatch_(plan_grid(*kernel_, shape, device.limits)),
-      dimensions_(static_cast<unsigned>(shape.items.dimensions())),
-      arguments_(bind_arguments(kernel_->function, arguments)) {
-  dispatch_.code = &kernel_->program.code_for(*device.executor);
-  dispatch_.arguments = arguments_.bindings;
-  device.executor->prepare(dispatch_);
-  // A launch of nothing touches nothing, so it neither catches nor clears a buffer's failure.
-  if (std::ranges::find(dispatch_.items, 0U) != dispatch_.items.end()) arguments_.buffers.clear();
-}
+constexpr std::size_t max_failures_in_a_verdict = 16;
 
-providers::Ticket Launch::enqueue(Moment now) {
-  submitted_ = now;
-  print_sink_ = device_.print_sink;
-  while_queued_ = shared_from_this();
+bool never_started(const std::exception_ptr& error) {
   try {
-    ticket_ = device_.queue->launch(dispatch_, *this);
+    std::rethrow_exception(error);
+  } catch (const DeviceError& failure) {
+    return failure.effect() == FailureEffect::not_started &&
+           failure.failure_class() != FailureClass::device_lost;
   } catch (...) {
-    while_queued_.reset();
-    throw;
+    return false;
   }
-  return ticket_;
 }
 
-std::chrono::nanoseconds Launch::wait() const {
-  device_.queue->wait(ticket_);
-  if (failure_) failure_->acknowledge(Scheduler::instance().now());
-  return duration_;
-}
-
-bool Launch::starting() noexcept {
-  for (const BufferUse& use : arguments_.buffers) {
-    const std::shared_ptr<Failure>& failure = use.buffer->failure;
-    if (use.reads && failure && !failure->acknowledged_by(submitted_)) {
-      other_error_ = failure->error();
-      return false;
-    }
+void add_failure(Verdict& verdict, const std::shared_ptr<Failure>& failure) {
+  auto& failures = verdict.failures;
+  if (std::ranges::find(failures, failure) != failures.end()) return;
+  if (failures.size() < max_failures_in_a_verdict) {
+    failures.push_back(failure);
+  } else if (!failures.back()->is_lasting) {
+    // The last stands for the rest, so waiting for its launch must not clear it.
+    failures.back() = std::make_shared<Failure>(*failures.back(), true, no_queue);
   }
-  return true;
 }
 
-void Launch::print(std::uint64_t site, const std::uint64_t* words) noexcept {
-  const std::lock_guard lock(device_.print_mutex);
-  if (other_error_) return;
+}  // namespace
+
+bool Launch::Step::starting() noexcept { return !launch_.error_ && launch_.spoiling_failure() == nullptr; }
+
+void Launch::Step::print(std::uint64_t site, const std::uint64_t* words) noexcept {
+  const std::lock_guard lock(launch_.device_.print_mutex);
+  // A device that could not skip the launch printed from spoilt data.
+  if (!starting()) return;
   try {
-    const ir::Op& print = *kernel_->report_sites.at(site);
+    const ir::Op& print = *kernel_.report_sites.at(site);
     const std::string text = ir::format_print(print, {words, print.operands.size()});
-    if (print_sink_) {
-      (*print_sink_)(text);
+    if (launch_.print_sink_) {
+      (*launch_.print_sink_)(text);
     } else {
       std::fwrite(text.data(), 1, text.size(), stdout);
-      printed_to_stdout_ = true;
+      launch_.printed_to_stdout_ = true;
     }
   } catch (...) {
-    other_error_ = std::current_exception();
+    launch_.error_ = std::current_exception();
   }
 }
 
-std::exception_ptr Launch::error_of(const providers::Outcome& outcome) const {
+std::exception_ptr Launch::Step::error_of(const providers::Fault& fault) const {
   try {
-    if (const auto& fault = outcome.fault) {
-      throw ir::describe_fault(kernel_->program.module(), kernel_->function,
-                               {fault->site, fault->index, fault->count, fault->item}, dimensions_);
-    }
-    if (outcome.error) return outcome.error;
+    const KernelError error =
+        ir::describe_fault(kernel_.program.module(), kernel_.function,
+                           {fault.site, fault.index, fault.count, fault.item}, dimensions_);
+    if (number_ == 0) return std::make_exception_ptr(error);
+    throw KernelError(fmt::format("{}\nin launch {} of the sequence", error.what(), number_),
+                      error.location(), error.item());
   } catch (...) {
     return std::current_exception();
   }
-  return other_error_;
 }
 
-void Launch::finished(const providers::Outcome& outcome) noexcept {
-  const std::shared_ptr<Launch> until_return = std::move(while_queued_);
-  duration_ = outcome.duration;
+void Launch::Step::finished(const providers::Outcome& outcome) noexcept {
+  launch_.duration_ += outcome.duration;
+  if (outcome.fault && !launch_.error_) launch_.error_ = error_of(*outcome.fault);
+  if (outcome.error) {
+    launch_.device_.notice(outcome.error);
+    if (!launch_.error_) launch_.error_ = outcome.error;
+    launch_.leaves_garbage_ |= number_ > 1 || !never_started(outcome.error);
+  }
+  launch_.finish_steps(1);
+}
+
+void Launch::abandon(std::size_t steps, std::exception_ptr error) noexcept {
+  device_.notice(error);
+  abandoned_with_ = std::move(error);
+  finish_steps(steps);
+}
+
+void Launch::finish_steps(std::size_t steps) noexcept {
+  if (unfinished_steps_.fetch_sub(steps) != steps) return;
+  if (abandoned_with_) {
+    if (!error_) error_ = abandoned_with_;
+    leaves_garbage_ = true;
+  }
   if (printed_to_stdout_) std::fflush(stdout);
-
-  if (std::exception_ptr error = error_of(outcome)) {
-    failure_ = std::make_shared<Failure>(std::move(error));
-    if (!outcome.skipped) device_.remember(failure_);
+  host_memory_.clear();
+  // Verdicts that are known at once let a CPU skip the launches that they spoil.
+  if (std::ranges::all_of(inputs_, [](const Input& input) { return input.verdict->is_known.load(); })) {
+    pass_verdicts();
+  } else {
+    state_ = State::finished;
   }
-  for (const BufferUse& use : arguments_.buffers) {
-    if (!use.writes) continue;
-    // Nothing tells whether the kernel wrote every element, so it counts as a repair only if it was launched
-    // by a program that had seen the error.
-    std::shared_ptr<Failure>& failure = use.buffer->failure;
-    if (failure_ || (failure && failure->reported_by(submitted_))) failure = failure_;
-  }
+}
 
-  // An event that is kept must not keep the memory.
-  arguments_.buffers.clear();
-  kernel_.reset();
-  print_sink_.reset();
+bool Launch::settle(Fence& missing) {
+  const State state = state_;
+  if (state != State::finished) return state == State::settled;
+  for (const Input& input : inputs_) {
+    if (input.verdict->is_known) continue;
+    missing = input.verdict->due;
+    return false;
+  }
+  pass_verdicts();
+  return true;
+}
+
+bool Launch::spoils(const Input& input, const Failure& failure) const {
+  if (input.role == Input::Role::read) return failure.spoils_reading_at(submitted_);
+  return input.role == Input::Role::read_after_writing && failure.outlasts_writing_at(submitted_);
+}
+
+const Failure* Launch::spoiling_failure() const {
+  const Failure* first = nullptr;
+  for (const Input& input : inputs_) {
+    if (!input.verdict->is_known) continue;
+    for (const auto& failure : input.verdict->failures) {
+      if (!spoils(input, *failure)) continue;
+      if (failure->is_lasting) return failure.get();
+      if (first == nullptr) first = failure.get();
+    }
+  }
+  return first;
+}
+
+void Launch::pass_verdicts() {
+  if (const Failure* earlier = spoiling_failure()) {
+    failure_ = std::make_shared<Failure>(*earlier, earlier->is_lasting || leaves_garbage_, queue_id_);
+    if (earlier->queue != queue_id_) device_.remember(failure_);
+  } else if (error_) {
+    failure_ = std::make_shared<Failure>(error_, leaves_garbage_, queue_id_);
+    device_.remember(failure_);
+  }
+  for (const Input& input : inputs_) {
+    if (input.role != Input::Role::overwritten) continue;
+    for (const auto& failure : input.verdict->failures) {
+      if (failure->outlasts_writing_at(submitted_)) add_failure(outputs_[input.output], failure);
+    }
+  }
+  inputs_.clear();
+  for (Verdict& output : outputs_) {
+    if (failure_) add_failure(output, failure_);
+    output.is_known = true;
+  }
+  state_ = State::settled;
+}
+
+bool Launch::ready() const {
+  if (!fence.passed()) fence.queue->poll();
+  return fence.passed();
+}
+
+void Launch::wait() const {
+  fence.wait();
+  if (failure_) failure_->acknowledge(Scheduler::instance().now());
+}
+
+std::chrono::nanoseconds Launch::duration() const {
+  wait();
+  if (!fence.queue->timed) {
+    throw Error("this launch was not timed: launch it on a kw::Queue that was made with {.timed = true}");
+  }
+  return duration_;
 }
 
 }  // namespace detail
@@ -120,7 +186,7 @@ void Event::wait() const {
 bool Event::ready() const { return !state_ || state_->ready(); }
 
 std::chrono::nanoseconds Event::duration() const {
-  return state_ ? state_->wait() : std::chrono::nanoseconds{};
+  return state_ ? state_->duration() : std::chrono::nanoseconds{};
 }
 
 }  // namespace kw

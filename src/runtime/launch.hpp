@@ -1,57 +1,106 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <exception>
 #include <memory>
 #include <span>
-
-#include <kernway/runtime/launch_shape.hpp>
+#include <vector>
 
 #include <kernway/providers/provider.hpp>
-#include "runtime/arguments.hpp"
+
+#include "runtime/buffer_state.hpp"
+#include "runtime/command.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/program.hpp"
 
 namespace kw::detail {
 
-/// One launch, from its checks to its outcome. While queued it keeps itself, its code and its buffers alive.
-class Launch final : public std::enable_shared_from_this<Launch>, providers::Observer {
+/// What an event stands for: one dispatch, or those of a replay, from submission to outcome.
+class Launch : public Command {
  public:
-  /// Throws kw::Error if the shape or an argument does not suit the kernel.
-  Launch(DeviceState& device, std::shared_ptr<const KernelState> kernel, const LaunchShape& shape,
-         std::span<const Argument> arguments);
+  /// Orders it behind the commands that it conflicts with, brings its buffers, and queues it. If this throws,
+  /// no buffer's content has changed.
+  static void submit(const std::shared_ptr<Launch>& launch, const QueueLease& lease,
+                     std::span<const BufferUse> uses);
+
+  [[nodiscard]] bool ready() const;
+  /// These throw the launch's error.
+  void wait() const;
+  [[nodiscard]] std::chrono::nanoseconds duration() const;
+
+ protected:
+  /// Follows one dispatch.
+  class Step final : public providers::Observer {
+   public:
+    /// `number` is its place in a sequence, from 1, or else 0.
+    Step(Launch& launch, const KernelState& kernel, unsigned dimensions, std::size_t number)
+        : launch_(launch), kernel_(kernel), dimensions_(dimensions), number_(number) {}
+
+   private:
+    bool starting() noexcept override;
+    void print(std::uint64_t site, const std::uint64_t* words) noexcept override;
+    void finished(const providers::Outcome& outcome) noexcept override;
+    [[nodiscard]] std::exception_ptr error_of(const providers::Fault& fault) const;
+
+    Launch& launch_;
+    const KernelState& kernel_;
+    unsigned dimensions_;
+    std::size_t number_;
+  };
+
+  Launch(DeviceState& device, std::size_t steps) : device_(device), unfinished_steps_(steps) {}
 
   [[nodiscard]] DeviceState& device() const { return device_; }
-  /// Valid until enqueue().
-  [[nodiscard]] std::span<const BufferUse> buffers() const { return arguments_.buffers; }
 
-  /// The scheduler calls this with its mutex held.
-  providers::Ticket enqueue(Moment now);
-
-  [[nodiscard]] bool ready() const { return device_.queue->completed() >= ticket_; }
-  /// Throws the launch's error.
-  std::chrono::nanoseconds wait() const;
+  /// Takes the places of the buffers, each of which has memory on the device.
+  virtual void bind(Lock& lock, std::span<const BufferUse> uses) = 0;
+  /// Hands the dispatches to the provider, and returns the last ticket. If it throws, nothing was queued.
+  virtual providers::Ticket issue(providers::Queue& queue) = 0;
+  /// For an issue() that could queue only some of its steps.
+  void abandon(std::size_t steps, std::exception_ptr error) noexcept;
+  void retire() noexcept override { print_sink_.reset(); }
 
  private:
-  bool starting() noexcept override;
-  void print(std::uint64_t site, const std::uint64_t* words) noexcept override;
-  void finished(const providers::Outcome& outcome) noexcept override;
+  enum class State : std::uint8_t { queued, finished, settled };
 
-  [[nodiscard]] std::exception_ptr error_of(const providers::Outcome& outcome) const;
+  /// A verdict on bytes that the launch touches.
+  struct Input {
+    enum class Role : std::uint8_t { read, read_after_writing, overwritten };
+    std::shared_ptr<const Verdict> verdict;
+    Role role;
+    std::size_t output;  ///< That overwrites them.
+  };
+
+  static void attempt(Lock& lock, const std::shared_ptr<Launch>& launch, const QueueLease& lease,
+                      std::span<const BufferUse> uses);
+  Fences gather(QueueState& queue, std::span<const BufferUse> uses);
+  void add_input(const std::shared_ptr<const Verdict>& verdict, Input::Role role, std::size_t output);
+  void commit(const std::shared_ptr<Launch>& self, std::span<const BufferUse> uses) noexcept;
+
+  [[nodiscard]] bool spoils(const Input& input, const Failure& failure) const;
+  /// Null if none is known so far. A lasting one is preferred.
+  [[nodiscard]] const Failure* spoiling_failure() const;
+  void finish_steps(std::size_t steps) noexcept;
+  bool settle(Fence& missing) override;
+  void pass_verdicts();
 
   DeviceState& device_;
-  std::shared_ptr<const KernelState> kernel_;
-  providers::Dispatch dispatch_;
-  unsigned dimensions_;
-  BoundArguments arguments_;
-  std::shared_ptr<const PrintSink> print_sink_;
-  std::shared_ptr<Launch> while_queued_;
+  QueueId queue_id_ = no_queue;
   Moment submitted_ = 0;
-  providers::Ticket ticket_ = 0;
+  std::shared_ptr<const PrintSink> print_sink_;
+  std::vector<std::shared_ptr<const providers::HostMemory>> host_memory_;
+  std::vector<Input> inputs_;
+  /// One for each use that writes.
+  std::vector<Verdict> outputs_;
 
+  std::atomic<std::size_t> unfinished_steps_;
+  std::atomic<State> state_ = State::queued;
   bool printed_to_stdout_ = false;
-  /// Of an input, or of the print sink.
-  std::exception_ptr other_error_;
+  /// The first of its own.
+  std::exception_ptr error_;
+  std::exception_ptr abandoned_with_;
+  bool leaves_garbage_ = false;
   std::shared_ptr<Failure> failure_;
   std::chrono::nanoseconds duration_{};
 };

@@ -2,8 +2,11 @@
 
 #include <utility>
 
+#include <kernway/runtime/launcher.hpp>
+
 #include "ir/report.hpp"
 #include "runtime/access.hpp"
+#include "runtime/scheduler.hpp"
 
 namespace kw::detail {
 
@@ -19,20 +22,33 @@ Program::Program(std::string bytes) : compiled_(std::move(bytes)) {
 }
 
 Program::~Program() {
-  for (const Loaded* loaded = loaded_; loaded != nullptr;) delete std::exchange(loaded, loaded->next);
+  for (Loaded* next = loaded_; next != nullptr;) {
+    const std::unique_ptr<Loaded> loaded(std::exchange(next, next->next));
+    loaded->device->dispose(std::move(loaded->code));
+  }
 }
 
 Kernel Program::kernel(std::size_t index) const {
   return Access::make<Kernel>(std::shared_ptr<const KernelState>(shared_from_this(), &kernels_.at(index)));
 }
 
-const providers::Code& Program::code_for(providers::Executor& executor) const {
+Kernel Program::unowned_kernel(std::size_t index) const {
+  return Access::make<Kernel>(
+      std::shared_ptr<const KernelState>(std::shared_ptr<void>(), &kernels_.at(index)));
+}
+
+Kernel load_embedded(const EmbeddedKernel& kernel, std::atomic<const Program*>& program) {
+  if (program == nullptr) program = &Scheduler::instance().embedded_program(kernel.image);
+  return program.load()->unowned_kernel(kernel.index);
+}
+
+const providers::Code& Program::code_for(DeviceState& device) const {
   std::unique_ptr<Loaded> fresh;
-  for (const Loaded* head = loaded_;;) {
+  for (Loaded* head = loaded_;;) {
     for (const Loaded* loaded = head; loaded != nullptr; loaded = loaded->next) {
-      if (loaded->executor == &executor) return *loaded->code;
+      if (loaded->device == &device) return *loaded->code;
     }
-    if (!fresh) fresh = std::make_unique<Loaded>(Loaded{&executor, executor.load(compiled_), head});
+    if (!fresh) fresh = std::make_unique<Loaded>(Loaded{&device, device.executor().load(compiled_), head});
     fresh->next = head;
     if (loaded_.compare_exchange_strong(head, fresh.get())) return *fresh.release()->code;
   }

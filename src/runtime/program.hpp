@@ -16,6 +16,8 @@
 
 namespace kw::detail {
 
+class DeviceState;
+
 struct KernelState {
   const Program& program;
   std::size_t index;
@@ -39,20 +41,23 @@ class Program : public std::enable_shared_from_this<Program> {
   [[nodiscard]] std::size_t kernel_count() const { return kernels_.size(); }
   [[nodiscard]] Kernel kernel(std::size_t index) const;
 
-  /// Loads it on first use.
-  const providers::Code& code_for(providers::Executor& executor) const;
+  /// For a program that is never destroyed, so that launches need not count its owners.
+  [[nodiscard]] Kernel unowned_kernel(std::size_t index) const;
+
+  /// Loads it on first use. The device is open.
+  const providers::Code& code_for(DeviceState& device) const;
 
  private:
   struct Loaded {
-    const providers::Executor* executor;
+    DeviceState* device;
     std::unique_ptr<providers::Code> code;
-    const Loaded* next;
+    Loaded* next;
   };
 
   const providers::CompiledModule compiled_;
   std::vector<KernelState> kernels_;
   /// A list without a lock, since a lock held around the dynamic loader could deadlock with it, or with fork.
-  mutable std::atomic<const Loaded*> loaded_ = nullptr;
+  mutable std::atomic<Loaded*> loaded_ = nullptr;
 };
 
 }  // namespace kw::detail

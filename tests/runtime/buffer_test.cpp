@@ -129,7 +129,7 @@ TEST_F(Threads, ShareOneBufferWithoutLosingAnUpdate) {
   for (unsigned t = 0; t < threads; ++t) {
     crowd.emplace_back([&, t] {
       for (unsigned round = 0; round < rounds; ++round) {
-        const kw::Event event = kw::Device().launch<multiply_add>(shared.size(), 1, 1, shared);
+        const kw::Event event = test_device().launch<multiply_add>(shared.size(), 1, 1, shared);
         if ((round + t) % 3 == 0) event.wait();
         if ((round + t) % 5 == 0) {
           const std::vector<unsigned> snapshot = shared.read();

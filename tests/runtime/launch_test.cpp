@@ -25,16 +25,6 @@ class Launch : public DeviceTest {
   }
 };
 
-TEST_F(Launch, FindsDevicesByName) {
-  EXPECT_EQ(kw::Device::all(), std::vector{device});
-  for (const char* name : {"auto", "cpu", "cpu:0"}) EXPECT_EQ(kw::Device(name).id(), "cpu:0");
-  for (const char* name : {"cpu:1", "cpu:", "gpu", ""}) EXPECT_ERROR(kw::Device(name), "there is no device");
-  EXPECT_ERROR(kw::Device("cuda:1"), "has no cuda provider");
-  EXPECT_FALSE(device.name().empty());
-  EXPECT_TRUE(device.capabilities().supports_double_precision());
-  EXPECT_GT(device.capabilities().global_memory_size, 0U);
-}
-
 TEST_F(Launch, VisitsEveryItemOnce) {
   std::mt19937 random(1);
   const auto up_to = [&](unsigned most) { return 1 + random() % most; };
@@ -77,7 +67,7 @@ TEST_F(Launch, RefusesShapesPastTheLimits) {
   EXPECT_ERROR(device.launch<nothing>({.items = 1, .group = {33, 32}}),
                "33 x 32, but a group holds from 1 to 1024");
   EXPECT_ERROR(device.launch<nothing>({.items = 1, .group = {huge, huge}}), "from 1 to 1024");
-  EXPECT_ERROR(device.launch<nothing>({.items = 1, .group = 0}), "from 1 to 1024");
+  EXPECT_ERROR(device.launch<nothing>({.items = 1, .group = 0}), "at least 1 item");
   EXPECT_ERROR(device.launch<reverse_groups>({.items = 64, .shared_bytes = 1 << 20}, values),
                "256 bytes of KW_SHARED");
   EXPECT_ERROR(device.launch<reverse_groups>({.items = 64, .shared_bytes = SIZE_MAX}, values),
@@ -138,7 +128,7 @@ TEST_F(Launch, ReturnsAtOnceAndFinishesWithoutAWait) {
   EXPECT_FALSE(event.ready());
   blockade.open();
   while (!event.ready()) std::this_thread::yield();
-  EXPECT_GT(event.duration().count(), 0);
+  EXPECT_ERROR(event.duration(), "was not timed");
   EXPECT_TRUE(kw::Event().ready());
 }
 
@@ -148,7 +138,7 @@ TEST_F(Launch, CanBeAwaitedOnTheSmallestStack) {
   ::pthread_attr_init(&attributes);
   ::pthread_attr_setstacksize(&attributes, 128 << 10);
   const auto body = [](void* buffer) -> void* {
-    kw::Device().launch<multiply_add>(1000, 1, 3, *static_cast<kw::Buffer<unsigned>*>(buffer)).wait();
+    test_device().launch<multiply_add>(1000, 1, 3, *static_cast<kw::Buffer<unsigned>*>(buffer)).wait();
     return nullptr;
   };
   pthread_t thread{};

@@ -13,6 +13,7 @@
 #include <kernway/kernway.hpp>
 
 #include "kernels.hpp"
+#include "test_device.hpp"
 
 namespace {
 
@@ -22,7 +23,7 @@ struct LastWords {
   ~LastWords() {
     if (!wanted) return;
     kw::Buffer<int> values(1000);
-    kw::Device().launch<fill>(values.size(), 8, values);
+    test_device().launch<fill>(values.size(), 8, values);
     std::cout << "last " << values.read()[999] << '\n';
   }
 } last_words;
@@ -30,12 +31,12 @@ struct LastWords {
 void leave_with_queued_work() {
   static kw::Buffer<unsigned> values(1 << 18);
   last_words.wanted = true;
-  for (int i = 0; i < 100; ++i) kw::Device().launch<multiply_add>(values.size(), 3, 1, values);
-  kw::Device().launch<say>(1, 5);
+  for (int i = 0; i < 100; ++i) test_device().launch<multiply_add>(values.size(), 3, 1, values);
+  test_device().launch<say>(1, 5);
 }
 
 void fork_while_busy() {
-  const kw::Device device;
+  const kw::Device device = test_device();
   kw::Buffer<unsigned> values(50'000);
   kw::Buffer<unsigned> busy(50'000);
   device.launch<nothing>(1).wait();
@@ -65,9 +66,9 @@ void fork_while_busy() {
 }
 
 void describe() {
-  const kw::DeviceCapabilities& capabilities = kw::Device().capabilities();
+  const kw::DeviceCapabilities& capabilities = test_device().capabilities();
   kw::Buffer<double> values(100, 0.7);
-  kw::Device().launch<tangent>(values.size(), values);
+  test_device().launch<tangent>(values.size(), values);
   std::cout << capabilities.max_compute_units << " threads, ["
             << capabilities.vendor_properties.at("instruction_sets") << "], " << values.read()[99] << '\n';
 }
@@ -83,14 +84,14 @@ void describe_pinned() {
 // A daemon closes every descriptor, so the next library gets the number of one that is still loaded.
 void load_after_closing_descriptors() {
   kw::Buffer<int> values(1);
-  kw::Device().launch<fill>(1, 1, values).wait();
+  test_device().launch<fill>(1, 1, values).wait();
   ::closefrom(3);
-  kw::Device().launch(kw::Module(std::getenv("KERNEL_FILE")).kernel("answer"), 1, values);
+  test_device().launch(kw::Module(std::getenv("KERNEL_FILE")).kernel("answer"), 1, values);
   std::cout << values.read()[0] << '\n';
 }
 
 void go_idle() {
-  kw::Device().launch<fill>(1 << 20, 1, kw::Buffer<int>(1 << 20)).wait();
+  test_device().launch<fill>(1 << 20, 1, kw::Buffer<int>(1 << 20)).wait();
   const auto count_awake = [] {
     int awake = 0;
     for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {

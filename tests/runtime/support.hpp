@@ -13,6 +13,7 @@
 
 #include "base/files.hpp"
 #include "kernels.hpp"
+#include "test_device.hpp"
 
 inline ::testing::AssertionResult contains(std::string_view text, std::string_view part) {
   if (text.find(part) != std::string_view::npos) return ::testing::AssertionSuccess();
@@ -77,5 +78,5 @@ class DeviceTest : public ::testing::Test {
     }
   }
 
-  kw::Device device;
+  kw::Device device = test_device();
 };

@@ -41,7 +41,7 @@ struct Place {
 
 /// One argument of a kernel: a buffer, or a value.
 struct Binding {
-  Place place;                       ///< Of a buffer's first element. Its memory is 0 if the buffer is empty.
+  Place place;  ///< Of a buffer's first element. Its memory is 0 if the buffer or the launch is empty.
   std::uint64_t length = 0;          ///< A buffer's elements.
   std::span<const std::byte> value;  ///< Aligned for its type.
 };
@@ -186,10 +186,11 @@ class Executor {
 
   virtual std::unique_ptr<Code> load(const Module& module) = 0;
   /// Does the slow work of a dispatch, such as compiling its kernel, and throws if the device cannot run it.
-  /// The runtime calls it before each launch, with no lock held and before the arguments have places.
+  /// The runtime calls it before each launch, but only once for all replays of a dispatch, with no lock held
+  /// and before the arguments have places.
   virtual void prepare(const Dispatch& /*dispatch*/) {}
-  /// Null if the device has nothing cheaper than launching them one by one. It copies what it needs, but the
-  /// code and the memory outlive the recording.
+  /// Null if the device has nothing cheaper than launching them one by one. It copies what it needs. The code
+  /// outlives the recording. The memory may not, but the recording is then never replayed again.
   virtual std::unique_ptr<Recording> record(std::span<const Dispatch> /*dispatches*/) { return nullptr; }
 
   virtual std::unique_ptr<Queue> create_queue(bool timed) = 0;

@@ -1,9 +1,9 @@
 // A buffer is a shared handle: copies name the same elements, which live while a handle or a launch uses
 // them. It belongs to no one device, and any thread may use it.
 //
-// Reading waits for the launches that write the buffer, and writing for all that use it. After a launch
-// fails, reading a buffer that it may have written throws its error, until the buffer is overwritten or
-// someone waits for that launch's event.
+// Its bytes move to a device, or back, when they are needed there, and every use sees the writes before it.
+// After a launch fails, reading what it may have written throws its error, until that is overwritten or
+// someone waits for the launch's event.
 #pragma once
 
 #include <algorithm>
@@ -15,6 +15,7 @@
 #include <ranges>
 #include <span>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include <kernway/runtime/launch_shape.hpp>
@@ -24,6 +25,13 @@ namespace kw {
 namespace detail {
 class BufferState;
 struct Access;
+
+/// In bytes. `buffer` is null if there are none.
+struct BufferSlice {
+  std::shared_ptr<BufferState> buffer;
+  std::size_t offset = 0;
+  std::size_t size = 0;
+};
 }  // namespace detail
 
 /// Bytes whose type is known only at run time. A launch takes them as elements of the parameter's type.
@@ -36,7 +44,14 @@ class UntypedBuffer {
   explicit UntypedBuffer(std::size_t count, std::size_t element_size = 1,
                          std::size_t alignment = default_alignment);
 
-  [[nodiscard]] std::size_t size_bytes() const noexcept;
+  [[nodiscard]] std::size_t size_bytes() const noexcept { return state_.buffer ? state_.size : 0; }
+
+  /// A handle to `count` bytes from `first`. Throws kw::Error if they are not all inside.
+  [[nodiscard]] UntypedBuffer view(std::size_t first, std::size_t count) { return slice(first, count, 1); }
+  // NOLINTNEXTLINE(*-const-return-type): kernels may only read it.
+  [[nodiscard]] const UntypedBuffer view(std::size_t first, std::size_t count) const {
+    return slice(first, count, 1);
+  }
 
   /// The span must be exactly as long as the buffer.
   void read(std::span<std::byte> destination) const;
@@ -51,7 +66,12 @@ class UntypedBuffer {
 
  private:
   friend struct detail::Access;
-  std::shared_ptr<detail::BufferState> state_;
+  template <class T>
+  friend class Buffer;
+
+  [[nodiscard]] UntypedBuffer slice(std::size_t first, std::size_t count, std::size_t element_size) const;
+
+  detail::BufferSlice state_;
 };
 
 template <class T>
@@ -91,6 +111,19 @@ class Buffer {
   [[nodiscard]] std::size_t size() const noexcept { return bytes_.size_bytes() / sizeof(T); }
   [[nodiscard]] std::size_t size_bytes() const noexcept { return bytes_.size_bytes(); }
   [[nodiscard]] bool empty() const noexcept { return size_bytes() == 0; }
+
+  /// A handle to `count` elements from `first`. Throws kw::Error if they are not all inside.
+  template <detail::Count First, detail::Count Count>
+  [[nodiscard]] Buffer view(First first, Count count) {
+    return std::as_const(*this).view(first, count);
+  }
+  template <detail::Count First, detail::Count Count>
+  [[nodiscard]] const Buffer view(First first,
+                                  Count count) const {  // NOLINT(*-const-return-type): read-only.
+    Buffer part;
+    part.bytes_ = bytes_.slice(detail::to_size(first), detail::to_size(count), sizeof(T));
+    return part;
+  }
 
   [[nodiscard]] std::vector<T> read() const {
     std::vector<T> values;

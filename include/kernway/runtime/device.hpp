@@ -1,25 +1,22 @@
 #pragma once
 
-#include <array>
-#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <span>
 #include <string>
 #include <string_view>
-#include <type_traits>
-#include <utility>
 #include <vector>
 
 #include <kernway/providers/capabilities.hpp>
-#include <kernway/runtime/argument.hpp>
-#include <kernway/runtime/embedded.hpp>
 #include <kernway/runtime/event.hpp>
-#include <kernway/runtime/launch_shape.hpp>
-#include <kernway/runtime/module.hpp>
-#include <kernway/runtime/signature.hpp>
+#include <kernway/runtime/launcher.hpp>
+#include <kernway/runtime/memory_statistics.hpp>
+#include <kernway/runtime/queue.hpp>
+#include <kernway/runtime/sequence.hpp>
 
 namespace kw {
+
+struct DeviceSelectionCriteria;
 
 namespace detail {
 class DeviceState;
@@ -30,14 +27,16 @@ enum class Health : std::uint8_t { healthy, unhealthy };
 /// Returns the enumerator's name.
 std::string_view to_string(Health health);
 
-/// A handle to something that runs kernels. All handles to one device share its queue, in which launches run
-/// in order. Any thread may use it.
-class Device {
+/// A handle to something that runs kernels. Its `launch` and `replay` use the device's default queue, which
+/// all handles share. Any thread may use it.
+class Device : public detail::Launcher<Device, Event> {
  public:
   /// The best device.
   Device();
   /// `auto`, a provider such as `cpu`, or an id such as `cpu:0`. Throws kw::Error if there is no such device.
   explicit Device(std::string_view name);
+  /// The best device that meets the criteria. Throws kw::Error if there is none.
+  explicit Device(const DeviceSelectionCriteria& criteria);
 
   /// Best first.
   static std::vector<Device> all();
@@ -50,70 +49,37 @@ class Device {
   /// A device is unhealthy when it can run no kernel at all. A fault in a kernel leaves it healthy.
   [[nodiscard]] Health health() const;
   [[nodiscard]] const DeviceCapabilities& capabilities() const;
+  /// Opens the device. Throws kw::DeviceError if it is lost.
+  [[nodiscard]] DeviceSensors sensors() const;
 
-  /// Queues a kernel of a file that kernway_add_kernels lists, and returns without waiting for it. Argument
-  /// types are checked at compile time. A bad shape, or a number that does not fit, throws kw::Error here.
-  template <auto kernel, class... Arguments>
-  Event launch(const LaunchShape& shape, Arguments&&... arguments) const {
-    if constexpr (detail::check_argument_count<detail::parameter_count(kernel), sizeof...(Arguments)>()) {
-      return submit(
-          detail::kernel_listed_in_kernway_add_kernels<kernel>(), program_of<kernel>, shape,
-          detail::to_arguments(decltype(kernel){}, std::make_integer_sequence<int, sizeof...(Arguments)>{},
-                               std::forward<Arguments>(arguments)...));
-    } else {
-      return {};
-    }
-  }
+  /// It is not timed.
+  [[nodiscard]] Queue default_queue() const;
+  /// See Queue::replay.
+  Event replay(const Sequence& sequence) const;
 
-  template <auto kernel, class... Arguments>
-  Event launch(const Extent& items, Arguments&&... arguments) const {
-    return launch<kernel>(LaunchShape{.items = items}, std::forward<Arguments>(arguments)...);
-  }
-
-  /// Queues a kernel of a kw::Module. Arguments that do not suit its parameters throw kw::Error here. They
-  /// are given one by one, or as one std::vector or std::span of kw::Argument.
-  template <class... Arguments>
-  Event launch(const Kernel& kernel, const LaunchShape& shape, Arguments&&... arguments) const {
-    if constexpr (sizeof...(Arguments) == 1 &&
-                  (std::is_convertible_v<Arguments, std::span<const Argument>> && ...)) {
-      return submit(kernel, shape, arguments...);
-    } else if constexpr ((std::is_convertible_v<Arguments, Argument> && ...)) {
-      return submit(kernel, shape,
-                    std::array<Argument, sizeof...(Arguments)>{std::forward<Arguments>(arguments)...});
-    } else {
-      static_assert(
-          sizeof...(Arguments) == 0,
-          "a kernel argument must be a kw::Buffer, a number, an enum or a trivially copyable struct");
-      return {};
-    }
-  }
-
-  template <class... Arguments>
-  Event launch(const Kernel& kernel, const Extent& items, Arguments&&... arguments) const {
-    return launch(kernel, LaunchShape{.items = items}, std::forward<Arguments>(arguments)...);
-  }
-
-  /// Waits for every launch so far. Throws, once, the earliest error whose event nobody has waited for.
+  /// Waits for every launch so far, on all of the device's queues. Throws, once, the earliest error whose
+  /// event nobody has waited for.
   void synchronize() const;
 
-  /// Sends the printf output of later launches to `sink`, one whole call at a time, from any thread. The sink
-  /// must not use Kernway. An empty function restores standard output.
+  /// Sends the printf output of later launches, on all of the device's queues, to `sink`, one whole call at a
+  /// time, from any thread. The sink must not use Kernway. An empty function restores standard output.
   void redirect_printf(std::function<void(std::string_view)> sink) const;
 
-  friend bool operator==(const Device&, const Device&) = default;
+  [[nodiscard]] MemoryStatistics memory_statistics() const;
+  /// The most idle memory that the pool keeps for later buffers; 1024 MiB at first.
+  void set_memory_pool_limit(std::uint64_t bytes) const;
+  /// Returns all pooled memory to the driver, waiting for launches that still use it.
+  void trim_memory_pool() const;
+
+  friend bool operator==(const Device& one, const Device& other) { return one.state_ == other.state_; }
 
  private:
+  friend Launcher;
   friend struct detail::Access;
 
   explicit Device(detail::DeviceState& state) : state_(&state) {}
 
-  Event submit(const detail::EmbeddedKernel& kernel, std::atomic<const detail::Program*>& program,
-               const LaunchShape& shape, std::span<const Argument> arguments) const;
   Event submit(const Kernel& kernel, const LaunchShape& shape, std::span<const Argument> arguments) const;
-
-  /// Filled in by the kernel's first launch. Hidden, since two plug-ins may each have a kernel of one name.
-  template <auto kernel>
-  [[gnu::visibility("hidden")]] static inline std::atomic<const detail::Program*> program_of = nullptr;
 
   detail::DeviceState* state_;
 };

@@ -6,24 +6,26 @@
 namespace kw {
 
 namespace detail {
-class Launch;  // NOLINT(*-virtual-class-destructor): its definition is final.
+class Launch;
 struct Access;
 }  // namespace detail
 
-/// The outcome of one launch. Dropping it neither cancels the launch nor loses its error. Any thread may use
-/// it.
+/// The outcome of one launch or replay. Dropping it neither cancels the launch nor loses its error. Any
+/// thread may use it.
 class Event {
  public:
   /// An event that has already succeeded.
   Event() = default;
 
-  /// Returns when the launch has finished. Throws kw::KernelError, on every call, if it failed.
+  /// Returns when the launch has finished. Throws kw::KernelError or kw::DeviceError, on every call, if it
+  /// failed.
   void wait() const;
 
   /// Whether the launch has finished, well or badly.
   [[nodiscard]] bool ready() const;
 
-  /// Waits like wait(), and returns how long the kernel ran, without its time in the queue.
+  /// Waits like wait(), and returns how long the kernel ran, without its time in the queue. Throws kw::Error
+  /// unless the queue is timed.
   [[nodiscard]] std::chrono::nanoseconds duration() const;
 
  private:

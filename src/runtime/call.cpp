@@ -1,0 +1,80 @@
+#include "runtime/call.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/access.hpp"
+#include "runtime/grid.hpp"
+#include "runtime/launch.hpp"
+
+namespace kw::detail {
+namespace {
+
+class SingleLaunch final : public Launch {
+ public:
+  SingleLaunch(DeviceState& device, Call&& call)
+      : Launch(device, 1),
+        call_(std::move(call)),
+        dispatch_(call_.prepare(device)),
+        step_(*this, *call_.kernel, call_.dimensions, 0) {}
+
+ private:
+  void bind(Lock& /*lock*/, std::span<const BufferUse> uses) override {
+    for (const BufferUse& use : uses) {
+      call_.arguments.bindings[use.parameter].place =
+          use.buffer->place(use.buffer->site_for(device()).value(), use.range.begin);
+    }
+  }
+
+  providers::Ticket issue(providers::Queue& queue) override { return queue.launch(dispatch_, step_); }
+
+  // An event that is kept must not keep the module.
+  void retire() noexcept override {
+    Launch::retire();
+    call_.kernel.reset();
+    call_.arguments = {};
+  }
+
+  Call call_;
+  providers::Dispatch dispatch_;
+  Step step_;
+};
+
+}  // namespace
+
+Call::Call(const Kernel& kernel, const LaunchShape& shape, std::span<const Argument> arguments)
+    : kernel(Access::state(kernel)),
+      grid(plan_grid(*this->kernel, shape)),
+      dimensions(static_cast<unsigned>(shape.items.dimensions())),
+      arguments(bind_arguments(this->kernel->function, arguments)) {
+  // A launch of nothing touches nothing, so it neither catches nor clears a buffer's failure.
+  if (!has_items()) this->arguments.buffers.clear();
+}
+
+bool Call::has_items() const { return std::ranges::find(grid.items, 0U) == grid.items.end(); }
+
+providers::Dispatch Call::prepare(DeviceState& device) const {
+  check_limits(*kernel, grid, device);
+  providers::Dispatch dispatch = grid;
+  dispatch.arguments = arguments.bindings;
+  const auto load = [&] {
+    dispatch.code = &kernel->program.code_for(device);
+    device.executor().prepare(dispatch);
+  };
+  try {
+    device.call(load);
+  } catch (const OutOfMemoryError&) {
+    if (Lock lock = lock_runtime(); !device.pool.release_all(lock)) throw;
+    device.call(load);
+  }
+  return dispatch;
+}
+
+Event launch_on(const QueueLease& lease, Call call) {
+  const std::vector<BufferUse> uses = std::move(call.arguments.buffers);
+  std::shared_ptr<Launch> launch = std::make_shared<SingleLaunch>(lease.queue.device, std::move(call));
+  Launch::submit(launch, lease, uses);
+  return Access::make<Event>(std::move(launch));
+}
+
+}  // namespace kw::detail

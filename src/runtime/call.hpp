@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include <kernway/providers/provider.hpp>
+#include <kernway/runtime/event.hpp>
+#include <kernway/runtime/launch_shape.hpp>
+
+#include "runtime/arguments.hpp"
+#include "runtime/device_state.hpp"
+#include "runtime/program.hpp"
+
+namespace kw::detail {
+
+/// A kernel with its shape and checked arguments. It belongs to no device.
+struct Call {
+  /// Throws kw::Error if the shape or an argument does not suit the kernel.
+  Call(const Kernel& kernel, const LaunchShape& shape, std::span<const Argument> arguments);
+
+  std::shared_ptr<const KernelState> kernel;
+  /// Without its code and arguments.
+  providers::Dispatch grid;
+  unsigned dimensions;
+  BoundArguments arguments;
+
+  [[nodiscard]] bool has_items() const;
+  /// Loads and compiles it, and throws if the open device cannot run it. The buffers have no places yet.
+  [[nodiscard]] providers::Dispatch prepare(DeviceState& device) const;
+};
+
+/// Queues one launch.
+Event launch_on(const QueueLease& lease, Call call);
+
+}  // namespace kw::detail

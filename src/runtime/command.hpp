@@ -1,0 +1,40 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "runtime/failure.hpp"
+#include "runtime/fence.hpp"
+
+namespace kw::detail {
+
+/// Whether the bytes that one command leaves in one range can be trusted. Commands hand their failures on
+/// through these, and so need not keep a buffer alive.
+struct Verdict {
+  /// It is known once this has passed, and often sooner.
+  Fence due;
+  std::atomic<bool> is_known = false;
+  /// Earliest first. Read it only when it is known.
+  std::vector<std::shared_ptr<Failure>> failures;
+
+  [[nodiscard]] bool is_good() const { return is_known && failures.empty(); }
+  [[nodiscard]] bool is_bad() const { return is_known && !failures.empty(); }
+};
+
+/// A launch, a replay or a transfer. Its queue keeps it until it retires.
+class Command {
+ public:
+  virtual ~Command() = default;
+
+  /// Set when it is queued.
+  Fence fence;
+
+  /// Whether its verdicts are known. If it has finished but they depend on another queue, which has not yet
+  /// heard from its device, `missing` becomes the fence to wait for. The runtime's lock is held.
+  virtual bool settle(Fence& missing) = 0;
+  /// Lets go of what an observer may not destroy. The runtime's lock is not held.
+  virtual void retire() noexcept {}
+};
+
+}  // namespace kw::detail

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string_view>
+
+#include <kernway/providers/provider.hpp>
+
+#include "runtime/command.hpp"
+#include "runtime/fence.hpp"
+#include "runtime/lock.hpp"
+
+namespace kw::detail {
+
+class DeviceState;
+
+using PrintSink = std::function<void(std::string_view)>;
+
+/// A provider's queue and the commands in it. It lives as long as the process, so fences point to it freely.
+class QueueState {
+ public:
+  QueueState(DeviceState& device, std::unique_ptr<providers::Queue> queue, bool timed)
+      : device(device), timed(timed), queue_(std::move(queue)) {}
+
+  DeviceState& device;
+  const bool timed;
+
+  /// Queues the command behind `after`. `issue` hands it to the provider and returns its last ticket. The
+  /// caller holds a Claim, which keeps forks away.
+  void submit(Lock& lock, const Fences& after, std::shared_ptr<Command> command,
+              const std::function<providers::Ticket(providers::Queue&)>& issue);
+  /// Retires what is known to have finished, and waits if the queue is still too long.
+  void make_room(Lock& lock);
+
+  /// The runtime's lock is held.
+  [[nodiscard]] Fence last() { return {this, last_ticket_}; }
+  [[nodiscard]] providers::Ticket retired() const { return retired_; }
+
+  /// These two ask the device. The runtime's lock is not held.
+  void wait(providers::Ticket ticket);
+  void poll();
+
+ private:
+  void hold_back(const Fences& after);
+  /// The commands up to `finished` certainly have; later ones retire too if they can without a wait.
+  void retire(Lock& lock, providers::Ticket finished);
+
+  const std::unique_ptr<providers::Queue> queue_;
+
+  /// Keeps the calls that queue something apart. It is taken before the runtime's lock.
+  std::mutex issuing_;
+  Fences followed_;
+
+  std::deque<std::shared_ptr<Command>> commands_;
+  providers::Ticket last_ticket_ = 0;
+  std::atomic<providers::Ticket> retired_ = 0;
+};
+
+/// What the copies of one kw::Queue share. When it ends, its QueueState can serve another.
+class QueueLease {
+ public:
+  QueueLease(QueueState& queue, QueueId id) : queue(queue), id(id) {}
+  QueueLease(const QueueLease&) = delete;
+  QueueLease& operator=(const QueueLease&) = delete;
+  ~QueueLease();
+
+  QueueState& queue;
+  const QueueId id;
+  /// Guarded by the runtime's lock.
+  std::shared_ptr<const PrintSink> print_sink;
+};
+
+}  // namespace kw::detail
