@@ -1,15 +1,16 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
+find_program(KERNWAY_PYTEST NAMES pytest-3 pytest)
 
 if(KERNWAY_BUILD_CLI)
   add_subdirectory(cli)
+  add_subdirectory(printer)
 endif()
 add_subdirectory(conformance)
 add_subdirectory(diagnostics)
 add_subdirectory(host)
 add_subdirectory(random)
 
-find_program(KERNWAY_PYTEST NAMES pytest-3 pytest)
 add_subdirectory(compiler)
 add_subdirectory(cuda)
 add_subdirectory(docs)
