@@ -86,8 +86,9 @@ class Segments {
   /// Changes exactly that range.
   template <class Change>
   void update(const Range& range, Change change) {
-    const auto first = split_at(range.begin);
+    // In this order, because a split leaves the old entry with the upper part.
     const auto last = split_at(range.end);
+    const auto first = split_at(range.begin);
     for (auto entry = first; entry != last; ++entry) change(entry->second);
     if (by_end_.size() > 1) join_around(first, last);
   }
