@@ -15,3 +15,4 @@
 #include <kernway/runtime/queue.hpp>
 #include <kernway/runtime/selection.hpp>
 #include <kernway/runtime/sequence.hpp>
+#include <kernway/runtime/verify.hpp>

@@ -3,13 +3,18 @@ find_package(nlohmann_json REQUIRED)
 
 add_executable(kernway_cli
   binding.cpp command_line.cpp compile.cpp devices.cpp dtype.cpp main.cpp mapping.cpp npy.cpp numbers.cpp
-  output.cpp print.cpp python_literal.cpp repack.cpp run.cpp shape.cpp signals.cpp)
+  output.cpp print.cpp python_literal.cpp repack.cpp run.cpp shape.cpp signals.cpp
+  device_names.cpp job.cpp json.cpp verify.cpp)
 target_compile_options(kernway_cli PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
 target_include_directories(kernway_cli PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(kernway_cli PRIVATE Kernway::kernway fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(kernway_cli PROPERTIES
   OUTPUT_NAME kernway RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin CXX_EXTENSIONS OFF)
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS KERNWAY_VERSION="${PROJECT_VERSION}")
+cmake_path(ABSOLUTE_PATH KERNWAY_PLUGIN_DESTINATION BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}"
+  OUTPUT_VARIABLE plugin_folder)
+cmake_path(RELATIVE_PATH plugin_folder BASE_DIRECTORY "${CMAKE_INSTALL_FULL_BINDIR}")
+set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS "KERNWAY_PLUGIN_FOLDER_FROM_COMMAND=\"${plugin_folder}\"")
 # Optimising these header-only libraries takes long and speeds up nothing that a user would notice.
-set_source_files_properties(command_line.cpp devices.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(command_line.cpp json.cpp PROPERTIES COMPILE_OPTIONS -O0)
 add_dependencies(kernway_cli Kernway::compiler)

@@ -106,7 +106,8 @@ void Binding::load() {
     const ir::Layout& layout = parameter_->layout;
     if (!memory_) {
       memory_.emplace(mapping_.length, layout.size, layout.alignment);
-    } else if (!file_) {
+    } else {
+      // This also clears padding, and spares a device the download of a result that nobody wants.
       memory_->write_in_place([](std::span<std::byte> bytes) { std::ranges::fill(bytes, std::byte{0}); });
     }
     if (file_) memory_->update_in_place([&](std::span<std::byte> bytes) { file_->read(mapping_, bytes); });

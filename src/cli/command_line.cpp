@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <CLI/CLI.hpp>
 
+#include "base/cache_settings.hpp"
 #include "cli/numbers.hpp"
 #include "cli/output.hpp"
 #include "cli/usage_error.hpp"
@@ -16,9 +17,8 @@ namespace {
 
 /// Each run's time is kept for the median.
 constexpr std::uint64_t max_repeat = 1'000'000;
+constexpr std::uint64_t max_listed = 10'000;
 
-constexpr std::array<std::string_view, 6> device_kinds = {"auto",   "cpu",   "cuda",
-                                                          "opencl", "metal", "reference"};
 /// In the order of MathMode.
 constexpr std::array<std::string_view, 3> math_modes = {"strict", "precise", "fast"};
 constexpr std::array<std::string_view, 5> emit_kinds = {"ir", "asm", "cuda", "cubin", "opencl"};
@@ -89,10 +89,9 @@ Extent parse_group(const std::string& word) {
 }
 
 std::string parse_device(const std::string& word) {
-  const std::size_t colon = word.find(':');
-  const std::string_view kind = device_kinds[choose(word.substr(0, colon), device_kinds)];
+  const std::size_t colon = non_empty(word).find(':');
   if (colon == std::string::npos) return word;
-  return fmt::format("{}:{}", kind, parse_count(word.substr(colon + 1)));
+  return fmt::format("{}:{}", word.substr(0, colon), parse_count(word.substr(colon + 1)));
 }
 
 void add_source(CLI::App& app, std::filesystem::path& file, CompileOptions& options) {
@@ -113,7 +112,7 @@ void add_compile_options(CLI::App& app, CompileOptions& options) {
                  [&](auto& word) { options.definitions.push_back(non_empty(word)); }));
 }
 
-void add_run_options(CLI::App& app, RunCommand& run) {
+void add_kernel_options(CLI::App& app, KernelCommand& run) {
   add_source(app, run.file, run.compile);
   app.get_option("KERNEL")->required();
   const CLI::Option* arguments =
@@ -135,14 +134,73 @@ void add_run_options(CLI::App& app, RunCommand& run) {
   repeatable(add(app, "--print", "NAME", "Print a buffer afterwards", [&](auto& word) {
     if (std::ranges::count(run.prints, word) == 0) run.prints.push_back(word);
   }));
-  add(app, "--device", "D", "auto (the default), or a device that `kernway devices` lists",
-      [&](auto& word) { run.device = parse_device(word); });
   add(app, "--repeat", "N", "Run N times from the same data and report the median time", [&](auto& word) {
     run.repeat = parse_count(word);
     if (run.repeat == 0 || run.repeat > max_repeat) throw UsageError(fmt::format("give 1 to {}", max_repeat));
   });
-  app.add_flag("--json", run.json, "Print one JSON object with the time and the printed buffers");
+  app.add_flag("--json", run.json, "Print one JSON object instead of text");
   add_compile_options(app, run.compile);
+}
+
+void add_run_options(CLI::App& app, RunCommand& run) {
+  add_kernel_options(app, run);
+  add(app, "--device", "D", "auto (the default), or a device that `kernway devices` lists",
+      [&](auto& word) { run.device = parse_device(word); });
+}
+
+void add_verify_options(CLI::App& app, VerifyCommand& verify) {
+  add_kernel_options(app, verify);
+  repeatable(add(app, "--device", "D[,D]...",
+                 "Compare these with the first, or one with the CPU; by default all",
+                 [&](auto& word) { verify.devices.push_back(parse_device(word)); })
+                 ->delimiter(','));
+  const auto add_tolerance = [&](const char* name, double Tolerance::* field, const char* help) {
+    add(app, name, "X", help, [&verify, field](auto& word) {
+      verify.tolerance = verify.tolerance.value_or(Tolerance{});
+      *verify.tolerance.*field = parse_amount(word);
+    });
+  };
+  add_tolerance("--ulp", &Tolerance::ulp, "Floats agree within X ULP; the default follows the math mode");
+  add_tolerance("--rtol", &Tolerance::relative, "Floats agree within X times the reference's value");
+  add_tolerance("--atol", &Tolerance::absolute, "Floats agree within X, which is added to --rtol's share");
+  add(app, "--max-differences", "N", "List N differences of each buffer; the default is 5", [&](auto& word) {
+    verify.max_differences = parse_count(word);
+    if (verify.max_differences > max_listed) throw UsageError(fmt::format("give 0 to {}", max_listed));
+  });
+}
+
+void add_devices_options(CLI::App& app, DevicesCommand& devices) {
+  CLI::Option* one = add(app, "DEVICE", "", "Show all about this device, with its sensors",
+                         [&](auto& word) { devices.device = parse_device(word); });
+  app.add_flag("--json", devices.json, "Print a JSON array instead of text");
+  app.add_flag("--unavailable", devices.unavailable, "List only the providers that have no device")
+      ->excludes(one);
+  app.add_flag("--no-plugins", devices.no_plugins, "Load no provider plug-in");
+
+  DeviceSelectionCriteria& criteria = devices.criteria;
+  add(app, "--min-compute-capability", "X.Y", "Require a CUDA device of this version", [&](auto& word) {
+    try {
+      criteria.min_compute_capability = parse_amount(word);
+    } catch (const Error&) {
+      throw UsageError(fmt::format("'{}' is not a version from 0.0 to 99.9, such as 7.5", word));
+    }
+  });
+  add(app, "--min-memory,--min-memory-bytes", "SIZE", "Require this much memory, such as 8G",
+      [&](auto& word) {
+        const std::optional<std::uint64_t> size = cache::parse_size(word);
+        criteria.min_memory_bytes = size ? *size : parse_count(word);
+      });
+  app.add_flag("--require-tensor-cores", criteria.require_tensor_cores, "Require tensor cores");
+  app.add_flag("--require-unified-memory", criteria.require_unified_memory, "Require unified memory");
+  app.add_flag("--require-p2p", criteria.require_p2p, "Require a peer whose memory the device reaches");
+  const auto add_preference = [&](const char* name, bool& field, const char* help) {
+    app.add_flag(fmt::format("--prefer-{0},!--no-prefer-{0}", name), field,
+                 fmt::format("{}; {} by default", help, field ? "on" : "off"));
+  };
+  add_preference("tensor-cores", criteria.prefer_tensor_cores, "Devices with tensor cores come first");
+  add_preference("discrete", criteria.prefer_discrete, "Discrete devices come before integrated ones");
+  add_preference("largest-memory", criteria.prefer_largest_memory, "The most memory wins before the score");
+  add_preference("large-memory", criteria.prefer_large_memory, "Memory weighs in the score");
 }
 
 void add_emit_options(CLI::App& app, CompileCommand& compile) {
@@ -163,16 +221,18 @@ void add_emit_options(CLI::App& app, CompileCommand& compile) {
 }  // namespace
 
 std::optional<Command> parse_command_line(int argc, const char* const* argv) {
-  CLI::App app("Runs C++ kernels on the CPU's vector units and threads.", "kernway");
+  CLI::App app("Runs C++ kernels on the CPU, CUDA and OpenCL.", "kernway");
   app.set_version_flag("--version", "kernway " KERNWAY_VERSION);
   app.require_subcommand(0, 1);
   RunCommand run;
   add_run_options(*app.add_subcommand("run", "Compile a kernel and run it on numbers and .npy files"), run);
+  VerifyCommand verify;
+  add_verify_options(*app.add_subcommand("verify", "Run a kernel on every device and compare the results"),
+                     verify);
   CompileCommand compile;
   add_emit_options(*app.add_subcommand("compile", "Show the IR or the assembly of kernels"), compile);
   DevicesCommand devices;
-  app.add_subcommand("devices", "List the devices and their capabilities")
-      ->add_flag("--json", devices.json, "Print one JSON object");
+  add_devices_options(*app.add_subcommand("devices", "List and rank the devices, or show one"), devices);
 
   try {
     app.parse(argc, argv);
@@ -189,6 +249,7 @@ std::optional<Command> parse_command_line(int argc, const char* const* argv) {
   }
 
   if (app.got_subcommand("run")) return run;
+  if (app.got_subcommand("verify")) return verify;
   if (app.got_subcommand("devices")) return devices;
   if (!app.got_subcommand("compile")) throw UsageError("name a command\n\n" + app.help());
   return compile;

@@ -7,7 +7,7 @@
 
 namespace kw::cli {
 
-using Command = std::variant<RunCommand, CompileCommand, DevicesCommand>;
+using Command = std::variant<RunCommand, VerifyCommand, CompileCommand, DevicesCommand>;
 
 /// Answers --help and --version itself, and then returns nothing. Throws UsageError.
 std::optional<Command> parse_command_line(int argc, const char* const* argv);

@@ -8,21 +8,33 @@
 
 #include <kernway/runtime/launch_shape.hpp>
 #include <kernway/runtime/module.hpp>
+#include <kernway/runtime/selection.hpp>
+#include <kernway/runtime/verify.hpp>
 
 #include "cli/binding.hpp"
 
 namespace kw::cli {
 
-struct RunCommand {
+/// What `run` and `verify` share.
+struct KernelCommand {
   std::filesystem::path file;
   CompileOptions compile;  ///< Names one kernel.
-  std::string device = "auto";
   LaunchShape shape;
   std::vector<Assignment> arguments;
   std::vector<Assignment> saves;
   std::vector<std::string> prints;
   std::uint64_t repeat = 1;
   bool json = false;
+};
+
+struct RunCommand : KernelCommand {
+  std::string device = "auto";
+};
+
+struct VerifyCommand : KernelCommand {
+  std::vector<std::string> devices;
+  std::optional<Tolerance> tolerance;
+  std::size_t max_differences = VerifyOptions{}.max_differences;
 };
 
 struct CompileCommand {
@@ -34,10 +46,16 @@ struct CompileCommand {
 };
 
 struct DevicesCommand {
+  /// The one to show in detail.
+  std::optional<std::string> device;
+  DeviceSelectionCriteria criteria;
+  bool no_plugins = false;
+  bool unavailable = false;
   bool json = false;
 };
 
 void execute(const RunCommand& command);
+void execute(const VerifyCommand& command);
 void execute(const CompileCommand& command);
 void execute(const DevicesCommand& command);
 

@@ -1,87 +1,127 @@
+#include <algorithm>
+
 #include <fmt/format.h>
-#include <kernway/runtime/device.hpp>
-#include <nlohmann/json.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/device_names.hpp"
+#include "cli/json.hpp"
 #include "cli/output.hpp"
+#include "runtime/access.hpp"
+#include "runtime/ranking.hpp"
 
 namespace kw::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using Rows = std::vector<std::vector<std::string>>;
 
-template <class Enum>
-std::vector<std::string_view> names_of(const std::set<Enum>& values) {
-  std::vector<std::string_view> names;
-  names.reserve(values.size());
-  for (const Enum value : values) names.push_back(to_string(value));
-  return names;
-}
-
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-Json as_json(const DeviceCapabilities& facts) {
-  return {
-      {"device_type", to_string(facts.device_type)},
-      {"max_compute_units", facts.max_compute_units},
-      {"max_work_group_size", facts.max_work_group_size},
-      {"max_work_item_dimensions", facts.max_work_item_dimensions},
-      {"max_work_item_sizes", facts.max_work_item_sizes},
-      {"global_memory_size", facts.global_memory_size},
-      {"local_memory_size", facts.local_memory_size},
-      {"max_memory_allocation_size", facts.max_memory_allocation_size},
-      {"clock_frequency_mhz", or_null(facts.clock_frequency_mhz)},
-      {"timer_resolution_nanos", or_null(facts.timer_resolution_nanos)},
-      {"features", names_of(facts.features)},
-      {"supported_data_types", names_of(facts.supported_data_types)},
-      {"supports_double_precision", facts.supports_double_precision()},
-      {"supports_half_precision", facts.supports_half_precision()},
-      {"supports_unified_memory", facts.supports_unified_memory()},
-      {"supports_async_operations", facts.supports_async_operations},
-      {"vendor_properties", facts.vendor_properties},
-  };
-}
-
-Json as_json(const Device& device) {
-  return {
-      {"id", device.id()},
-      {"provider", device.provider()},
-      {"name", device.name()},
-      {"health", to_string(device.health())},
-      {"capabilities", as_json(device.capabilities())},
-  };
-}
-
-std::string as_text(const Device& device) {
-  const DeviceCapabilities& facts = device.capabilities();
-  std::string text = fmt::format("{}  {}\n", device.id(), device.name());
-  const auto row = [&](std::string_view label, auto&& value) {
-    text += fmt::format("  {:<24} {}\n", label, std::forward<decltype(value)>(value));
-  };
-  row("health", to_string(device.health()));
-  row("compute units", facts.max_compute_units);
-  row("memory", fmt::format("{} MiB", facts.global_memory_size >> 20));
-  row("shared memory per group", fmt::format("{} KiB", facts.local_memory_size >> 10));
-  row("items per group", facts.max_work_group_size);
-  row("features", fmt::join(names_of(facts.features), ", "));
-  row("data types", fmt::join(names_of(facts.supported_data_types), ", "));
-  for (const auto& [property, value] : facts.vendor_properties) row(property, value);
+/// Lines up the columns. The last may run over several lines.
+std::string table_of(const Rows& rows, std::size_t indent = 2) {
+  std::vector<std::size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(row.size());
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    std::string start(indent, ' ');
+    for (std::size_t i = 0; i + 1 < row.size(); ++i) start += fmt::format("{:<{}}  ", row[i], widths[i]);
+    text += start;
+    for (const char character : row.back()) {
+      text += character;
+      if (character == '\n') text.append(start.size(), ' ');
+    }
+    text += '\n';
+  }
   return text;
+}
+
+std::string rank_text(const DeviceListing& listing) {
+  return listing.rank != 0 ? std::to_string(listing.rank) : "-";
+}
+
+std::string overview_of(std::span<const DeviceListing> listings) {
+  Rows devices{{"RANK", "DEVICE", "TYPE", "UNITS", "CLOCK", "MEMORY", "HEALTH", "NAME"}};
+  Rows reasons;
+  for (const DeviceListing& listing : listings) {
+    const Device& device = listing.ranked.device;
+    const DeviceCapabilities& facts = device.capabilities();
+    devices.push_back(
+        {rank_text(listing), device.id(), std::string(to_string(facts.device_type)),
+         std::to_string(facts.max_compute_units),
+         facts.clock_frequency_mhz ? fmt::format("{:.0f} MHz", *facts.clock_frequency_mhz) : "-",
+         detail::size_text(facts.global_memory_size), std::string(to_string(device.health())),
+         device.name()});
+    reasons.push_back({device.id(), (listing.rank != 0 ? "" : "excluded: ") + listing.ranked.reason});
+  }
+  return fmt::format("{}\n{}:\n{}", table_of(devices, 0),
+                     listings.front().rank != 0 ? "Why this order" : "No device qualifies",
+                     table_of(reasons));
+}
+
+std::string table_of(const Facts& facts) {
+  Rows rows;
+  for (const auto& [name, value] : facts) rows.push_back({name, value});
+  return table_of(rows);
+}
+
+std::string details_of(const DeviceListing& listing) {
+  const Device& device = listing.ranked.device;
+  const Facts standing{{"health", std::string(to_string(device.health()))},
+                       {"rank", rank_text(listing)},
+                       {"reason", listing.ranked.reason}};
+  return fmt::format("{}  {}\n{}\nCapabilities:\n{}\nSensors:\n{}", device.id(), device.name(),
+                     table_of(standing), table_of(facts_of(device.capabilities())),
+                     table_of(facts_of(*listing.sensors)));
+}
+
+std::string table_of(std::span<const UnavailableProvider> providers) {
+  Facts reasons;
+  for (const auto& [name, reason] : providers) reasons.emplace_back(name, reason);
+  return "Unavailable:\n" + table_of(reasons);
+}
+
+std::vector<DeviceListing> list_devices(const DeviceSelectionCriteria& criteria,
+                                        detail::Discovery discovery) {
+  std::vector<DeviceListing> listings;
+  for (const RankedDevice& ranked : detail::ranked_devices(criteria, discovery)) {
+    listings.push_back({ranked, ranked.qualifies ? listings.size() + 1 : 0});
+  }
+  return listings;
+}
+
+DeviceListing inspect(const DevicesCommand& command, detail::Discovery discovery) {
+  const Device device =
+      is_automatic(*command.device)
+          ? detail::Access::construct<Device>(detail::best_device(command.criteria, discovery))
+          : device_named(*command.device, discovery);
+  DeviceSensors sensors;
+  try {
+    if (device.health() == Health::healthy) sensors = device.sensors();
+  } catch (const Error& error) {
+    write_diagnostics(fmt::format("kernway: cannot read the sensors: {}\n", error.what()));
+  }
+  const std::vector<DeviceListing> listings = list_devices(command.criteria, discovery);
+  DeviceListing listing = *std::ranges::find(listings, device, [](auto& each) { return each.ranked.device; });
+  listing.sensors = sensors;
+  return listing;
 }
 
 }  // namespace
 
 void execute(const DevicesCommand& command) {
-  if (!command.json) {
-    for (const Device& device : Device::all()) write_output(as_text(device));
-    return;
+  const auto discovery = command.no_plugins ? detail::Discovery::off : detail::Discovery::on;
+  if (command.unavailable) {
+    const std::vector<UnavailableProvider> missing = detail::missing_providers(discovery);
+    write_output(command.json ? json_of(missing) + "\n" : table_of(missing));
+  } else if (command.device) {
+    const DeviceListing listing = inspect(command, discovery);
+    write_output(command.json ? json_of(std::span(&listing, 1)) + "\n" : details_of(listing));
+  } else {
+    const std::vector<DeviceListing> listings = list_devices(command.criteria, discovery);
+    write_output(command.json
+                     ? json_of(listings) + "\n"
+                     : overview_of(listings) + "\n" + table_of(detail::missing_providers(discovery)));
   }
-  Json devices = Json::array();
-  for (const Device& device : Device::all()) devices.push_back(as_json(device));
-  write_output(devices.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
 }
 
 }  // namespace kw::cli

@@ -3,10 +3,12 @@
 #include <new>
 #include <string>
 
+#include "base/process.hpp"
 #include "cli/command_line.hpp"
 #include "cli/output.hpp"
 #include "cli/signals.hpp"
 #include "cli/usage_error.hpp"
+#include "runtime/catalog.hpp"
 
 namespace kw::cli {
 namespace {
@@ -22,17 +24,25 @@ int report(std::string message, int status) {
   return status;
 }
 
+const char* crash_advice(const Command& command) {
+  const KernelCommand* run = std::get_if<RunCommand>(&command);
+  if (run == nullptr) run = std::get_if<VerifyCommand>(&command);
+  if (run != nullptr && run->compile.unchecked) {
+    return "; run the kernel without --unchecked to find the bad access or division";
+  }
+  return std::holds_alternative<DevicesCommand>(command) ? "; if a plug-in did it, --no-plugins helps" : "";
+}
+
 int run_command(const Command& command) {
-  const auto* run = std::get_if<RunCommand>(&command);
-  const char* crash_advice = run != nullptr && run->compile.unchecked
-                                 ? "; run the kernel without --unchecked to find the bad access or division"
-                                 : "";
   return run_supervised(
       [&] {
+        if (const std::filesystem::path folder = current_executable().parent_path(); !folder.empty()) {
+          detail::set_plugin_install_folder((folder / KERNWAY_PLUGIN_FOLDER_FROM_COMMAND).lexically_normal());
+        }
         std::visit([](const auto& chosen) { execute(chosen); }, command);
         return 0;
       },
-      crash_advice);
+      crash_advice(command));
 }
 
 int run_and_report(int argc, const char* const* argv) {
@@ -52,6 +62,8 @@ int run_and_report(int argc, const char* const* argv) {
     return report(prefix + "out of memory", failure_status);
   } catch (const std::exception& error) {
     return report(prefix + error.what(), failure_status);
+  } catch (...) {
+    return report(prefix + "a plug-in threw an exception that gives no reason", failure_status);
   }
 }
 

@@ -143,6 +143,15 @@ std::vector<std::uint64_t> parse_counts(std::string_view text, char separator) {
   }
 }
 
+double parse_amount(std::string_view text) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size() || !std::isfinite(value) || value < 0) {
+    throw UsageError(fmt::format("'{}' is not a finite number of 0 or more", text));
+  }
+  return value;
+}
+
 bool is_scalar(const ir::Layout& layout) {
   return layout.kind != Kind::array && layout.kind != Kind::record && layout.kind != Kind::opaque;
 }

@@ -14,6 +14,9 @@ std::uint64_t parse_count(std::string_view text);
 
 std::vector<std::uint64_t> parse_counts(std::string_view text, char separator);
 
+/// A finite number of 0 or more.
+double parse_amount(std::string_view text);
+
 bool is_scalar(const ir::Layout& layout);
 
 /// The bits of a number, `true`, `false` or an enumerator's name as a value of a scalar type.

@@ -1,165 +1,126 @@
-#include <sys/sysinfo.h>
-
 #include <algorithm>
-#include <chrono>
-#include <deque>
 
 #include <fmt/format.h>
-#include <kernway/runtime/device.hpp>
+#include <kernway/runtime/queue.hpp>
 
-#include "base/files.hpp"
 #include "cli/commands.hpp"
+#include "cli/device_names.hpp"
+#include "cli/job.hpp"
 #include "cli/output.hpp"
 #include "cli/print.hpp"
-#include "cli/signals.hpp"
 #include "cli/usage_error.hpp"
-#include "runtime/reflection.hpp"
+#include "runtime/access.hpp"
 
 namespace kw::cli {
 namespace {
 
-using Milliseconds = std::chrono::duration<double, std::milli>;
+/// Launches a job on the named device or, for `auto`, on the best that can run it.
+class Runner {
+ public:
+  Runner(const RunCommand& command, Device device, Job& job)
+      : command_(command), device_(device), job_(job), arguments_(job.load(1)) {}
 
-const Binding& find_buffer(std::span<const Binding> bindings, const std::string& name, const char* option) {
-  std::vector<std::string> buffers;
-  for (const Binding& binding : bindings) {
-    if (!binding.parameter().is_buffer) continue;
-    if (binding.name() == name) return binding;
-    buffers.push_back(binding.name());
-  }
-  throw UsageError(fmt::format("{}: the kernel has no buffer '{}'; it has {}", option, name,
-                               buffers.empty() ? "none" : fmt::format("{}", fmt::join(buffers, ", "))));
-}
+  [[nodiscard]] const Device& device() const { return device_; }
 
-void check_output_paths(const RunCommand& command) {
-  for (auto save = command.saves.begin(); save != command.saves.end(); ++save) {
-    const auto shares_path = [&](const Assignment& other) { return is_same_path(other.value, save->value); };
-    if (std::any_of(command.saves.begin(), save, shares_path)) {
-      throw UsageError(fmt::format("--save names '{}' twice; give each buffer its own file", save->value));
+  /// Every run starts from the same data, so the buffers end as after a single one.
+  Milliseconds median_time() {
+    std::vector<Milliseconds> times{launch_first().duration()};
+    while (times.size() < command_.repeat) {
+      for (Binding& binding : job_.bindings()) {
+        if (binding.parameter().is_buffer && binding.parameter().writes) binding.load();
+      }
+      times.emplace_back(queue_->launch(job_.kernel(), command_.shape, arguments_).duration());
     }
-    if (is_same_path(save->value, command.file)) {
-      throw UsageError(fmt::format("--save would overwrite the source file '{}'", save->value));
+    std::ranges::sort(times);
+    return (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
+  }
+
+  [[nodiscard]] std::string passed_over_as_json() const {
+    std::vector<std::string> objects;
+    objects.reserve(passed_over_.size());
+    for (const auto& [device, reason] : passed_over_) {
+      objects.push_back(
+          fmt::format(R"({{"device": {}, "reason": {}}})", json_string(device.id()), json_string(reason)));
     }
-    check_writable(save->value);
+    return fmt::format("[{}]", fmt::join(objects, ", "));
   }
-}
 
-/// Linux grants more memory than it has, and stalls the whole machine when a program then uses it.
-void check_memory(std::span<const Binding> bindings) {
-  struct sysinfo machine{};
-  ::sysinfo(&machine);
-  const std::uint64_t memory = std::uint64_t{machine.totalram + machine.totalswap} * machine.mem_unit;
-  std::uint64_t needed = 0;
-  for (const Binding& binding : bindings) {
-    needed += binding.size_bytes();
-    if (needed <= memory) continue;
-    throw Error(fmt::format("with argument '{}' the buffers take {} MB, but this machine has {} MB of memory",
-                            binding.name(), needed / 1'000'000, memory / 1'000'000));
+ private:
+  Event launch_first() {
+    for (;;) {
+      try {
+        queue_.emplace(device_, QueueOptions{.timed = true});
+        if (command_.json) queue_->redirect_printf(write_diagnostics);
+        return queue_->launch(job_.kernel(), command_.shape, arguments_);
+      } catch (const UnsupportedError& error) {
+        if (!move_on(error)) throw;
+      } catch (const DeviceError& error) {
+        if (error.effect() != FailureEffect::not_started || !move_on(error)) throw;
+      }
+    }
   }
-}
 
-void check_bindings(const RunCommand& command, std::span<const Binding> bindings) {
-  for (const Assignment& save : command.saves) find_buffer(bindings, save.name, "--save");
-  for (const std::string& name : command.prints) find_buffer(bindings, name, "--print");
+  bool move_on(const Error& cause) {
+    if (!is_automatic(command_.device)) return false;
+    passed_over_.emplace_back(device_, cause.what());
+    for (const auto& [next, qualifies, reason] : rank_devices()) {
+      if (!qualifies || std::ranges::count(passed_over_, next, &Refusal::first) != 0) continue;
+      write_diagnostics(fmt::format("kernway: passing over {}: {}\n", device_.id(), cause.what()));
+      device_ = next;
+      return true;
+    }
+    return false;
+  }
+
+  using Refusal = std::pair<Device, std::string>;
+
+  const RunCommand& command_;
+  Device device_;
+  Job& job_;
+  const std::vector<Argument> arguments_;
+  std::optional<Queue> queue_;
+  std::vector<Refusal> passed_over_;
+};
+
+void check_repeatable(std::span<const Binding> bindings) {
   for (const Binding& binding : bindings) {
-    if (command.repeat == 1 || !binding.parameter().writes || binding.can_load_again()) continue;
+    if (!binding.parameter().writes || binding.can_load_again()) continue;
     throw UsageError(fmt::format("--repeat reads '{}' again for each run, so it needs a file, not a pipe",
                                  binding.name()));
   }
-  check_memory(bindings);
-}
-
-/// Every run starts from the same data, so the buffers end as after a single one. Returns the median time.
-Milliseconds launch(const RunCommand& command, const Device& device, const Kernel& kernel,
-                    std::span<Binding> bindings) {
-  std::vector<Argument> arguments;
-  for (Binding& binding : bindings) {
-    binding.load();
-    arguments.push_back(binding.argument());
-  }
-  const Queue queue(device, {.timed = true});
-  std::vector<Milliseconds> times;
-  for (std::uint64_t run = 0; run < command.repeat; ++run) {
-    for (Binding& binding : bindings) {
-      if (run > 0 && binding.parameter().is_buffer && binding.parameter().writes) binding.load();
-    }
-    times.emplace_back(queue.launch(kernel, command.shape, arguments).duration());
-  }
-  std::ranges::sort(times);
-  return (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
-}
-
-/// No file is replaced until all are written.
-void save(std::span<const Assignment> saves, std::span<const Binding> bindings) {
-  // A write to a pipe may block for ever, and must then stay open to Ctrl-C.
-  const auto is_stream = [](const Assignment& save) { return std::filesystem::is_other(save.value); };
-  std::optional<DeferredStop> deferred;
-  if (std::ranges::none_of(saves, is_stream)) deferred.emplace();
-
-  std::deque<AtomicFileWriter> files;
-  for (const auto& [name, path] : saves) {
-    const Binding& binding = find_buffer(bindings, name, "--save");
-    AtomicFileWriter& file = files.emplace_back(path);
-    file.write(npy_header(binding.mapping().type));
-    binding.buffer().read_in_place([&](std::span<const std::byte> memory) {
-      pack(binding.mapping(), memory, [&](std::span<const std::byte> chunk) {
-        DeferredStop::throw_if_requested();
-        file.write({reinterpret_cast<const char*>(chunk.data()), chunk.size()});
-      });
-    });
-  }
-  for (AtomicFileWriter& file : files) file.commit();
-}
-
-void print(std::span<const Binding> bindings, const std::string& name, Notation notation) {
-  const Binding& binding = find_buffer(bindings, name, "--print");
-  binding.buffer().read_in_place(
-      [&](std::span<const std::byte> memory) { print_array(binding.mapping(), memory, notation); });
-}
-
-void report_as_json(const RunCommand& command, const Device& device, const Kernel& kernel, Milliseconds time,
-                    std::span<const Binding> bindings) {
-  write_output(fmt::format(
-      R"({{"kernel": {}, "provider": {}, "device": {}, "attempts": 1, "repeat": {}, "kernel_ms": {:.6f}, )"
-      R"("values": {{)",
-      json_string(kernel.name()), json_string(device.provider()), json_string(device.id()), command.repeat,
-      time.count()));
-  const char* separator = "";
-  for (const std::string& name : command.prints) {
-    write_output(fmt::format("{}{}: ", std::exchange(separator, ", "), json_string(name)));
-    print(bindings, name, Notation::json);
-  }
-  write_output("}}\n");
-}
-
-void report_as_text(const RunCommand& command, const Device& device, const Kernel& kernel, Milliseconds time,
-                    std::span<const Binding> bindings) {
-  for (const std::string& name : command.prints) {
-    write_output(name + " =");
-    print(bindings, name, Notation::text);
-    write_output("\n");
-  }
-  flush_output();
-  if (command.repeat == 1) return;
-  write_diagnostics(fmt::format("{} on {}: {:.3f} ms, the median of {} runs\n", kernel.name(), device.id(),
-                                time.count(), command.repeat));
 }
 
 }  // namespace
 
 void execute(const RunCommand& command) {
-  check_output_paths(command);
-  const Device device(command.device);
-  const Module module(command.file, command.compile);
-  write_diagnostics(module.warnings());
-  const Kernel kernel = module.kernel(command.compile.kernels.front());
-  std::vector<Binding> bindings = bind_arguments(kernel.name(), parameters_of(kernel), command.arguments);
-  check_bindings(command, bindings);
+  const Device first_choice = device_named(command.device);
+  if (first_choice.health() != Health::healthy) {
+    throw Error(fmt::format("device {} cannot be used: {}", first_choice.id(),
+                            detail::Access::state(first_choice)->defect()));
+  }
+  Job job(command);
+  if (command.repeat > 1) check_repeatable(job.bindings());
+  Runner runner(command, first_choice, job);
+  const Milliseconds time = runner.median_time();
+  job.save();
 
-  if (command.json) device.redirect_printf(write_diagnostics);
-  const Milliseconds time = launch(command, device, kernel, bindings);
-  save(command.saves, bindings);
-  (command.json ? report_as_json : report_as_text)(command, device, kernel, time, bindings);
+  const std::string& kernel = job.kernel().name();
+  const Device& device = runner.device();
+  if (command.json) {
+    write_output(fmt::format(
+        R"({{"kernel": {}, "provider": {}, "device": {}, "attempts": 1, "passed_over": {}, "repeat": {}, )"
+        R"("kernel_ms": {:.6f}, "values": )",
+        json_string(kernel), json_string(device.provider()), json_string(device.id()),
+        runner.passed_over_as_json(), command.repeat, time.count()));
+    job.print_as_json();
+    write_output("}\n");
+    return;
+  }
+  job.print_as_text();
+  flush_output();
+  if (command.repeat == 1) return;
+  write_diagnostics(fmt::format("{} on {}: {:.3f} ms, the median of {} runs\n", kernel, device.id(),
+                                time.count(), command.repeat));
 }
 
 }  // namespace kw::cli

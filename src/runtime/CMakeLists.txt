@@ -7,6 +7,7 @@ kernway_add_layer(runtime
     call.cpp
     catalog.cpp
     claim.cpp
+    comparison.cpp
     compiler_cache.cpp
     compiler_client.cpp
     device.cpp
@@ -30,6 +31,9 @@ kernway_add_layer(runtime
     selection.cpp
     sequence.cpp
     submission.cpp
+    tolerance.cpp
+    verify.cpp
+    verify_report.cpp
   USES kernway_base kernway_image kernway_ir kernway_providers)
 target_link_libraries(kernway_runtime PRIVATE Threads::Threads)
 

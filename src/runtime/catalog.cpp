@@ -249,6 +249,10 @@ DeviceState& find_device(std::string_view name, Discovery discovery) {
   return *in_order(field).front();
 }
 
+void check_provider_name(std::string_view name, Discovery discovery) {
+  if (name != "auto" && find_shelf(name, discovery) == nullptr) refuse_device_name(name, discovery);
+}
+
 DeviceState& best_device(const DeviceSelectionCriteria& criteria, Discovery discovery) {
   Shelf& opencl = opencl_shelf();
   Field field = field_without_opencl(discovery);

@@ -18,6 +18,9 @@ enum class Discovery : std::uint8_t { on, off };
 /// `auto`, a provider or an id. Throws kw::Error if there is no such device.
 DeviceState& find_device(std::string_view name, Discovery discovery = Discovery::on);
 
+/// Throws kw::Error, listing the choices, unless the name is `auto` or that of a provider, available or not.
+void check_provider_name(std::string_view name, Discovery discovery = Discovery::on);
+
 /// The first of the ranking that opens. Throws kw::Error, saying what each device lacks, if there is none.
 DeviceState& best_device(const DeviceSelectionCriteria& criteria, Discovery discovery = Discovery::on);
 

@@ -32,6 +32,8 @@ MinComputeCapability::MinComputeCapability(int major, int minor) : value_{major,
 
 MinComputeCapability::MinComputeCapability(double version) : MinComputeCapability(version_of(version)) {}
 
+Device::Device(const DeviceSelectionCriteria& criteria) : Device(detail::best_device(criteria)) {}
+
 std::vector<RankedDevice> rank_devices(const DeviceSelectionCriteria& criteria) {
   return detail::ranked_devices(criteria, detail::Discovery::on);
 }

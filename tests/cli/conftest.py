@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -8,11 +9,42 @@ import pytest
 BUILD = Path(os.environ.get("KERNWAY_BUILD", Path(__file__).parents[2] / "build/release")).resolve()
 KERNWAY = BUILD / "bin/kernway"
 KERNELS = Path(__file__).with_name("kernels.hpp")
+FAKE_PLUGIN = BUILD / "tests/devices/libkernway_fake_provider.so"
+POCL = Path("/etc/OpenCL/vendors/pocl.icd")
 
 
 @pytest.fixture(autouse=True)
-def _in_empty_folder(tmp_path, monkeypatch):
+def _in_empty_folder_with_the_cpu_alone(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(KERNELS.parent))
+    monkeypatch.setenv("KERNWAY_CACHE_DIR", str(BUILD / "tests/cli/cache"))
+    monkeypatch.delenv("KERNWAY_PROVIDER_PATH", raising=False)
+
+
+@pytest.fixture
+def pocl(monkeypatch, tmp_path_factory):
+    """Makes PoCL the only OpenCL driver, and gives the folder that lists it."""
+    if not POCL.exists():
+        pytest.skip("PoCL is not installed")
+    vendors = tmp_path_factory.mktemp("vendors")
+    (vendors / POCL.name).write_bytes(POCL.read_bytes())
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(vendors))
+    monkeypatch.setenv("POCL_CACHE_DIR", str(BUILD / "tests/cli/pocl-cache"))
+    return vendors
+
+
+@pytest.fixture
+def fake(monkeypatch):
+    """Adds devices of tests/devices/fake_provider.cpp. `patch` lists (argument, offset, bytes) to be stored."""
+
+    def add(devices, patch=()):
+        words = [f"{argument} {at + i} {byte}" for argument, at, data in patch for i, byte in enumerate(bytes(data))]
+        monkeypatch.setenv("KERNWAY_PROVIDER_PATH", str(FAKE_PLUGIN))
+        monkeypatch.setenv("FAKE_DEVICES", devices)
+        monkeypatch.setenv("FAKE_PATCH", " ".join(words))
+
+    return add
 
 
 def execute(*command, status=0, **options):
@@ -26,6 +58,15 @@ def execute(*command, status=0, **options):
 
 def kernway(*words, **options):
     return execute(KERNWAY, *words, **options)
+
+
+def devices(*words):
+    return json.loads(kernway("devices", "--json", *words).stdout)
+
+
+def ids(*words):
+    """Of the devices that qualify, best first."""
+    return [device["id"] for device in devices(*words) if device["rank"]]
 
 
 def run_words(kernel, *words, items=1):

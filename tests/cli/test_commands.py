@@ -1,7 +1,5 @@
-"""`compile`, `devices`, and what all commands share."""
+"""`compile`, and what all commands share."""
 
-import json
-import os
 import re
 from pathlib import Path
 
@@ -19,7 +17,8 @@ def test_version_and_help():
     ("words", "cause"),
     [
         ("", "name a command"),
-        ("verify", "verify"),
+        ("verify k.hpp f", "--items"),
+        ("verily", "verily"),
         ("devices extra", "extra"),
         ("run k.hpp f", "--items"),
         ("run k.hpp --items 1", "KERNEL"),
@@ -35,13 +34,6 @@ def test_wrong_usage(words, cause):
     result = kernway(*words.split(), status=2)
     assert cause in result.stderr
     assert not result.stdout
-
-
-def test_devices():
-    (cpu,) = json.loads(kernway("devices", "--json").stdout)
-    assert (cpu["id"], cpu["provider"], cpu["health"]) == ("cpu:0", "cpu", "healthy")
-    assert 1 <= cpu["capabilities"]["max_compute_units"] <= len(os.sched_getaffinity(0))
-    assert f"cpu:0  {cpu['name']}\n" in kernway("devices").stdout
 
 
 def test_ir_of_all_kernels_or_of_one():

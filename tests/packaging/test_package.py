@@ -13,6 +13,8 @@ HERE = Path(__file__).resolve().parent
 CMAKE = os.environ["CMAKE"]
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(("KERNWAY_", "MAKE"))}
 ENVIRONMENT["LC_ALL"] = "C"
+# The programs see no GPU and no OpenCL driver, and keep nothing between runs.
+ENVIRONMENT |= {"CUDA_VISIBLE_DEVICES": "", "OCL_ICD_VENDORS": str(HERE), "KERNWAY_CACHE_SIZE": "0"}
 
 
 def run(*command, succeeds=True):
@@ -117,7 +119,7 @@ def test_only_a_module_needs_the_compiler(consumer, prefix):
         assert re.match("cannot find kernway-compiler|-8192", consumer.output(kernels))
     finally:
         hidden.rename(compiler)
-    assert not re.search("LLVM|clang", run("ldd", consumer.binary / "app"))
+    assert not re.search("LLVM|clang|OpenCL|cuda|nvrtc|nvidia", run("ldd", consumer.binary / "app"))
 
 
 def test_a_forgotten_kernel_is_a_link_error(consumer):
@@ -130,6 +132,31 @@ def test_a_plugin_of_one_file_loads_and_unloads(consumer):
     consumer.build("--target", "plugin", "plugin_host")
     output = run(consumer.binary / "plugin_host", consumer.binary / "libplugin.so")
     assert output.split() == [f"{math.tan(0.7):f}"] * 3
+
+
+@pytest.mark.parametrize("consumer", ["Ninja"], indirect=True)
+def test_the_example_provider_builds_installs_and_runs_kernels(consumer, tmp_path, prefix):
+    project = Project(tmp_path, prefix)
+    shutil.copytree(HERE.parents[1] / "examples/provider", project.source)
+    project.configure()
+    project.build()
+    assert "kw::providers::cpu" not in run("nm", "--demangle", project.binary / "libtoy.so")
+
+    def saxpy(count, *words, **options):
+        kernels = HERE.parents[1] / "examples/saxpy/kernels.hpp"
+        command = [prefix / "bin/kernway", "run", kernels, "saxpy", "--items", "2", "--device", "toy"]
+        return run(*command, "a=2", f"x=zeros:{count}", "y=zeros:2", *words, **options)
+
+    assert "no device 'toy'" in saxpy(2, succeeds=False)
+    run(CMAKE, "--install", project.binary)
+    try:
+        assert '"provider": "toy"' in saxpy(2, "--json")
+        assert "read x[1], but x has 1 element" in saxpy(1, succeeds=False)
+        assert "memory" in saxpy(2 * 10**7, succeeds=False)
+        consumer.build("--target", "on_toy")
+        assert run(consumer.binary / "on_toy") == "toy:0 agrees\n"
+    finally:
+        shutil.rmtree(next(prefix.glob("lib*/**/kernway/providers")))
 
 
 def test_the_tutorial_prints_what_it_says(tmp_path, prefix):

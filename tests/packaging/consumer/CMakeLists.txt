@@ -33,3 +33,7 @@ kernway_add_kernels(plugin plugin.cpp)
 target_link_libraries(plugin PRIVATE Kernway::kernway)
 add_executable(plugin_host EXCLUDE_FROM_ALL plugin_host.cpp)
 target_link_libraries(plugin_host PRIVATE ${CMAKE_DL_LIBS})
+
+add_executable(on_toy EXCLUDE_FROM_ALL on_toy.cpp)
+kernway_add_kernels(on_toy on_toy.cpp)
+target_link_libraries(on_toy PRIVATE Kernway::kernway)

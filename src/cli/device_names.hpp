@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+#include <kernway/runtime/device.hpp>
+
+#include "runtime/catalog.hpp"
+
+namespace kw::cli {
+
+/// A word that names no provider is a UsageError. A provider that lacks the device is a kw::Error.
+Device device_named(std::string_view name, detail::Discovery discovery = detail::Discovery::on);
+
+/// Whether the name leaves the choice of a device to Kernway.
+inline bool is_automatic(std::string_view name) { return name == "auto"; }
+
+}  // namespace kw::cli
