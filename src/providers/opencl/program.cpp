@@ -26,6 +26,14 @@ std::string options_for(const DeviceInfo& device, const printer::Source& source)
   return options;
 }
 
+bool is_worth_keeping(const Driver& driver, const printer::Source& source) {
+  // Oclgrind needs the source to quote it in its reports.
+  if (driver.kind() != Driver::Kind::pocl) return driver.kind() != Driver::Kind::oclgrind;
+  // A binary starts faster than PoCL's own cache, but to make one it compiles every kernel once more.
+  constexpr std::size_t short_text = 16384;
+  return source.kernels.size() == 1 && source.text.size() < short_text;
+}
+
 cl_int build(const Context& context, cl_program program, const std::string& options) {
   const SignalKeeper signals;
   return context.driver->clBuildProgram(program, 1, &context.device.id, options.c_str(), nullptr, nullptr);
@@ -60,9 +68,7 @@ std::string binary_of(const Driver& driver, cl_program program) {
 Build build_program(const Context& context, const printer::Source& source) {
   const Driver& driver = context.driver;
   const std::string options = options_for(context.device, source);
-  // PoCL has a cache of its own, and to hand out a binary it first compiles every kernel, used or not.
-  // Oclgrind quotes the source in its reports.
-  const bool keeps_binary = driver.kind() == Driver::Kind::other;
+  const bool keeps_binary = is_worth_keeping(driver, source);
   const cache::Key key = printed::cache_key_of("opencl", source).add(options).add(context.device.toolchain);
   if (const std::optional<std::string> binary = keeps_binary ? cache::get(key) : std::nullopt) {
     if (auto program = program_from_binary(context, *binary, options)) return {std::move(program)};
@@ -82,8 +88,9 @@ Build build_program(const Context& context, const printer::Source& source) {
   }
   context.check(status, "compile a program");
 
-  if (const std::string binary = keeps_binary ? binary_of(driver, program.get()) : ""; !binary.empty()) {
-    cache::put(key, binary);
+  if (keeps_binary) {
+    const SignalKeeper signals;
+    if (const std::string binary = binary_of(driver, program.get()); !binary.empty()) cache::put(key, binary);
   }
   return {std::move(program)};
 }
