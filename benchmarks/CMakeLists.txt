@@ -20,3 +20,4 @@ set_target_properties(kernway_bench PROPERTIES
   OUTPUT_NAME kernway-bench RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 add_subdirectory(gpu)
+add_subdirectory(startup)
