@@ -220,7 +220,10 @@ Removal Folder::trim(std::uint64_t bytes) const {
     removal.entries += 1;
     removal.bytes += entry.bytes;
   }
-  if (!usage || !append_usage(usage, usage_heading.size(), total)) ::unlinkat(folder_.get(), usage_name, 0);
+  // Without a count, the next write lists the entries.
+  if (total == 0 || !usage || !append_usage(usage, usage_heading.size(), total)) {
+    ::unlinkat(folder_.get(), usage_name, 0);
+  }
   return removal;
 }
 

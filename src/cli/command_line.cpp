@@ -218,6 +218,21 @@ void add_emit_options(CLI::App& app, CompileCommand& compile) {
   add_compile_options(app, compile.compile);
 }
 
+void add_cache_options(CLI::App& app, CacheCommand& command) {
+  add(app, "ACTION", "", "show (the default), trim or clear", [&](auto& word) {
+    constexpr std::array<std::string_view, 3> actions{"show", "trim", "clear"};
+    command.action = static_cast<CacheCommand::Action>(choose(word, actions));
+  });
+  add(app, "SIZE", "", "For trim: keep at most this much, such as 200M; by default the limit",
+      [&](auto& word) {
+        if (command.action != CacheCommand::Action::trim)
+          throw UsageError("only `kernway cache trim` takes a size");
+        command.size = cache::parse_size(word);
+        if (!command.size) throw UsageError(fmt::format("'{}' is not a size such as 200M or 2G", word));
+      });
+  app.add_flag("--json", command.json, "Print one JSON object");
+}
+
 }  // namespace
 
 std::optional<Command> parse_command_line(int argc, const char* const* argv) {
@@ -233,6 +248,8 @@ std::optional<Command> parse_command_line(int argc, const char* const* argv) {
   add_emit_options(*app.add_subcommand("compile", "Show the IR or the assembly of kernels"), compile);
   DevicesCommand devices;
   add_devices_options(*app.add_subcommand("devices", "List and rank the devices, or show one"), devices);
+  CacheCommand cache;
+  add_cache_options(*app.add_subcommand("cache", "Show, trim or clear the cache of compiled kernels"), cache);
 
   try {
     app.parse(argc, argv);
@@ -251,6 +268,7 @@ std::optional<Command> parse_command_line(int argc, const char* const* argv) {
   if (app.got_subcommand("run")) return run;
   if (app.got_subcommand("verify")) return verify;
   if (app.got_subcommand("devices")) return devices;
+  if (app.got_subcommand("cache")) return cache;
   if (!app.got_subcommand("compile")) throw UsageError("name a command\n\n" + app.help());
   return compile;
 }

@@ -3,11 +3,12 @@
 #include <optional>
 #include <variant>
 
+#include "cli/cache.hpp"
 #include "cli/commands.hpp"
 
 namespace kw::cli {
 
-using Command = std::variant<RunCommand, VerifyCommand, CompileCommand, DevicesCommand>;
+using Command = std::variant<RunCommand, VerifyCommand, CompileCommand, DevicesCommand, CacheCommand>;
 
 /// Answers --help and --version itself, and then returns nothing. Throws UsageError.
 std::optional<Command> parse_command_line(int argc, const char* const* argv);

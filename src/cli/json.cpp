@@ -167,6 +167,21 @@ std::string json_of(std::span<const UnavailableProvider> providers) {
   return dump(array, 2);
 }
 
+std::string json_of(const CacheStatus& status, const std::optional<CacheUsage>& removed) {
+  const auto text_or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  Json json{{"directory", text_or_null(status.directory.string())},
+            {"limit_bytes", status.limit_bytes},
+            {"entries", status.total.entries},
+            {"bytes", status.total.bytes},
+            {"kinds", Json::object()},
+            {"problem", text_or_null(status.problem)}};
+  for (const auto& [kind, usage] : status.kinds) {
+    json["kinds"][kind] = {{"entries", usage.entries}, {"bytes", usage.bytes}};
+  }
+  if (removed) json.update({{"removed_entries", removed->entries}, {"removed_bytes", removed->bytes}});
+  return dump(json);
+}
+
 std::string json_members_of(const Verification& verification, std::size_t repeat) {
   Json object{{"kernel", verification.kernel},
               {"passed", verification.passed},

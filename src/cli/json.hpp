@@ -1,4 +1,5 @@
-// The JSON of devices and verifications. One source file builds it all, as the library is slow to compile.
+// The JSON of devices, the cache and verifications. One source file builds it all, as the library is slow to
+// compile.
 #pragma once
 
 #include <optional>
@@ -7,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <kernway/runtime/cache.hpp>
 #include <kernway/runtime/selection.hpp>
 #include <kernway/runtime/verify.hpp>
 
@@ -21,6 +23,7 @@ struct DeviceListing {
 
 std::string json_of(std::span<const DeviceListing> devices);
 std::string json_of(std::span<const UnavailableProvider> providers);
+std::string json_of(const CacheStatus& status, const std::optional<CacheUsage>& removed);
 /// The members of an object, without its braces.
 std::string json_members_of(const Verification& verification, std::size_t repeat);
 
