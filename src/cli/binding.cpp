@@ -83,7 +83,7 @@ void Binding::interpret() {
   } else if (takes_number && !value.ends_with(".npy") && !(value.starts_with('/') && exists(value))) {
     number_ = parse_scalar(value, layout);
     return;
-  } else if (is_number(value) && !exists(value)) {
+  } else if ((is_number(value) || value.starts_with("zeros")) && !value.ends_with(".npy") && !exists(value)) {
     throw UsageError(parameter_->is_buffer
                          ? fmt::format("a buffer of {} needs a .npy file or zeros:N", layout.name)
                          : fmt::format("{} needs a .npy file that holds one value", layout.name));
@@ -105,7 +105,8 @@ void Binding::load() {
   quoting_assignment([&] {
     const ir::Layout& layout = parameter_->layout;
     if (!memory_) {
-      memory_.emplace(mapping_.length, layout.size, layout.alignment);
+      // Reading reserves the memory now, while a failure can still name the argument.
+      memory_.emplace(mapping_.length, layout.size, layout.alignment).read_in_place([](auto /*bytes*/) {});
     } else {
       // This also clears padding, and spares a device the download of a result that nobody wants.
       memory_->write_in_place([](std::span<std::byte> bytes) { std::ranges::fill(bytes, std::byte{0}); });

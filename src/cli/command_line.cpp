@@ -75,7 +75,12 @@ std::vector<Assignment> parse_arguments(std::span<const std::string> words) {
 }
 
 Extent parse_extent(const std::string& word) {
-  const std::vector<std::uint64_t> counts = parse_counts(word, ',');
+  std::vector<std::uint64_t> counts;
+  try {
+    counts = parse_counts(word, ',');
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("{}; write X, X,Y or X,Y,Z", error.what()));
+  }
   if (counts.size() == 1) return {counts[0]};
   if (counts.size() == 2) return {counts[0], counts[1]};
   if (counts.size() == 3) return {counts[0], counts[1], counts[2]};
@@ -185,11 +190,11 @@ void add_devices_options(CLI::App& app, DevicesCommand& devices) {
       throw UsageError(fmt::format("'{}' is not a version from 0.0 to 99.9, such as 7.5", word));
     }
   });
-  add(app, "--min-memory,--min-memory-bytes", "SIZE", "Require this much memory, such as 8G",
-      [&](auto& word) {
-        const std::optional<std::uint64_t> size = cache::parse_size(word);
-        criteria.min_memory_bytes = size ? *size : parse_count(word);
-      });
+  add(app, "--min-memory", "SIZE", "Require this much memory, such as 8G", [&](auto& word) {
+    const std::optional<std::uint64_t> size = cache::parse_size(word);
+    if (!size) throw UsageError(fmt::format("'{}' is not a size such as 4096, 512M or 8G", word));
+    criteria.min_memory_bytes = *size;
+  });
   app.add_flag("--require-tensor-cores", criteria.require_tensor_cores, "Require tensor cores");
   app.add_flag("--require-unified-memory", criteria.require_unified_memory, "Require unified memory");
   app.add_flag("--require-p2p", criteria.require_p2p, "Require a peer whose memory the device reaches");

@@ -145,6 +145,12 @@ Json as_json(const DeviceVerification& run) {
 
 }  // namespace
 
+std::string json_of(std::span<const PassedOver> devices) {
+  Json array = Json::array();
+  for (const auto& [device, reason] : devices) array.push_back({{"device", device.id()}, {"reason", reason}});
+  return dump(array);
+}
+
 std::string json_of(std::span<const DeviceListing> devices) {
   Json array = Json::array();
   for (const auto& [ranked, rank, sensors] : devices) {

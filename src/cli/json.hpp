@@ -21,6 +21,12 @@ struct DeviceListing {
   std::optional<DeviceSensors> sensors;
 };
 
+struct PassedOver {
+  Device device;
+  std::string reason;
+};
+
+std::string json_of(std::span<const PassedOver> devices);
 std::string json_of(std::span<const DeviceListing> devices);
 std::string json_of(std::span<const UnavailableProvider> providers);
 std::string json_of(const CacheStatus& status, const std::optional<CacheUsage>& removed);

@@ -126,6 +126,10 @@ std::uint64_t parse_integer_or_enumerator(std::string_view text, const ir::Layou
 }  // namespace
 
 std::uint64_t parse_count(std::string_view text) {
+  // As in "640, 480", or at the end of a script's line that Windows saved.
+  constexpr std::string_view blanks = " \t\r";
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  text = text.substr(0, text.find_last_not_of(blanks) + 1);
   const std::optional<Wide> value = parse_integer(text);
   if (!value || *value < 0) throw UsageError(fmt::format("'{}' is not a whole number of 0 or more", text));
   if (*value > std::numeric_limits<std::int64_t>::max())

@@ -7,6 +7,7 @@
 #include <kernway/base/error.hpp>
 
 #include "base/files.hpp"
+#include "cli/usage_error.hpp"
 
 namespace kw::cli {
 namespace {
@@ -36,6 +37,7 @@ void flush_output() {
 void write_diagnostics(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
 void check_writable(const std::filesystem::path& path) {
+  if (path == "-") throw UsageError("write /dev/stdout for standard output, or ./- for a file named '-'");
   // Opening and closing a pipe would tell its reader that the data has ended.
   std::error_code unknown;
   if (!std::filesystem::is_fifo(path, unknown)) const AtomicFileWriter discarded(path);

@@ -6,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "cli/device_names.hpp"
 #include "cli/job.hpp"
+#include "cli/json.hpp"
 #include "cli/output.hpp"
 #include "cli/print.hpp"
 #include "cli/usage_error.hpp"
@@ -35,15 +36,7 @@ class Runner {
     return (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
   }
 
-  [[nodiscard]] std::string passed_over_as_json() const {
-    std::vector<std::string> objects;
-    objects.reserve(passed_over_.size());
-    for (const auto& [device, reason] : passed_over_) {
-      objects.push_back(
-          fmt::format(R"({{"device": {}, "reason": {}}})", json_string(device.id()), json_string(reason)));
-    }
-    return fmt::format("[{}]", fmt::join(objects, ", "));
-  }
+  [[nodiscard]] std::span<const PassedOver> passed_over() const { return passed_over_; }
 
  private:
   Event launch_first() {
@@ -55,16 +48,18 @@ class Runner {
       } catch (const UnsupportedError& error) {
         if (!move_on(error)) throw;
       } catch (const DeviceError& error) {
-        if (error.effect() != FailureEffect::not_started || !move_on(error)) throw;
+        const bool may_run_elsewhere =
+            error.effect() == FailureEffect::not_started && error.failure_class() != FailureClass::kernel_bug;
+        if (!may_run_elsewhere || !move_on(error)) throw;
       }
     }
   }
 
   bool move_on(const Error& cause) {
     if (!is_automatic(command_.device)) return false;
-    passed_over_.emplace_back(device_, cause.what());
+    passed_over_.push_back({device_, cause.what()});
     for (const auto& [next, qualifies, reason] : rank_devices()) {
-      if (!qualifies || std::ranges::count(passed_over_, next, &Refusal::first) != 0) continue;
+      if (!qualifies || std::ranges::count(passed_over_, next, &PassedOver::device) != 0) continue;
       write_diagnostics(fmt::format("kernway: passing over {}: {}\n", device_.id(), cause.what()));
       device_ = next;
       return true;
@@ -72,14 +67,12 @@ class Runner {
     return false;
   }
 
-  using Refusal = std::pair<Device, std::string>;
-
   const RunCommand& command_;
   Device device_;
   Job& job_;
   const std::vector<Argument> arguments_;
   std::optional<Queue> queue_;
-  std::vector<Refusal> passed_over_;
+  std::vector<PassedOver> passed_over_;
 };
 
 void check_repeatable(std::span<const Binding> bindings) {
@@ -111,7 +104,7 @@ void execute(const RunCommand& command) {
         R"({{"kernel": {}, "provider": {}, "device": {}, "attempts": 1, "passed_over": {}, "repeat": {}, )"
         R"("kernel_ms": {:.6f}, "values": )",
         json_string(kernel), json_string(device.provider()), json_string(device.id()),
-        runner.passed_over_as_json(), command.repeat, time.count()));
+        json_of(runner.passed_over()), command.repeat, time.count()));
     job.print_as_json();
     write_output("}\n");
     return;

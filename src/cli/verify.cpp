@@ -5,7 +5,6 @@
 #include "cli/job.hpp"
 #include "cli/json.hpp"
 #include "cli/output.hpp"
-#include "cli/usage_error.hpp"
 
 namespace kw::cli {
 namespace {

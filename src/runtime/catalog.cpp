@@ -171,7 +171,7 @@ void add_opencl(Field& field, Shelf& opencl) {
   if (opencl.devices().empty()) return;
   std::set<std::string> hardware;
   for (DeviceState* device : opencl.devices()) {
-    hardware.insert(device->description().defect.empty() ? hardware_of(device->description()) : "");
+    hardware.insert(device->defect().empty() ? hardware_of(device->description()) : "");
   }
   opencl_memo().remember(hardware);
 }

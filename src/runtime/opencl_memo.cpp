@@ -87,7 +87,8 @@ class Fingerprint {
     add_file("/etc/ld.so.cache");
     add_library("libOpenCL.so.1");
     add_vendors("/etc/OpenCL/vendors");
-    for (const char* name : {"OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH", "OCL_ICD_FILENAMES"}) {
+    for (const char* name :
+         {"OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH", "OCL_ICD_FILENAMES", "KERNWAY_OPENCL_LIBRARY"}) {
       const char* value = std::getenv(name);
       std::istringstream list(value != nullptr ? value : "");
       // The loaders take a folder, an .icd file or a library.

@@ -26,6 +26,7 @@ struct FloatUse {
   bool computes_in_float = false;
   bool adds = false;
   bool multiplies = false;
+  bool crosses_zero = false;
   bool adds_atomically = false;
   bool approximates = false;
   bool picks_either_zero = false;
@@ -38,6 +39,13 @@ bool is_exact(ir::MathFunction function) {
   constexpr std::array exact{fabs, floor, ceil,     trunc,     round, rint,  sqrt, logb,     ilogb,
                              fmin, fmax,  copysign, remainder, fmod,  ldexp, fma,  nextafter};
   return std::ranges::find(exact, function) != exact.end();
+}
+
+/// Near such a root, the function loses digits as a subtraction does.
+bool has_root_away_from_zero(ir::MathFunction function) {
+  using enum ir::MathFunction;
+  constexpr std::array functions{log, log2, log10, sin, cos, tan, acos, acosh, lgamma, fmod, remainder};
+  return std::ranges::find(functions, function) != functions.end();
 }
 
 FloatUse float_use_of(const ir::Function& kernel) {
@@ -59,6 +67,8 @@ FloatUse float_use_of(const ir::Function& kernel) {
       use.computes_in_float |= kernel.types[op.operands.back()] == ir::Type::f32;
     }
     use.adds |= adds;
+    use.crosses_zero |=
+        op.code == Opcode::math && has_root_away_from_zero(static_cast<MathFunction>(op.immediate));
     use.multiplies |= op.code == Opcode::fmul || op.code == Opcode::fdiv;
     use.approximates |= approximates;
     // A loop around a compare-and-exchange is how a kernel writes a float atomic of its own.
@@ -108,8 +118,8 @@ FloatJudge::FloatJudge(const ir::Function& kernel, const std::optional<Tolerance
   tolerance_.ulp = default_ulp(use, kernel.math);
   const bool is_inexact = tolerance_.ulp > 0;
   zeros_have_signs_ = !is_inexact && !use.picks_either_zero && kernel.math != MathMode::fast;
-  may_cancel_ = is_inexact && use.adds;
-  may_fuse_ = may_cancel_ && use.multiplies && kernel.math != MathMode::strict;
+  may_cancel_ = is_inexact && (use.adds || use.crosses_zero);
+  may_fuse_ = use.adds && use.multiplies && kernel.math != MathMode::strict;
   may_flush_ = is_inexact && kernel.math == MathMode::fast;
   widens_floats_ = is_inexact && use.widens && use.computes_in_float;
   const std::vector<const ir::Op*> definitions = ir::definitions(kernel);

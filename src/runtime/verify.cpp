@@ -188,9 +188,9 @@ class Trial {
       faults.push_back(fmt::format("The kernel failed on {}.", ids));
     }
     if (const std::string ids = ids_with(DeviceVerdict::differs); !ids.empty()) {
-      faults.push_back(
-          fmt::format("The results on {} differ from the first on {}.{}", ids, result_.reference->id(),
-                      judge_.strict_would_help() ? " Strict math shows if rounding is the cause." : ""));
+      faults.push_back(fmt::format(
+          "The results on {} differ from the first on {}.{}", ids, result_.reference->id(),
+          judge_.strict_would_help() ? " Strict math would show whether rounding is the cause." : ""));
     }
     const bool must_run = !options_.devices.empty() || !result_.reference;
     if (const std::string ids = ids_with(DeviceVerdict::passed_over); !ids.empty() && must_run) {

@@ -16,8 +16,7 @@ std::string buffer_report(const BufferComparison& buffer) {
   if (buffer.differing_elements != 0) {
     text += fmt::format("{} of {} elements differ", buffer.differing_elements, buffer.elements);
   } else {
-    text += fmt::format("all {} elements {}", buffer.elements,
-                        buffer.max_absolute_error == 0 ? "are equal" : "are within the tolerance");
+    text += buffer.max_absolute_error == 0 ? "equal" : "within the tolerance";
   }
   if (buffer.max_absolute_error != 0) {
     text += fmt::format("; largest error {:.3g} absolute, {:.3g} relative", buffer.max_absolute_error,

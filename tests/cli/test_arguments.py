@@ -88,6 +88,8 @@ def test_scalar_from_a_file():
         ("--repeat 0", "--repeat"),
         ("--math sloppy", "strict, precise, fast"),
         ("--device gpu", "auto, cpu"),
+        ("--group 4x4", "write X, X,Y"),
+        ("--save y=-", "/dev/stdout"),
         ("--device cpu:first", "--device"),
         ("--timeout 3", "--timeout"),
     ],
@@ -122,7 +124,7 @@ def test_options_and_arguments_mix_and_may_be_named_like_commands():
 
 
 def test_launch_shape():
-    words = ["--group", "4,3,2", "--shared", "100", "--device", "cpu:0", "--print", "sizes"]
+    words = ["--group", "4, 3, 2", "--shared", "100", "--device", "cpu:0", "--print", "sizes"]
     result = run("positions", "sizes=zeros:7", *words, items="9,7,5")
     assert result.stdout == "sizes = [9, 7, 5, 4, 3, 2, 100]\n"
 

@@ -46,6 +46,12 @@ def test_peak_memory_is_the_buffers_plus_100_mb(cpp_type, size, dtype, shape, or
     Path("in.npy").unlink()
 
 
+@pytest.mark.usefixtures("pocl")
+def test_looking_at_pocl_stays_within_100_mb(monkeypatch):
+    monkeypatch.setenv("KERNWAY_CACHE_SIZE", "0")
+    assert peak_bytes("increment", "data=zeros:1", items=1) <= 100 * MEGABYTE
+
+
 def test_print_streams():
     count = 25_000_000  # 175 MB of text
     assert (

@@ -79,7 +79,7 @@ def test_differences_are_placed_in_the_arrays_shape(fake):
 def test_elements_are_compared_field_by_field(fake, cpp_type, shape, offset, data, line):
     fake("wrong", [(1, offset, data)])
     text = verify(f"copy<{cpp_type}>", "from=zeros:1", f"to=zeros:{shape}", status=1 if line else 0).stdout
-    assert (line or "to: all 2 elements are equal") in text
+    assert (line or "to: equal") in text
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdio>
 
 #include <kernway/kernel.hpp>
@@ -11,6 +12,8 @@ KW_KERNEL void saxpy(float a, std::span<const float> x, std::span<float> y) {
 KW_KERNEL void reciprocal(std::span<const float> x, std::span<float> y) {
   y[kw::global_id()] = 1 / x[kw::global_id()];
 }
+
+KW_KERNEL void logarithm(std::span<float> y) { y[kw::global_id()] = std::log(y[kw::global_id()]); }
 
 KW_KERNEL void widen(std::span<const float> x, std::span<double> y) { y[0] = x[0] / 3; }
 

@@ -160,6 +160,14 @@ TEST_F(Verify, FusedAndUnfusedAgreeHoweverMuchCancels) {
   EXPECT_FALSE(check(leaving(2, fused, steps_alone)) && check(leaving(2, unfused, steps_alone)));
 }
 
+TEST_F(Verify, AResultNearARootIsHeldToItsNeighbours) {
+  const auto check = [](float first) {
+    return kw::verify<logarithm>(leaving(0, Floats{first}), 3, buffer_of({1.0F, 3.0F, 4.0F}));
+  };
+  EXPECT_TRUE(check(64 * FLT_EPSILON));
+  EXPECT_FALSE(check(65 * FLT_EPSILON));
+}
+
 TEST_F(Verify, LargeInputsAndMarkersHideNoError) {
   EXPECT_FALSE(kw::verify<reciprocal>(leaving(1, Floats{0}), 1, buffer_of({1e6F}), buffer_of({0.0F})));
   EXPECT_FALSE(
