@@ -3,9 +3,13 @@ add_executable(kernway_runtime_tests
   buffer_test.cpp
   failure_test.cpp
   launch_test.cpp
+  mock_device.cpp
+  mock_test.cpp
+  model_test.cpp
   module_test.cpp
   process_test.cpp
-  provider_test.cpp)
+  provider_test.cpp
+  queue_test.cpp)
 # Each case of process_test.cpp needs a process of its own.
 add_executable(kernway_runtime_scenarios scenarios.cpp)
 add_dependencies(kernway_runtime_tests kernway_runtime_scenarios)
@@ -13,7 +17,7 @@ add_dependencies(kernway_runtime_tests kernway_runtime_scenarios)
 add_library(kernway_runtime_test_kernels STATIC)
 kernway_add_kernels(kernway_runtime_test_kernels kernels.hpp MATH strict)
 target_link_libraries(kernway_runtime_test_kernels PUBLIC Kernway::kernway)
-target_compile_options(kernway_runtime_test_kernels PUBLIC -Wall -Wextra)
+target_compile_options(kernway_runtime_test_kernels PUBLIC -Wall -Wextra -Wno-missing-field-initializers)
 
 target_link_libraries(kernway_runtime_scenarios PRIVATE kernway_runtime_test_kernels)
 target_link_libraries(kernway_runtime_tests PRIVATE kernway_runtime_test_kernels GTest::gtest_main)
@@ -21,12 +25,33 @@ target_include_directories(kernway_runtime_tests PRIVATE ${PROJECT_SOURCE_DIR}/s
 target_compile_definitions(kernway_runtime_tests PRIVATE
   "SCENARIOS=\"$<TARGET_FILE:kernway_runtime_scenarios>\"")
 
+# The tests mostly wait, so optimising them would only lengthen the build.
+target_compile_options(kernway_runtime_tests PRIVATE -O0)
+set_target_properties(kernway_runtime_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
 add_test(NAME runtime COMMAND kernway_runtime_tests)
 set_tests_properties(runtime PROPERTIES LABELS runtime TIMEOUT 600)
+
+# These and Launch run on the device that KERNWAY_TEST_DEVICE names, and need no compiler and no other file.
+set(memory_suites Buffer.*:View.*:Queue.*:Sequence.*:Memory.*:Failure.*:Threads.*:Model.*)
+
 # One thread has no workers, and seven make the threads contend on any machine.
 foreach(threads 1 7)
   add_test(NAME runtime.threads_${threads}
-    COMMAND kernway_runtime_tests --gtest_filter=Buffer*:Launch*:Failure*:Threads*)
+    COMMAND kernway_runtime_tests --gtest_filter=${memory_suites}:Launch.*:Cpu*)
   set_tests_properties(runtime.threads_${threads} PROPERTIES
     LABELS runtime TIMEOUT 600 ENVIRONMENT KERNWAY_THREADS=${threads})
 endforeach()
+
+add_test(NAME runtime.mock COMMAND kernway_runtime_tests --gtest_filter=${memory_suites}:Launch.*)
+set_tests_properties(runtime.mock PROPERTIES LABELS runtime TIMEOUT 600 ENVIRONMENT KERNWAY_TEST_DEVICE=mock)
+
+add_test(NAME runtime.cuda COMMAND kernway_runtime_tests --gtest_filter=${memory_suites}:Lifetime.*)
+set(on_test_driver
+  LD_LIBRARY_PATH=path_list_prepend:${KERNWAY_TEST_DRIVER_FOLDER}
+  KERNWAY_CACHE_DIR=set:${CMAKE_CURRENT_BINARY_DIR}/cache
+  KERNWAY_TEST_DEVICE=set:cuda)
+set_tests_properties(runtime.cuda PROPERTIES LABELS cuda TIMEOUT 600 ENVIRONMENT_MODIFICATION "${on_test_driver}")
+
+kernway_add_opencl_test(runtime KERNWAY_POCL_ICD ${CMAKE_COMMAND} -E env KERNWAY_TEST_DEVICE=opencl
+  $<TARGET_FILE:kernway_runtime_tests> --gtest_filter=${memory_suites}:Lifetime.*)

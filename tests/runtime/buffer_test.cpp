@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <latch>
 #include <numeric>
 #include <thread>
 
@@ -10,6 +11,7 @@
 namespace {
 
 using Buffer = DeviceTest;
+using CpuBuffer = CpuTest;
 using Threads = DeviceTest;
 
 TEST_F(Buffer, CopiesAnyContiguousRange) {
@@ -81,6 +83,19 @@ TEST_F(Buffer, InPlaceAccessSeesAndFeedsKernels) {
   EXPECT_EQ(values.read()[99], 1990U);
 }
 
+TEST_F(Buffer, IsTheSameEverywhereAfterALoanThrows) {
+  kw::Buffer<int> values(2, 1);
+  kw::Buffer<int> seen(2);
+  device.launch<copy>(2, values, seen);
+  const auto give_up = [](std::span<int> all) {
+    all[0] = 2;
+    throw kw::Error("halfway");
+  };
+  EXPECT_ERROR(values.write_in_place(give_up), "halfway");
+  device.launch<copy>(2, values, seen);
+  EXPECT_EQ(seen.read(), values.read());
+}
+
 TEST_F(Buffer, UseDuringALoanIsAnErrorAndNoDeadlock) {
   kw::Buffer<int> lent(4, 7);
   kw::Buffer<int> other(4);
@@ -90,7 +105,7 @@ TEST_F(Buffer, UseDuringALoanIsAnErrorAndNoDeadlock) {
   EXPECT_EQ(other.read(), std::vector(4, 7));
 }
 
-TEST_F(Buffer, AWriteWaitsForQueuedReaders) {
+TEST_F(CpuBuffer, AWriteWaitsForQueuedReaders) {
   kw::Buffer<int> in(1000, 1);
   kw::Buffer<int> out(1000);
   Blockade blockade(device);
@@ -102,7 +117,7 @@ TEST_F(Buffer, AWriteWaitsForQueuedReaders) {
   EXPECT_EQ(out.read(), std::vector(1000, 1));
 }
 
-TEST_F(Buffer, AReadWaitsForNoReaderAndNoStranger) {
+TEST_F(CpuBuffer, AReadWaitsForNoReaderAndNoStranger) {
   const kw::Buffer<int> in(10, 1);
   const Blockade blockade(device);
   device.launch<copy>(10, in, kw::Buffer<int>(10));
@@ -129,7 +144,7 @@ TEST_F(Threads, ShareOneBufferWithoutLosingAnUpdate) {
   for (unsigned t = 0; t < threads; ++t) {
     crowd.emplace_back([&, t] {
       for (unsigned round = 0; round < rounds; ++round) {
-        const kw::Event event = test_device().launch<multiply_add>(shared.size(), 1, 1, shared);
+        const kw::Event event = device.launch<multiply_add>(shared.size(), 1, 1, shared);
         if ((round + t) % 3 == 0) event.wait();
         if ((round + t) % 5 == 0) {
           const std::vector<unsigned> snapshot = shared.read();
@@ -143,6 +158,20 @@ TEST_F(Threads, ShareOneBufferWithoutLosingAnUpdate) {
   }
   crowd.clear();
   EXPECT_EQ(shared.read(), std::vector(3000, threads * (rounds + rounds / 10)));
+}
+
+TEST_F(Threads, ThatNeedEachOthersLoansGetAnErrorAndNoDeadlock) {
+  std::array buffers{kw::Buffer<int>(1), kw::Buffer<int>(1)};
+  std::latch both_lent(2);
+  std::array<std::string, 2> errors;
+  in_threads(2, [&](unsigned thread) {
+    buffers.at(thread).update_in_place([&](auto) {
+      both_lent.arrive_and_wait();
+      errors.at(thread) = error_of([&] { return buffers.at(1 - thread).read(); });
+    });
+  });
+  EXPECT_TRUE(contains(errors[0] + errors[1], "need each other's"));
+  EXPECT_TRUE(contains(errors[0] + errors[1], "(no error)"));
 }
 
 TEST_F(Threads, EachGetsItsOwnOutcome) {

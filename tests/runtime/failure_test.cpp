@@ -10,6 +10,11 @@ class Failure : public DeviceTest {
   kw::Buffer<int> other = kw::Buffer<int>(100);
 };
 
+class CpuFailure : public Failure {
+ protected:
+  CpuFailure() { device = cpu; }
+};
+
 TEST_F(Failure, EveryWaitThrowsTheLocatedError) {
   const kw::Event event = overrun();
   EXPECT_ERROR(event.duration(), "out[100]");
@@ -41,7 +46,8 @@ TEST_F(Failure, SpreadsToLaunchesThatReadItsOutput) {
   const kw::Event event = device.launch<copy>(100, other, last);
   EXPECT_THROW(static_cast<void>(last.read()), kw::KernelError);
   EXPECT_ERROR(event.wait(), "kernel 'fill'");
-  EXPECT_EQ(last.read(), std::vector(100, 0));
+  const std::vector<int> left = last.read();
+  EXPECT_TRUE(device != cpu || left == std::vector(100, 0)) << "the CPU skips such a launch";
 }
 
 TEST_F(Failure, SparesInputsAndUnrelatedLaunches) {
@@ -84,7 +90,22 @@ TEST_F(Failure, AKernelRepairsTheBufferOnlyAfterTheErrorWasSeen) {
   EXPECT_EQ(spoiled.read(), std::vector(100, 6));
 }
 
-TEST_F(Failure, IsThatOfTheLowestGroup) {
+TEST_F(Failure, OnceSeenLetsAWholeChainBeRunAgain) {
+  overrun();
+  device.launch<copy>(100, spoiled, other);
+  EXPECT_ERROR(device.synchronize(), "out[100]");
+  device.launch<fill>(100, 6, spoiled);
+  device.launch<copy>(100, spoiled, other);
+  EXPECT_EQ(other.read(), std::vector(100, 6));
+}
+
+TEST_F(Failure, IsNotHiddenByALaterOne) {
+  overrun();
+  EXPECT_ERROR(device.launch<copy>(2, other.view(0, 1), spoiled).wait(), "in[1]");
+  EXPECT_ERROR(spoiled.read(), "out[100]");
+}
+
+TEST_F(CpuFailure, IsThatOfTheLowestGroup) {
   constexpr std::size_t count = 200'000;
   std::vector<int> indices(count);
   for (std::size_t i = 3000; i < count; i += 125) indices[i] = static_cast<int>(i);
@@ -96,7 +117,7 @@ TEST_F(Failure, IsThatOfTheLowestGroup) {
   }
 }
 
-TEST_F(Failure, StopsAnEndlessLaunch) {
+TEST_F(CpuFailure, StopsAnEndlessLaunch) {
   EXPECT_ERROR(device.launch<fill>(std::size_t{1} << 62, 1, spoiled).wait(), "out[100]");
 }
 

@@ -23,6 +23,11 @@ KW_KERNEL void multiply_add(unsigned factor, unsigned term, std::span<unsigned> 
   value = value * factor + term;
 }
 
+KW_KERNEL void blend(unsigned term, std::span<const unsigned> in, std::span<unsigned> out) {
+  const std::size_t i = kw::global_id();
+  out[i] = out[i] * 3 + in[i] + term;
+}
+
 KW_KERNEL void gather(std::span<const int> indices, std::span<const int> table, std::span<int> out) {
   out[kw::global_id()] = table[indices[kw::global_id()]];
 }

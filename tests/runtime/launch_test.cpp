@@ -25,7 +25,12 @@ class Launch : public DeviceTest {
   }
 };
 
-TEST_F(Launch, VisitsEveryItemOnce) {
+class CpuLaunch : public Launch {
+ protected:
+  CpuLaunch() { device = cpu; }
+};
+
+TEST_F(CpuLaunch, VisitsEveryItemOnce) {
   std::mt19937 random(1);
   const auto up_to = [&](unsigned most) { return 1 + random() % most; };
   for (int round = 0; round < 300; ++round) {
@@ -40,7 +45,7 @@ TEST_F(Launch, VisitsEveryItemOnce) {
   }
 }
 
-TEST_F(Launch, ChoosesAGroupByItsDimensions) {
+TEST_F(CpuLaunch, ChoosesAGroupByItsDimensions) {
   using Sizes = std::vector<std::size_t>;
   EXPECT_EQ(group_of({.items = 5}), (Sizes{256, 1, 1, 0}));
   EXPECT_EQ(group_of({.items = {5, 1}}), (Sizes{16, 16, 1, 0}));
@@ -58,7 +63,7 @@ TEST_F(Launch, GivesEachThreadItsOwnSharedMemory) {
   EXPECT_TRUE(buffer.read() == values);
 }
 
-TEST_F(Launch, RefusesShapesPastTheLimits) {
+TEST_F(CpuLaunch, RefusesShapesPastTheLimits) {
   constexpr std::size_t huge = std::size_t{1} << 32;
   kw::Buffer<int> values(64);
   EXPECT_ERROR(device.launch<nothing>(kw::LaunchShape{}), "gives no items");
@@ -122,7 +127,7 @@ TEST_F(Launch, RunsInOrderPastTheLengthOfTheQueue) {
   EXPECT_EQ(values.read(), std::vector(70, expected));
 }
 
-TEST_F(Launch, ReturnsAtOnceAndFinishesWithoutAWait) {
+TEST_F(CpuLaunch, ReturnsAtOnceAndFinishesWithoutAWait) {
   Blockade blockade(device);
   const kw::Event event = device.launch<fill>(1 << 16, 1, kw::Buffer<int>(1 << 16));
   EXPECT_FALSE(event.ready());
@@ -132,13 +137,13 @@ TEST_F(Launch, ReturnsAtOnceAndFinishesWithoutAWait) {
   EXPECT_TRUE(kw::Event().ready());
 }
 
-TEST_F(Launch, CanBeAwaitedOnTheSmallestStack) {
+TEST_F(CpuLaunch, CanBeAwaitedOnTheSmallestStack) {
   kw::Buffer<unsigned> values(1000);
   pthread_attr_t attributes;
   ::pthread_attr_init(&attributes);
   ::pthread_attr_setstacksize(&attributes, 128 << 10);
   const auto body = [](void* buffer) -> void* {
-    test_device().launch<multiply_add>(1000, 1, 3, *static_cast<kw::Buffer<unsigned>*>(buffer)).wait();
+    kw::Device("cpu").launch<multiply_add>(1000, 1, 3, *static_cast<kw::Buffer<unsigned>*>(buffer)).wait();
     return nullptr;
   };
   pthread_t thread{};
@@ -164,7 +169,7 @@ TEST_F(Launch, FindsTheMathLibrary) {
   for (const double value : values.read()) EXPECT_DOUBLE_EQ(value, std::tan(0.7));
 }
 
-TEST_F(Launch, IgnoresAndKeepsTheCallersFloatingPointEnvironment) {
+TEST_F(CpuLaunch, IgnoresAndKeepsTheCallersFloatingPointEnvironment) {
   constexpr float smallest_normal = std::numeric_limits<float>::min();
   const kw::Buffer a{std::array{1.0F, smallest_normal}};
   const kw::Buffer b{std::array{3.0F, 4.0F}};

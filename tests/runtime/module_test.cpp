@@ -20,7 +20,7 @@ struct Pair {
   float b;
 };
 
-class Module : public DeviceTest {
+class Module : public CpuTest {
  protected:
   TemporaryFolder folder;
   std::filesystem::path file = folder.write("$(my) kernels.hpp", source);

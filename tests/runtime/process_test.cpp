@@ -6,13 +6,30 @@ namespace {
 
 /// Sanitizers report on standard error, so a quiet exit shows that they had nothing to say.
 std::string output_of(const std::string& scenario, const std::vector<std::string>& settings = {}) {
-  std::vector<std::string> command{"env", "KERNWAY_THREADS=", "KERNWAY_CPU_ISA="};
+  std::vector<std::string> command{"env", "KERNWAY_THREADS=", "KERNWAY_CPU_ISA=", "KERNWAY_TEST_DEVICE=cpu"};
   command.insert(command.end(), settings.begin(), settings.end());
   command.insert(command.end(), {SCENARIOS, scenario});
   const kw::ProcessResult result = kw::run_process(command);
   EXPECT_TRUE(result.succeeded());
   EXPECT_EQ(result.errors, "");
   return result.output;
+}
+
+std::string output_on_test_device(const std::string& scenario) {
+  return output_of(scenario, {"KERNWAY_TEST_DEVICE=" + std::string(test_device_name())});
+}
+
+TEST(Lifetime, EndsWellWithStaticHandlesAndQueuedWork) {
+  EXPECT_EQ(output_on_test_device("statics"), "item 0 says 5\n");
+}
+
+TEST(Lifetime, InTheChildOfAForkIsRightOrANamedError) {
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+  GTEST_SKIP() << "TSan refuses new threads after a fork, and ASan's allocator may be left locked by one";
+#endif
+  const std::string output = output_on_test_device("child");
+  EXPECT_TRUE(contains(output, test_device().provider() == "cpu" ? "6\nstatus" : "in the child of a fork"));
+  EXPECT_TRUE(contains(output, "status 0, parent 6\n"));
 }
 
 TEST(Process, FinishesQueuedWorkAtExitAndServesStaticDestructors) {

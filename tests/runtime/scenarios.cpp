@@ -35,6 +35,29 @@ void leave_with_queued_work() {
   test_device().launch<say>(1, 5);
 }
 
+void leave_with_static_handles() {
+  static const kw::Queue queue(test_device());
+  static kw::Buffer<unsigned> values(1 << 12, 1);
+  const kw::Recorder recorder;
+  recorder.launch<multiply_add>(values.size(), 3, 1, values);
+  static const kw::Sequence sequence = recorder.finish();
+  for (int i = 0; i < 20; ++i) queue.replay(sequence);
+  queue.launch<say>(1, 5);
+}
+
+void launch_fork_launch() {
+  const kw::Device device = test_device();
+  kw::Buffer<unsigned> values(1000, 1);
+  device.launch<multiply_add>(values.size(), 2, 0, values);
+  if (const pid_t child = ::fork(); child != 0) {
+    int status = 1;
+    ::waitpid(child, &status, 0);
+    std::cout << "status " << status << ", parent ";
+  }
+  device.launch<multiply_add>(values.size(), 3, 0, values);
+  std::cout << values.read()[999] << '\n';
+}
+
 void fork_while_busy() {
   const kw::Device device = test_device();
   kw::Buffer<unsigned> values(50'000);
@@ -109,6 +132,8 @@ void go_idle() {
 
 int main(int count, char** words) try {
   const std::map<std::string, void (*)()> scenarios{{"leave", leave_with_queued_work},
+                                                    {"statics", leave_with_static_handles},
+                                                    {"child", launch_fork_launch},
                                                     {"fork", fork_while_busy},
                                                     {"describe", describe},
                                                     {"pinned", describe_pinned},

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <vector>
 
 #include <gtest/gtest.h>
@@ -13,6 +14,7 @@
 
 #include "base/files.hpp"
 #include "kernels.hpp"
+#include "mock_device.hpp"
 #include "test_device.hpp"
 
 inline ::testing::AssertionResult contains(std::string_view text, std::string_view part) {
@@ -55,10 +57,24 @@ class TemporaryFolder {
   std::filesystem::path path_;
 };
 
-/// Keeps the device busy until open() or its own end, so that what is launched meanwhile is certainly queued.
+template <class Body>
+void in_threads(unsigned count, const Body& body) {
+  std::vector<std::jthread> threads;
+  threads.reserve(count);
+  for (unsigned thread = 0; thread < count; ++thread) threads.emplace_back(body, thread);
+}
+
+inline void forget_failures(const kw::Device& device) {
+  while (error_of([&] { device.synchronize(); }) != "(no error)") {
+  }
+}
+
+/// Keeps the CPU busy until open() or its own end, so that what is launched meanwhile is certainly queued.
+/// Other devices print only afterwards, so it does nothing there.
 class Blockade {
  public:
   explicit Blockade(const kw::Device& device) {
+    if (device.provider() != "cpu") return;
     device.redirect_printf([opened = opener_->get_future().share()](std::string_view) { opened.wait(); });
     device.launch<say>(1, 0);
     device.redirect_printf({});
@@ -70,13 +86,21 @@ class Blockade {
   std::optional<std::promise<void>> opener_{std::in_place};
 };
 
-/// Leaves the device without failures that would reach the next test.
+/// For any device; KERNWAY_TEST_DEVICE may also be `mock`. It leaves no failure that would reach the next
+/// test.
 class DeviceTest : public ::testing::Test {
  protected:
   void TearDown() override {
-    while (error_of([&] { device.synchronize(); }) != "(no error)") {
-    }
+    forget_failures(device);
+    forget_failures(cpu);
   }
 
-  kw::Device device = test_device();
+  kw::Device cpu{"cpu"};
+  kw::Device device =
+      test_device_name() == "mock" ? MockDevice({.is_reluctant = false, .records = true}) : test_device();
+};
+
+class CpuTest : public DeviceTest {
+ protected:
+  CpuTest() { device = cpu; }
 };

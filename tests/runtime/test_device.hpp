@@ -4,8 +4,10 @@
 
 #include <kernway/kernway.hpp>
 
-/// The one that KERNWAY_TEST_DEVICE names, or else the CPU.
-inline kw::Device test_device() {
+/// KERNWAY_TEST_DEVICE, or else the CPU.
+inline std::string_view test_device_name() {
   const char* name = std::getenv("KERNWAY_TEST_DEVICE");
-  return kw::Device(name != nullptr && *name != '\0' ? name : "cpu");
+  return name != nullptr && *name != '\0' ? name : "cpu";
 }
+
+inline kw::Device test_device() { return kw::Device(test_device_name()); }

@@ -181,7 +181,8 @@ class Executor {
 
   /// `bytes` is a multiple of 256, and the block is aligned to 256 or more. Its content is undefined.
   virtual Memory allocate(std::uint64_t bytes) = 0;
-  /// No unfinished command uses the block.
+  /// Every command that uses the block has run. Its observer may not have heard so yet, if a command of
+  /// another queue that followed it has finished.
   virtual void release(Memory memory) noexcept = 0;
 
   virtual std::unique_ptr<Code> load(const Module& module) = 0;
