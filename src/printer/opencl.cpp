@@ -15,7 +15,8 @@ using namespace ir;
 constexpr Traits opencl_traits{
     .platform = {.needs_lockstep = true, .has_incoherent_caches = true},
     .kernel = "__kernel ",
-    .function = "static inline ",
+    // PoCL crashes on a function that is left over with a kernel's local memory folded into it.
+    .function = "__attribute__((always_inline)) static inline ",
     .constant_table = "__constant ",
     .shared_variable = "__local ",
     .struct_parameter = "const ",
