@@ -53,7 +53,7 @@ class ControlPrinter {
     constexpr Destination end{function_label, Opcode::exit};
     survey(kernel_.body, end);
     Lines lines;
-    if (plan_.has_checks && !plan_.is_in_lockstep) {
+    if (plan_.has_checks && !plan_.is_in_lockstep && !syntax_.traits.fails_by_call) {
       wrap({.label = function_label, .ends_stops = true}, "do {", "} while (false);", lines,
            [&] { return region(kernel_.body, end); });
     } else {
@@ -93,7 +93,7 @@ class ControlPrinter {
         if (op.code != Opcode::unreachable) jump(op, tail, lines);
       } else {
         statements_.print(op, lines);
-        if (is_check(op.code)) open_.back().passes_stops = true;
+        if (is_check(op.code) && !syntax_.traits.fails_by_call) open_.back().passes_stops = true;
       }
     }
     return lines;
@@ -101,7 +101,7 @@ class ControlPrinter {
 
   void barrier(const Op& op, Lines& lines) {
     if (!plan_.is_in_lockstep && plan_.has_checks) {
-      lines.emplace_back("if (!kw_barrier(&ballot, &status)) return;");
+      lines.emplace_back("if (!kw_barrier(&ballot, &turn)) return;");
     } else if (op.immediate != 0) {
       lines.emplace_back("if (!kw_barrier(&ballot, &status)) break;");
     } else {

@@ -19,7 +19,7 @@ constexpr Traits cuda_traits{
     .shared_variable = "__shared__ ",
     .struct_parameter = "const __grid_constant__ ",
     .passes_blocks = false,
-    .raises_alarms = true,
+    .fails_by_call = true,
     .has_coherent_volatile = true,
     .max_parameter_bytes = 4096,
     .max_table_bytes = std::uint64_t{256} * 1024,
@@ -42,6 +42,13 @@ typedef signed char i8;
 typedef short i16;
 typedef int i32;
 typedef long long i64;
+
+// Define KW_SMALL_GRID if the launch is in one piece and every global id fits in 32 bits.
+#ifdef KW_SMALL_GRID
+#define KW_GROUP_ID(axis, id) (id)
+#else
+#define KW_GROUP_ID(axis, id) (launch.first_group[axis] + (id))
+#endif
 )",
                        fmt::join(options, " "));
   }
@@ -58,10 +65,8 @@ typedef long long i64;
   }
 
   [[nodiscard]] std::string position(Opcode code, std::uint64_t axis) const override {
-    const char* name = code == Opcode::local_id   ? "threadIdx"
-                       : code == Opcode::group_id ? "blockIdx"
-                                                  : "blockDim";
-    return fmt::format("{}.{}", name, "xyz"[axis]);
+    if (code == Opcode::group_id) return fmt::format("KW_GROUP_ID({}, blockIdx.{})", axis, "xyz"[axis]);
+    return fmt::format("{}.{}", code == Opcode::local_id ? "threadIdx" : "blockDim", "xyz"[axis]);
   }
 
   Expression count_bits(Opcode code, Type type, const Expression& operand) override {

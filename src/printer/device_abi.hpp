@@ -15,7 +15,7 @@ struct Launch {
   std::uint64_t report;
   /// Whether some started items lie past the end along y or z. If not, the kernel saves those tests.
   std::uint32_t is_ragged_beyond_x;
-  std::uint32_t padding;
+  std::array<std::uint32_t, 3> group_size;
 };
 
 /// See ir::Fault.

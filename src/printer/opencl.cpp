@@ -21,7 +21,7 @@ constexpr Traits opencl_traits{
     .shared_variable = "__local ",
     .struct_parameter = "const ",
     .passes_blocks = true,
-    .raises_alarms = false,
+    .fails_by_call = false,
     .has_coherent_volatile = false,
     .max_parameter_bytes = 1024,
     .max_table_bytes = std::uint64_t{32} * 1024,
@@ -69,10 +69,8 @@ typedef long i64;
   }
 
   [[nodiscard]] std::string position(Opcode code, std::uint64_t axis) const override {
-    const char* name = code == Opcode::local_id   ? "local_id"
-                       : code == Opcode::group_id ? "group_id"
-                                                  : "local_size";
-    return fmt::format("get_{}({})", name, axis);
+    if (code == Opcode::group_id) return fmt::format("(launch.first_group[{0}] + get_group_id({0}))", axis);
+    return fmt::format("get_local_{}({})", code == Opcode::local_id ? "id" : "size", axis);
   }
 
   Expression count_bits(Opcode code, Type type, const Expression& operand) override {

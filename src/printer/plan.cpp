@@ -1,5 +1,6 @@
 #include "printer/plan.hpp"
 
+#include "ir/requirements.hpp"
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
 #include "passes/passes.hpp"
@@ -28,7 +29,7 @@ void bypass_caches_if_needed(Function& kernel) {
 
 }  // namespace
 
-Plan make_plan(const Function& kernel, const Platform& platform) {
+Plan make_plan(const Function& kernel, const Platform& platform, std::uint64_t serial_stack_bytes) {
   Plan plan{.kernel = kernel};
   Label site = 0;
   for_each_op(plan.kernel.body, [&](Op& op) {
@@ -37,9 +38,17 @@ Plan make_plan(const Function& kernel, const Platform& platform) {
     plan.has_prints |= op.code == Opcode::print;
     plan.has_barriers |= op.code == Opcode::barrier;
   });
-  plan.is_in_lockstep = platform.needs_lockstep && plan.has_barriers;
-  if (plan.is_in_lockstep && !can_run_in_lockstep(plan.kernel)) passes::converge_barriers(plan.kernel);
+  if (plan.has_barriers && platform.needs_lockstep &&
+      (serial_stack_bytes != 0 || !can_run_in_lockstep(plan.kernel))) {
+    passes::converge_barriers(plan.kernel);
+    plan.has_barriers = requirements_of(plan.kernel).has_barriers;
+  }
   passes::drop_unused_objects(plan.kernel);
+  if (plan.has_barriers && serial_stack_bytes != 0) {
+    run_group_serially(plan, serial_stack_bytes);
+    plan.has_barriers = false;
+  }
+  plan.is_in_lockstep = platform.needs_lockstep && plan.has_barriers;
   if (platform.has_incoherent_caches) bypass_caches_if_needed(plan.kernel);
   type_accesses(plan);
   if (plan.is_in_lockstep) put_in_lockstep(plan);

@@ -1,6 +1,7 @@
 // A kernel, reshaped until each operation has a plain spelling in C.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <set>
 #include <vector>
@@ -27,6 +28,11 @@ struct Plan {
   std::set<ir::Label> guarded;
   /// Some barriers have the immediate 1. There the loop around them ends if the whole group has stopped.
   bool has_votes = false;
+
+  /// See PrintedKernel::serial_items.
+  std::uint64_t serial_items = 0;
+  /// Then this holds the running item's local ids.
+  ir::ObjectId serial_item = ir::none;
 };
 
 struct Platform {
@@ -36,7 +42,11 @@ struct Platform {
   bool has_incoherent_caches = false;
 };
 
-Plan make_plan(const ir::Function& kernel, const Platform& platform);
+/// See printer::print for `serial_stack_bytes`.
+Plan make_plan(const ir::Function& kernel, const Platform& platform, std::uint64_t serial_stack_bytes);
+
+/// For a kernel that passes::converge_barriers has made a loop around one barrier.
+void run_group_serially(Plan& plan, std::uint64_t stack_bytes);
 
 /// Fills in the element types, and turns byte offsets into indices where there is one.
 void type_accesses(Plan& plan);

@@ -17,75 +17,94 @@ namespace {
 
 using namespace ir;
 
-std::string global_position(const Syntax& syntax, std::uint64_t axis) {
-  return fmt::format("(launch.first_group[{}] + {}) * {} + {}", axis, syntax.position(Opcode::group_id, axis),
+std::string position_of(const Plan& plan, const Syntax& syntax, Opcode code, std::uint64_t axis) {
+  if (code == Opcode::group_size && plan.serial_items != 0) return fmt::format("launch.group_size[{}]", axis);
+  if (code != Opcode::global_id) return syntax.position(code, axis);
+  return fmt::format("{} * {} + {}", syntax.position(Opcode::group_id, axis),
                      syntax.position(Opcode::group_size, axis), syntax.position(Opcode::local_id, axis));
 }
 
-/// Declares the positions that the kernel uses, and `is_outside`.
+/// Declares the positions that the kernel uses and, unless it runs whole groups, `is_outside`.
 void locate_item(const Plan& plan, const Syntax& syntax, Lines& lines) {
-  std::set<std::pair<Opcode, std::uint64_t>> used{{Opcode::global_id, 0}};
+  std::set<std::pair<Opcode, std::uint64_t>> used;
+  if (plan.serial_items == 0) used.emplace(Opcode::global_id, 0);
   for_each_op(plan.kernel.body, [&](const Op& op) {
     if (is_position(op.code) && op.code != Opcode::global_size && op.code != Opcode::group_count)
       used.emplace(op.code, op.immediate);
   });
-  for (const auto& [code, axis] : used) {
-    std::string value =
-        code == Opcode::global_id ? global_position(syntax, axis) : syntax.position(code, axis);
-    if (code == Opcode::group_id) value = fmt::format("launch.first_group[{}] + {}", axis, value);
-    lines.push_back(fmt::format("const u64 {} = {};", position_variable(code, axis), value));
-  }
+  for (const auto& [code, axis] : used)
+    lines.push_back(fmt::format("const u64 {} = {};", position_variable(code, axis),
+                                position_of(plan, syntax, code, axis)));
+  if (plan.serial_items != 0) return;
   lines.emplace_back("bool is_outside = global_x >= launch.items[0];");
   lines.emplace_back("if (launch.is_ragged_beyond_x) {");
   for (const std::uint64_t axis : {1, 2}) {
-    const bool is_named = used.contains({Opcode::global_id, axis});
-    lines.push_back(fmt::format(
-        "  is_outside |= {} >= launch.items[{}];",
-        is_named ? position_variable(Opcode::global_id, axis) : global_position(syntax, axis), axis));
+    const std::string id = used.contains({Opcode::global_id, axis})
+                               ? position_variable(Opcode::global_id, axis)
+                               : position_of(plan, syntax, Opcode::global_id, axis);
+    lines.push_back(fmt::format("  is_outside |= {} >= launch.items[{}];", id, axis));
   }
   lines.emplace_back("}");
+  if (!plan.is_in_lockstep) lines.emplace_back("if (is_outside) return;");
 }
 
-void start_item(const Plan& plan, Syntax& syntax, Lines& lines) {
+void define_fail(const Plan& plan, const Syntax& syntax, bool observes_groups, Lines& lines) {
+  if (plan.has_barriers) lines.emplace_back("u32 turn = 0;");
+  lines.emplace_back("const auto fail = [&](u32 check, u64 index, u64 count) {");
+  lines.push_back(
+      fmt::format("  kw_fail(reports, alarms, launch, {}, check, index, count);", observes_groups));
+  if (plan.has_barriers) {
+    lines.emplace_back("  ballot.has_failed[turn] = 1;");
+    lines.push_back("  " + syntax.fence(MemoryScope::group) + ";");
+  }
+  lines.emplace_back("};");
+}
+
+void start_item(const Plan& plan, Syntax& syntax, bool observes_groups, Lines& lines) {
+  if (plan.has_checks) define_checks(syntax);
   if (plan.has_barriers && (plan.has_checks || plan.has_votes)) {
     define_ballot(syntax);
     lines.push_back(fmt::format("{}kw_ballot ballot;", syntax.traits.shared_variable));
     lines.emplace_back("kw_open_ballot(&ballot);");
   }
   locate_item(plan, syntax, lines);
-  if (!plan.is_in_lockstep) lines.emplace_back("if (is_outside) return;");
-  if (!plan.is_in_lockstep && !plan.has_checks) return;
-  define_status(syntax);
-  lines.push_back(fmt::format("kw_status status = {{{}, 0, 0, 0}};",
-                              plan.is_in_lockstep ? "is_outside ? KW_RETURNED : KW_RUNNING" : "KW_RUNNING"));
+  if (plan.has_checks && syntax.traits.fails_by_call) {
+    define_fail(plan, syntax, observes_groups, lines);
+  } else if (plan.has_checks || plan.is_in_lockstep) {
+    define_status(syntax);
+    lines.push_back(
+        fmt::format("kw_status status = {{{}, 0, 0, 0}};",
+                    plan.is_in_lockstep ? "is_outside ? KW_RETURNED : KW_RUNNING" : "KW_RUNNING"));
+  }
 }
 
-Lines report_failure(const Plan& plan, Syntax& syntax, bool observes_groups) {
-  if (!plan.has_checks) return {};
-  define_checks(syntax);
-  Lines lines{"if (status.code >= KW_FAILED) {",
-              fmt::format("  kw_record_fault(reports, launch, status, {});", observes_groups)};
-  if (syntax.traits.raises_alarms) lines.emplace_back("  alarms[launch.report] = 1;");
-  if (plan.has_barriers && !plan.is_in_lockstep) {
-    lines.emplace_back("  ballot.has_failed[status.barriers % 2] = 1;");
-    lines.push_back("  " + syntax.fence(MemoryScope::group) + ";");
-  }
-  lines.emplace_back("}");
-  return lines;
+Lines report_status(const Plan& plan, const Signature& signature, const Syntax& syntax,
+                    bool observes_groups) {
+  if (!plan.has_checks || syntax.traits.fails_by_call) return {};
+  const auto local_id = [&](std::uint64_t axis) {
+    return plan.serial_items != 0 ? fmt::format("{}[{}]", signature.objects[plan.serial_item].name, axis)
+                                  : syntax.position(Opcode::local_id, axis);
+  };
+  return {"if (status.code >= KW_FAILED) {",
+          fmt::format(
+              "  kw_record_fault(reports, launch, {}, status.code - KW_FAILED, status.index, status.count,",
+              observes_groups),
+          fmt::format("                  {}, {}, {});", local_id(0), local_id(1), local_id(2)), "}"};
 }
 
 PrintedKernel print_kernel(const Module& module, const Function& kernel, Syntax& syntax, FileScope& file,
-                           std::string& text) {
-  const Plan plan = make_plan(kernel, syntax.traits.platform);
+                           std::uint64_t serial_stack_bytes, std::string& text) {
+  const Plan plan = make_plan(kernel, syntax.traits.platform, serial_stack_bytes);
+  const bool observes_groups = requirements_of(kernel).observes_groups;
   Identifiers identifiers;
   Signature signature = make_signature(plan, syntax, identifiers, file);
   Expressions expressions(plan, signature, syntax);
   Statements statements(module, plan, signature, syntax, identifiers, expressions);
 
   Lines body = signature.declarations;
-  start_item(plan, syntax, body);
+  start_item(plan, syntax, observes_groups, body);
   body.emplace_back();
-  const Lines report = report_failure(plan, syntax, requirements_of(kernel).observes_groups);
+  const Lines report = report_status(plan, signature, syntax, observes_groups);
   std::ranges::move(print_body(plan, syntax, identifiers, expressions, statements, report),
                     std::back_inserter(body));
 
@@ -106,7 +125,8 @@ PrintedKernel print_kernel(const Module& module, const Function& kernel, Syntax&
 
 }  // namespace
 
-Source print(const Module& module, std::span<const std::size_t> kernels, Dialect dialect) {
+Source print(const Module& module, std::span<const std::size_t> kernels, Dialect dialect,
+             std::uint64_t serial_stack_bytes) {
   const std::unique_ptr<Syntax> syntax = dialect == Dialect::cuda ? make_cuda_syntax() : make_opencl_syntax();
   FileScope file{.table_room = syntax->traits.max_table_bytes};
   Source source;
@@ -116,7 +136,7 @@ Source print(const Module& module, std::span<const std::size_t> kernels, Dialect
   for (const std::size_t index : kernels) {
     const Function& kernel = module.functions.at(index);
     math = std::min(math, kernel.math);
-    source.kernels.push_back(print_kernel(module, kernel, *syntax, file, definitions));
+    source.kernels.push_back(print_kernel(module, kernel, *syntax, file, serial_stack_bytes, definitions));
   }
   source.options = syntax->options(math);
   source.text = syntax->preamble(math, source.options) + syntax->prelude() + definitions;

@@ -49,6 +49,8 @@ struct PrintedKernel {
   std::string constants;
   /// CUDA only: to be added to the launch's dynamic shared memory, for arrays past the limit on static ones.
   std::uint64_t extra_shared_bytes = 0;
+  /// If not 0, one item of the device runs a whole group, which may have up to this many.
+  std::uint64_t serial_items = 0;
 };
 
 struct Source {
@@ -62,6 +64,10 @@ struct Source {
 inline constexpr std::uint64_t reserved_shared_bytes = 256;
 
 /// `kernels` are places in the module. The text includes no header, and depends on nothing but the arguments.
-Source print(const ir::Module& module, std::span<const std::size_t> kernels, Dialect dialect);
+///
+/// `serial_stack_bytes` is for an OpenCL driver whose barriers cannot be trusted. If it is not 0, a kernel
+/// with barriers loops over its group's items, and keeps their variables in up to so much private memory.
+Source print(const ir::Module& module, std::span<const std::size_t> kernels, Dialect dialect,
+             std::uint64_t serial_stack_bytes = 0);
 
 }  // namespace kw::printer

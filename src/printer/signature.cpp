@@ -44,6 +44,7 @@ class SignatureBuilder {
   }
 
   Signature build() {
+    result_.kernel.serial_items = plan_.serial_items;
     result_.kernel.entry = file_.identifiers.claim(kernel_.name, "_kernel");
     const std::vector<bool> is_spilled = choose_spills();
     for (std::uint32_t index = 0; index < kernel_.parameters.size(); ++index) {
@@ -59,9 +60,9 @@ class SignatureBuilder {
     if (!result_.kernel.spills.empty()) take(Kind::spilled_values, global_ + "const u8* spilled");
     if (!result_.kernel.constants.empty()) take(Kind::constants, global_ + "const u8* tables");
     define_launch(syntax_);
-    take(Kind::launch, "const kw_launch launch");
+    take(Kind::launch, fmt::format("{}kw_launch launch", syntax_.traits.struct_parameter));
     if (plan_.has_checks) take(Kind::reports, global_ + "kw_report* reports");
-    if (plan_.has_checks && syntax_.traits.raises_alarms) take(Kind::alarms, "volatile u32* alarms");
+    if (plan_.has_checks && syntax_.traits.fails_by_call) take(Kind::alarms, "volatile u32* alarms");
     if (plan_.has_prints) take(Kind::print_log, global_ + "kw_print_log* print_log");
     return std::move(result_);
   }

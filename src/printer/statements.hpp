@@ -18,7 +18,6 @@ class Statements {
         identifiers_(identifiers),
         expressions_(expressions) {}
 
-  /// A check that fails sets `status` and breaks.
   void print(const ir::Op& op, Lines& lines);
 
   /// Quotes the operation's line of source, if the module has it and it is not the one quoted last.

@@ -17,10 +17,6 @@ std::string spelled(Syntax& syntax, std::string text) {
   const auto atomic = [&](AtomicKind kind) {
     return *syntax.atomic(kind, ir::Type::i32, MemoryScope::device, MathMode::precise);
   };
-  const auto triple = [&](Opcode code) {
-    return fmt::format("{{{}, {}, {}}}", syntax.position(code, 0), syntax.position(code, 1),
-                       syntax.position(code, 2));
-  };
   const std::initializer_list<std::pair<std::string_view, std::string>> words{
       {"$function ", std::string(syntax.traits.function)},
       {"$global ", std::string(syntax.qualifier(AddressSpace::global))},
@@ -29,9 +25,9 @@ std::string spelled(Syntax& syntax, std::string text) {
       {"$atomic_min", atomic(AtomicKind::umin)},
       {"$atomic_max", atomic(AtomicKind::umax)},
       {"$barrier", syntax.barrier()},
-      {"$local_ids", triple(Opcode::local_id)},
-      {"$group_ids", triple(Opcode::group_id)},
-      {"$group_sizes", triple(Opcode::group_size)},
+      {"$group_x", syntax.position(Opcode::group_id, 0)},
+      {"$group_y", syntax.position(Opcode::group_id, 1)},
+      {"$group_z", syntax.position(Opcode::group_id, 2)},
       {"$local_x", syntax.position(Opcode::local_id, 0)},
       {"$local_y", syntax.position(Opcode::local_id, 1)},
       {"$local_z", syntax.position(Opcode::local_id, 2)},
@@ -51,7 +47,7 @@ constexpr const char* launch_text = R"(typedef struct {
   u64 dynamic_shared_bytes;
   u64 report;
   u32 is_ragged_beyond_x;
-  u32 padding;
+  u32 group_size[3];
 } kw_launch;
 )";
 
@@ -67,21 +63,7 @@ typedef struct {
 } kw_status;
 )";
 
-constexpr const char* checks_text = R"(#define KW_CHECK_OFFSET(check, offset, limit, length) \
-  if ((offset) >= (limit)) {                          \
-    status.code = KW_FAILED + (check);                \
-    status.index = (offset);                          \
-    status.count = (length);                          \
-    break;                                            \
-  }
-#define KW_CHECK_INDEX(check, element, length) KW_CHECK_OFFSET(check, element, length, length)
-#define KW_CHECK(check, condition)     \
-  if (!(condition)) {                  \
-    status.code = KW_FAILED + (check); \
-    break;                             \
-  }
-
-typedef struct {
+constexpr const char* record_fault_text = R"(typedef struct {
   u32 site;
   u32 priority;
   u64 index;
@@ -97,25 +79,54 @@ typedef struct {
 } kw_report;
 
 // Keeps the fault if no earlier item has reported one.
-$function void kw_record_fault($global kw_report* reports, kw_launch launch, kw_status status, bool by_group) {
-  const u64 local_id[3] = $local_ids;
-  const u64 group_id[3] = $group_ids;
-  const u64 group_size[3] = $group_sizes;
-  u64 item = 0, group = 0, member = 0;
+$function void kw_record_fault(
+    $global kw_report* reports, const kw_launch launch, bool by_group, u32 check, u64 index, u64 count,
+    u32 local_x, u32 local_y, u32 local_z) {
+  const u32 local_id[3] = {local_x, local_y, local_z};
+  const u64 group_id[3] = {$group_x, $group_y, $group_z};
+  u64 item = 0, group = 0;
+  u32 member = 0, members = 1;
   for (int axis = 2; axis >= 0; --axis) {
-    const u64 own_group = launch.first_group[axis] + group_id[axis];
-    item = item * launch.items[axis] + own_group * group_size[axis] + local_id[axis];
-    group = group * launch.group_count[axis] + own_group;
-    member = member * group_size[axis] + local_id[axis];
+    item = item * launch.items[axis] + group_id[axis] * launch.group_size[axis] + local_id[axis];
+    group = group * launch.group_count[axis] + group_id[axis];
+    member = member * launch.group_size[axis] + local_id[axis];
+    members *= launch.group_size[axis];
   }
-  const u64 rank = by_group ? group * group_size[0] * group_size[1] * group_size[2] + member : item;
+  const u64 rank = by_group ? group * members + member : item;
   const u32 priority = rank < 0xffffffffu ? ~(u32)rank : 1;
   $global kw_report* report = reports + launch.report;
   if ($atomic_max(&report->priority, priority) >= priority) return;
   const u32 place = $atomic_add(&report->fault_count, 1u);
-  const kw_fault fault = {status.code - KW_FAILED, priority, status.index, status.count, item};
+  const kw_fault fault = {check, priority, index, count, item};
   if (place < $fault_room) report->faults[place] = fault;
 }
+)";
+
+constexpr const char* fail_by_call_text =
+    R"(// Out of line, so that a check that passes costs only its comparison.
+static __device__ __noinline__ void kw_fail(
+    kw_report* reports, volatile u32* alarms, const kw_launch& launch, bool by_group, u32 check, u64 index,
+    u64 count) {
+  kw_record_fault(reports, launch, by_group, check, index, count, $local_x, $local_y, $local_z);
+  alarms[launch.report] = 1;
+}
+
+#define KW_FAIL(check, offset, length) return fail(check, offset, length);
+)";
+
+constexpr const char* fail_by_status_text = R"(#define KW_FAIL(check, offset, length) \
+  {                                    \
+    status.code = KW_FAILED + (check); \
+    status.index = (offset);           \
+    status.count = (length);           \
+    break;                             \
+  }
+)";
+
+constexpr const char* checks_text =
+    R"(#define KW_CHECK(check, condition) if (!(condition)) KW_FAIL(check, 0, 0)
+#define KW_CHECK_OFFSET(check, offset, limit, length) if ((offset) >= (limit)) KW_FAIL(check, offset, length)
+#define KW_CHECK_INDEX(check, element, length) KW_CHECK_OFFSET(check, element, length, length)
 )";
 
 constexpr const char* open_ballot_text =
@@ -149,9 +160,10 @@ $function bool kw_barrier($shared kw_ballot* ballot, kw_status* status) {
 
 constexpr const char* free_barrier_text =
     R"(// Returns false if an item of the group has failed, and so has not done what the others count on.
-$function bool kw_barrier($shared kw_ballot* ballot, kw_status* status) {
+$function bool kw_barrier($shared kw_ballot* ballot, u32* turn) {
   $barrier;
-  return ballot->has_failed[status->barriers++ % 2] == 0;
+  *turn ^= 1;
+  return ballot->has_failed[*turn ^ 1] == 0;
 }
 )";
 
@@ -199,12 +211,14 @@ void define_print(Syntax& syntax) { add_support(syntax, "kw_print", print_text);
 
 void define_checks(Syntax& syntax) {
   define_launch(syntax);
-  define_status(syntax);
-  add_support(syntax, "kw_record_fault", checks_text);
+  if (!syntax.traits.fails_by_call) define_status(syntax);
+  add_support(syntax, "kw_record_fault", record_fault_text);
+  add_support(syntax, "KW_FAIL", syntax.traits.fails_by_call ? fail_by_call_text : fail_by_status_text);
+  add_support(syntax, "KW_CHECK", checks_text);
 }
 
 void define_ballot(Syntax& syntax) {
-  define_status(syntax);
+  if (syntax.traits.platform.needs_lockstep) define_status(syntax);
   add_support(syntax, "kw_open_ballot", open_ballot_text);
   add_support(syntax, "kw_barrier",
               syntax.traits.platform.needs_lockstep ? lockstep_barrier_text : free_barrier_text);

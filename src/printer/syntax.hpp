@@ -35,8 +35,10 @@ struct Traits {
   std::string_view struct_parameter;
   /// A buffer is passed as a block and an offset, and dynamic shared memory as a parameter.
   bool passes_blocks;
-  /// The host watches mapped memory for faults.
-  bool raises_alarms;
+  /// A failed check calls a function, which tells the host through mapped memory, and returns. Otherwise it
+  /// sets `status` and breaks out to the end of the kernel, so that drivers that inline everything do so
+  /// once.
+  bool fails_by_call;
   /// Aligned loads and stores are atomic at every width.
   bool has_coherent_volatile;
   std::uint64_t max_parameter_bytes;
@@ -67,7 +69,7 @@ class Syntax {
 
   [[nodiscard]] virtual std::string_view qualifier(AddressSpace space) const = 0;
   [[nodiscard]] virtual std::string aligned(std::uint64_t alignment) const = 0;
-  /// For local_id, group_id and group_size, within one piece of the grid.
+  /// For local_id, group_id and group_size.
   [[nodiscard]] virtual std::string position(ir::Opcode code, std::uint64_t axis) const = 0;
 
   /// For popcount, leading_zeros and trailing_zeros, on 32 or 64 bits.

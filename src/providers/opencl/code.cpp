@@ -18,6 +18,13 @@ std::string objection_before_compiling(const printed::KernelFacts& kernel, const
                      room);
 }
 
+// On a CPU, PoCL turns barriers into loops over the items, and does it wrongly where the code between them
+// has loops or divergent exits: items get each other's values, or never end. Such kernels bring their own
+// loops.
+std::uint64_t serial_stack_bytes(const Context& context) {
+  return context.driver.kind() == Driver::Kind::pocl ? context.group_stack_bytes().value_or(0) / 4 * 3 : 0;
+}
+
 }  // namespace
 
 DeviceCode::DeviceCode(const Context& context, const ir::Module& module)
@@ -63,7 +70,8 @@ void DeviceCode::compile_batch_of(std::size_t index) const {
     if (entries_[other].batch == entries_[index].batch && entries_[other].objection.empty())
       members.push_back(other);
   }
-  printer::Source source = printer::print(module_, members, printer::Dialect::opencl);
+  printer::Source source =
+      printer::print(module_, members, printer::Dialect::opencl, serial_stack_bytes(context_));
 
   bool all_fit = true;
   for (std::size_t i = 0; i < members.size(); ++i) {

@@ -75,6 +75,7 @@ Kernel::Kernel(const Context& context, const printed::KernelFacts& facts, printe
     stacked_items_ =
         (*stack - std::min<std::uint64_t>(*stack / 8, 1U << 20U)) / stack_bytes_per_item(*facts.function);
   }
+  if (this->form.serial_items != 0) group_items_ = stacked_items_ = this->form.serial_items;
   if (!this->form.constants.empty()) constants_ = context.allocate_copy_of(this->form.constants);
 }
 
@@ -110,15 +111,16 @@ void Kernel::enqueue(cl_command_queue queue, const Dispatch& dispatch, const Lau
   const Size3 group = printed::group_size_of(dispatch, group_room());
   printer::abi::Launch whole = printed::launch_of(dispatch, group);
   whole.report = memory.report;
+  const Size3 started_group = form.serial_items != 0 ? Size3{1, 1, 1} : group;
   const std::uint64_t groups_per_piece = items_per_piece / (group[0] * group[1] * group[2]);
   const printed::Room piece_room{groups_per_piece, {groups_per_piece, rows_per_piece, rows_per_piece}};
 
   printed::for_each_piece(whole, piece_room, [&](const printer::abi::Launch& launch, const Size3& groups) {
-    const std::array<std::size_t, 3> local{group[0], group[1], group[2]};
-    const std::array<std::size_t, 3> global{groups[0] * group[0], groups[1] * group[1], groups[2] * group[2]};
+    const std::array<std::size_t, 3> local{started_group[0], started_group[1], started_group[2]};
+    const std::array<std::size_t, 3> global{groups[0] * local[0], groups[1] * local[1], groups[2] * local[2]};
     cl_event event = nullptr;
     std::unique_lock lock(mutex_);
-    note_variant(group, {global[0], global[1], global[2]});
+    note_variant(started_group, {global[0], global[1], global[2]});
     for (cl_uint place = 0; place < form.slots.size(); ++place) set_argument(place, dispatch, memory, launch);
     const cl_int status = context_.driver->clEnqueueNDRangeKernel(
         queue, handle_.get(), 3, nullptr, global.data(), local.data(), 0, nullptr, &event);

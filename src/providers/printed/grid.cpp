@@ -42,7 +42,10 @@ Size3 group_size_of(const Dispatch& dispatch, const Room& group_room) {
 printer::abi::Launch launch_of(const Dispatch& dispatch, const Size3& group_size) {
   printer::abi::Launch launch{};
   launch.items = dispatch.items;
-  for (std::size_t d = 0; d < 3; ++d) launch.group_count[d] = groups_along(dispatch.items[d], group_size[d]);
+  for (std::size_t d = 0; d < 3; ++d) {
+    launch.group_count[d] = groups_along(dispatch.items[d], group_size[d]);
+    launch.group_size[d] = static_cast<std::uint32_t>(group_size[d]);
+  }
   launch.dynamic_shared_bytes = dispatch.dynamic_shared_bytes;
   launch.is_ragged_beyond_x =
       dispatch.items[1] % group_size[1] != 0 || dispatch.items[2] % group_size[2] != 0;

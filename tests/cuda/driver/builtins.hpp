@@ -50,6 +50,7 @@ float ldexpf(float, int) noexcept;
 #define __device__
 #define __constant__
 #define __grid_constant__
+#define __noinline__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
