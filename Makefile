@@ -5,6 +5,7 @@ IMAGE := examples/paint/coffee.jpg
 PREFIX := /usr/local
 ROUNDS := 9
 WORKLOADS :=
+CUDA_ARCH := sm_90
 JOBS ?= $(shell nproc)
 
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
@@ -13,7 +14,7 @@ export CTEST_PARALLEL_LEVEL ?= $(JOBS)
 # A path as one shell word, whatever it holds. Some shells leave the ~ of IMAGE=~/photo.jpg to us.
 quoted = $(subst <start>,,$(subst <start>'~/,~/',<start>'$(subst ','\'',$(value $1))'))
 
-.PHONY: build configure packages demo test bench install lint format asan tsan clean
+.PHONY: build configure packages demo test bench gpu-bundle gpu-registers install lint format asan tsan clean
 .NOTPARALLEL:
 
 build: configure
@@ -35,6 +36,13 @@ test: packages configure
 bench: packages configure
 	cmake --build --preset release --target kernway_bench
 	$(BUILD)/bin/kernway-bench --rounds $(ROUNDS) $(WORKLOADS)
+
+gpu-bundle: packages configure
+	cmake --build --preset release --target kernway_cli kernway_conformance kernway_gpu_bench
+	scripts/gpu_bundle/assemble.py $(BUILD)
+
+gpu-registers: build
+	benchmarks/gpu/registers.py $(BUILD)/bin/kernway build/gpu-registers --arch $(CUDA_ARCH)
 
 install: build
 	cmake --install $(BUILD) --prefix $(call quoted,PREFIX)

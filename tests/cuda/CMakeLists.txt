@@ -21,7 +21,8 @@ target_compile_options(kernway_cuda_tests PRIVATE -O0 -Wall -Wextra -Wno-missing
 set_target_properties(kernway_cuda_tests PROPERTIES UNITY_BUILD ON)
 
 add_cuda_test(provider kernway_cuda_tests --gtest_brief=1)
-add_cuda_test(conformance kernway_conformance --device=cuda --gtest_brief=1)
+# Four billion threads would take the test driver minutes. The GPU bundle runs those cases.
+add_cuda_test(conformance kernway_conformance --device=cuda --gtest_brief=1 --gtest_filter=-*Past32Bits)
 
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 add_cuda_test(random Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/tests/random/run.py
@@ -37,3 +38,9 @@ else()
   add_test(NAME cuda.declarations COMMAND sh -c "echo 'skipped: there is no CUDA toolkit, so no cuda.h'; exit 77")
 endif()
 set_tests_properties(cuda.declarations PROPERTIES LABELS cuda SKIP_RETURN_CODE 77)
+
+if(KERNWAY_BUILD_CLI)
+  add_test(NAME cuda.command COMMAND ${KERNWAY_PYTEST} -q -rs --tb=short ${CMAKE_CURRENT_SOURCE_DIR}/test_command.py)
+  set_tests_properties(cuda.command PROPERTIES LABELS cuda TIMEOUT 900
+    ENVIRONMENT "KERNWAY_BUILD=${PROJECT_BINARY_DIR};KERNWAY_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
+endif()

@@ -45,6 +45,8 @@ double ldexp(double, int) noexcept;
 float ldexpf(float, int) noexcept;
 }
 
+using size_t = decltype(sizeof(0));
+
 #define __CUDACC__ 1
 #define __global__
 #define __device__
