@@ -152,7 +152,7 @@ def test_the_example_provider_builds_installs_and_runs_kernels(consumer, tmp_pat
     try:
         assert '"provider": "toy"' in saxpy(2, "--json")
         assert "read x[1], but x has 1 element" in saxpy(1, succeeds=False)
-        assert "memory" in saxpy(2 * 10**7, succeeds=False)
+        assert "toy:0 has no room" in saxpy(2 * 10**7, succeeds=False)
         consumer.build("--target", "on_toy")
         assert run(consumer.binary / "on_toy") == "toy:0 agrees\n"
     finally:
