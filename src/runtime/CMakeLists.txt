@@ -36,6 +36,7 @@ kernway_add_layer(runtime
     verify_report.cpp
   USES kernway_base kernway_image kernway_ir kernway_providers)
 target_link_libraries(kernway_runtime PRIVATE Threads::Threads)
+set_target_properties(kernway_runtime PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 14)
 
 # The compiler's path below the installation prefix, and relative to the installed `kernway` command.
 cmake_path(ABSOLUTE_PATH KERNWAY_COMPILER_DESTINATION BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}"

@@ -6,6 +6,7 @@
 #include "runtime/access.hpp"
 #include "runtime/grid.hpp"
 #include "runtime/launch.hpp"
+#include "runtime/placement.hpp"
 
 namespace kw::detail {
 namespace {
@@ -57,17 +58,17 @@ providers::Dispatch Call::prepare(DeviceState& device) const {
   check_limits(*kernel, grid, device);
   providers::Dispatch dispatch = grid;
   dispatch.arguments = arguments.bindings;
-  const auto load = [&] {
-    dispatch.code = &kernel->program.code_for(device);
-    device.executor().prepare(dispatch);
-  };
-  try {
-    device.call(load);
-  } catch (const OutOfMemoryError&) {
-    if (Lock lock = lock_runtime(); !device.pool.release_all(lock)) throw;
-    device.call(load);
+  while (true) {
+    try {
+      device.call([&] {
+        dispatch.code = &kernel->program.code_for(device);
+        device.executor().prepare(dispatch);
+      });
+      return dispatch;
+    } catch (const OutOfMemoryError&) {
+      if (Lock lock = lock_runtime(); !release_some_memory(lock, device)) throw;
+    }
   }
-  return dispatch;
 }
 
 Event launch_on(const QueueLease& lease, Call call) {

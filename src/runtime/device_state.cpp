@@ -119,6 +119,16 @@ Fences DeviceState::queued_work() {
   return ends;
 }
 
+void DeviceState::drain(Lock& lock) {
+  std::vector<Fence> ends;
+  for (QueueState& queue : queues_) ends.push_back(queue.last());
+  const Unlocked unlocked(lock);
+  for (const Fence& end : ends) {
+    // A command can retire as soon as its observer has been told, a moment before its ticket completes.
+    if (!end.passed() || (end.ticket != 0 && may_clean_up_)) end.queue->wait(end.ticket);
+  }
+}
+
 void DeviceState::notice(const std::exception_ptr& error) noexcept {
   try {
     std::rethrow_exception(error);

@@ -50,6 +50,8 @@ class DeviceState {
   void take_back(QueueState& queue);
   /// The end of each queue. The lock is held.
   [[nodiscard]] Fences queued_work();
+  /// Leaves the queues empty in the provider's eyes too, if nothing is queued meanwhile.
+  void drain(Lock& lock);
 
   /// Runs calls of the provider, and notices if they lose the device.
   template <class Action>

@@ -48,10 +48,9 @@ BufferState* choose_victim(const DeviceState& device) {
 bool evict_one(Lock& lock, DeviceState& device) {
   BufferState* victim = choose_victim(device);
   if (victim == nullptr) return false;
-  const Site site = victim->site_for(device).value();
   std::shared_ptr<BufferState> owner = victim->weak_from_this().lock();
   if (!owner) {  // Its destructor is waiting for the lock.
-    victim->detach(site);
+    victim->detach(victim->site_for(device).value());
     return true;
   }
 
@@ -59,8 +58,10 @@ bool evict_one(Lock& lock, DeviceState& device) {
   try {
     const BufferUse use{.buffer = victim, .range = victim->whole(), .writes = true};
     const Claim claim(lock, Claim::Kind::upkeep, {&use, 1}, &device);
-    for (const Range& range : only_current_at(*victim, site)) bring_to_host(lock, *victim, range);
-    victim->detach(site);
+    if (const std::optional<Site> site = victim->site_for(device)) {
+      for (const Range& range : only_current_at(*victim, *site)) bring_to_host(lock, *victim, range);
+      victim->detach(*site);
+    }
   } catch (...) {
     error = std::current_exception();
   }
@@ -121,6 +122,13 @@ Site place_buffer(Lock& lock, BufferState& buffer, QueueState& queue) {
     buffer.attach(device, std::move(block));
   }
   return buffer.site_for(device).value();
+}
+
+bool release_some_memory(Lock& lock, DeviceState& device) {
+  if (device.pool.release_all(lock)) return true;
+  if (!evict_one(lock, device)) return false;
+  device.pool.release_all(lock);
+  return true;
 }
 
 void limit_segments(Lock& lock, BufferState& buffer) {

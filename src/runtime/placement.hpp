@@ -12,6 +12,9 @@ namespace kw::detail {
 /// kw::OutOfMemoryError.
 Site place_buffer(Lock& lock, BufferState& buffer, QueueState& queue);
 
+/// For a driver that has run out of memory for its own needs. Returns whether anything could be released.
+bool release_some_memory(Lock& lock, DeviceState& device);
+
 /// Bounds the cost of tracking a buffer that very many views have cut up, by gathering it on the host. The
 /// caller has not claimed it.
 void limit_segments(Lock& lock, BufferState& buffer);

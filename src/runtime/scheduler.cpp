@@ -38,10 +38,8 @@ const Program& Scheduler::embedded_program(std::string_view image) {
 }
 
 void Scheduler::drain(Lock& lock) {
-  Fences ends;
-  for (const auto& device : devices_) ends.add(device->queued_work());
-  const Unlocked unlocked(lock);
-  ends.wait();
+  // NOLINTNEXTLINE(modernize-loop-convert): the vector may grow meanwhile.
+  for (std::size_t index = 0; index < devices_.size(); ++index) devices_[index]->drain(lock);
 }
 
 void Scheduler::before_fork() {

@@ -117,17 +117,19 @@ class Replay final : public Launch {
 std::vector<BufferUse> combine_uses(const std::vector<Call>& calls) {
   std::vector<BufferUse> uses;
   std::map<std::tuple<const BufferState*, std::size_t, std::size_t>, std::size_t> places;
+  const auto combined = [&](const BufferUse& use) -> BufferUse& {
+    const auto [entry, is_new] =
+        places.try_emplace({use.buffer, use.range.begin, use.range.end}, uses.size());
+    if (is_new) uses.push_back({.buffer = use.buffer, .range = use.range});
+    return uses[entry->second];
+  };
   for (const Call& call : calls) {
-    const std::size_t from_earlier_calls = uses.size();
     for (const BufferUse& use : call.arguments.buffers) {
-      const auto [entry, is_new] =
-          places.try_emplace({use.buffer, use.range.begin, use.range.end}, uses.size());
-      if (is_new) uses.push_back({.buffer = use.buffer, .range = use.range});
-      BufferUse& all = uses[entry->second];
-      if (use.reads && !all.reads) all.writes_first = all.writes && entry->second < from_earlier_calls;
+      BufferUse& all = combined(use);
+      if (use.reads && !all.reads) all.writes_first = all.writes;
       all.reads |= use.reads;
-      all.writes |= use.writes;
     }
+    for (const BufferUse& use : call.arguments.buffers) combined(use).writes |= use.writes;
   }
   return uses;
 }

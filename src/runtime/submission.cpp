@@ -11,8 +11,6 @@ namespace kw::detail {
 namespace {
 
 void bring_buffers(Lock& lock, QueueState& queue, std::span<const BufferUse> uses) {
-  // All memory comes first, so that nothing is copied for a launch that cannot fit.
-  for (const BufferUse& use : uses) place_buffer(lock, *use.buffer, queue);
   for (const BufferUse& use : uses) {
     // A kernel that only writes needs the old bytes too, since it may leave some of them.
     if (!use.reads && !use.writes) continue;
@@ -38,9 +36,8 @@ void Launch::submit(const std::shared_ptr<Launch>& launch, const QueueLease& lea
     attempt(lock, launch, lease, uses);
   } catch (const OutOfMemoryError&) {
     if (device.uses_host_memory()) throw;
-    // Other threads may have held the buffers that had to go, or the driver may need memory for itself.
+    // Other threads may have held the buffers that had to go.
     const Claim claim(lock, Claim::Kind::use_and_evict, uses, &device);
-    device.pool.release_all(lock);
     attempt(lock, launch, lease, uses);
   }
   lease.queue.make_room(lock);
@@ -48,11 +45,19 @@ void Launch::submit(const std::shared_ptr<Launch>& launch, const QueueLease& lea
 
 void Launch::attempt(Lock& lock, const std::shared_ptr<Launch>& launch, const QueueLease& lease,
                      std::span<const BufferUse> uses) {
-  bring_buffers(lock, lease.queue, uses);
-  launch->bind(lock, uses);
-  const Fences after = launch->gather(lease.queue, uses);
-  lease.queue.submit(lock, after, launch, [&](providers::Queue& queue) { return launch->issue(queue); });
-  launch->commit(launch, uses);
+  // All memory comes first, so that nothing is copied for a launch that cannot fit.
+  for (const BufferUse& use : uses) place_buffer(lock, *use.buffer, lease.queue);
+  while (true) {
+    try {
+      bring_buffers(lock, lease.queue, uses);
+      launch->bind(lock, uses);
+      const Fences after = launch->gather(lease.queue, uses);
+      lease.queue.submit(lock, after, launch, [&](providers::Queue& queue) { return launch->issue(queue); });
+      return launch->commit(launch, uses);
+    } catch (const OutOfMemoryError&) {
+      if (!release_some_memory(lock, launch->device_)) throw;
+    }
+  }
 }
 
 Fences Launch::gather(QueueState& queue, std::span<const BufferUse> uses) {

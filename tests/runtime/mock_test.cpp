@@ -95,12 +95,18 @@ TEST(Pool, RefusesALaunchWhoseBuffersDoNotFitTogetherAndLosesNothing) {
   EXPECT_NO_THROW(device.synchronize());
 }
 
-TEST(Pool, IsTrimmedWhenTheDriverItselfRunsOut) {
+TEST(Pool, MakesRoomWhenTheDriverItselfRunsOut) {
   const MockDevice device;
   for (const Operation operation : {Operation::prepare, Operation::launch}) {
     filled_on(device, mib, 1);
     device.inject({.operation = operation, .failure_class = resource, .at_once = true});
     EXPECT_TRUE(holds(filled_on(device, 256, 2), 2));
+    EXPECT_EQ(device.bytes_allocated(), 256U);
+
+    const kw::Buffer<int> idle = filled_on(device, mib, 3);
+    device.trim_memory_pool();
+    device.inject({.operation = operation, .failure_class = resource, .at_once = true});
+    EXPECT_TRUE(holds(filled_on(device, 256, 4), 4) && holds(idle, 3));
     EXPECT_EQ(device.bytes_allocated(), 256U);
   }
 }
