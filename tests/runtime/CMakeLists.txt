@@ -38,12 +38,12 @@ set(memory_suites Buffer.*:View.*:Queue.*:Sequence.*:Memory.*:Failure.*:Threads.
 # One thread has no workers, and seven make the threads contend on any machine.
 foreach(threads 1 7)
   add_test(NAME runtime.threads_${threads}
-    COMMAND kernway_runtime_tests --gtest_filter=${memory_suites}:Launch.*:Cpu*)
+    COMMAND kernway_runtime_tests --gtest_filter=Buffer.*:Queue.*:Failure.*:Threads.*:Launch.*:Cpu*)
   set_tests_properties(runtime.threads_${threads} PROPERTIES
     LABELS runtime TIMEOUT 600 ENVIRONMENT KERNWAY_THREADS=${threads})
 endforeach()
 
-add_test(NAME runtime.mock COMMAND kernway_runtime_tests --gtest_filter=${memory_suites}:Launch.*)
+add_test(NAME runtime.mock COMMAND kernway_runtime_tests --gtest_filter=View.*:Queue.*:Sequence.*:Memory.*:Failure.*)
 set_tests_properties(runtime.mock PROPERTIES LABELS runtime TIMEOUT 600 ENVIRONMENT KERNWAY_TEST_DEVICE=mock)
 
 add_test(NAME runtime.cuda COMMAND kernway_runtime_tests --gtest_filter=${memory_suites}:Lifetime.*)

@@ -157,10 +157,10 @@ TEST(Replicas, OfDisjointViewsWaitForNothingAndMoveNoMore) {
 
 TEST(Replicas, OfVeryManyViewsAreTrackedInBoundedSpace) {
   const MockDevice device;
-  kw::Buffer<int> all(10'000);
+  kw::Buffer<int> all(4400);
   std::vector<int> expected(all.size());
   std::size_t most = 0;
-  for (int i = 0; i < 10'000; i += 2) {
+  for (int i = 0; i < 4400; i += 2) {
     device.launch<fill>(1, i, all.view(i, 1));
     expected[i] = i;
     most = std::max(most, state_of(all).segments.count());

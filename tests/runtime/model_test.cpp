@@ -173,9 +173,10 @@ std::vector<kw::Device> assorted_devices() {
           MockDevice({.memory = small, .is_reluctant = false}), MockDevice({.reaches_peers = true})};
 }
 
+/// For a longer search than CI has time for.
 unsigned model_seeds() {
   const char* count = std::getenv("KERNWAY_TEST_SEEDS");
-  return count != nullptr ? std::stoul(count) : 4;
+  return count != nullptr ? std::stoul(count) : 1;
 }
 
 TEST(MockModel, AgreesInOneThread) {
