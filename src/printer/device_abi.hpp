@@ -6,7 +6,8 @@
 
 namespace kw::printer::abi {
 
-/// A provider starts whole groups, and the kernel leaves out the items past the end.
+/// A provider starts whole groups, and the kernel leaves out the items past the end. To have a kernel
+/// compiled, the OpenCL provider starts one row of groups that lies just past the end along both x and z.
 struct Launch {
   std::array<std::uint64_t, 3> items;        ///< None is 0.
   std::array<std::uint64_t, 3> group_count;  ///< Of the whole launch.

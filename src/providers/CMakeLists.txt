@@ -47,3 +47,9 @@ target_link_libraries(kernway_providers PRIVATE Kernway::sleef Threads::Threads 
 find_path(KERNWAY_OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
 mark_as_advanced(KERNWAY_OPENCL_INCLUDE_DIR)
 target_include_directories(kernway_providers SYSTEM PRIVATE "${KERNWAY_OPENCL_INCLUDE_DIR}")
+
+# These files are small beside the headers that they share.
+set_target_properties(kernway_providers PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+get_target_property(opencl_sources kernway_providers SOURCES)
+list(FILTER opencl_sources INCLUDE REGEX "^(opencl|printed)/")
+set_source_files_properties(${opencl_sources} PROPERTIES UNITY_GROUP opencl)

@@ -200,6 +200,18 @@ TEST(Pocl, RunsOnASecondDevice) {
   EXPECT_TRUE(second.works());
 }
 
+TEST(Pocl, CompilesAheadWithoutRunningAnItem) {
+  Rig rig;
+  for (const std::size_t items : {8, 1 << 20}) {
+    std::vector<int> numbers(items);
+    std::iota(numbers.begin(), numbers.end(), 0);
+    const Binding data = rig.buffer(numbers);
+    rig.run("reverse_groups", row(items, 4), {data});
+    for (int& number : numbers) number ^= 3;
+    EXPECT_TRUE(rig.read(data) == numbers);
+  }
+}
+
 TEST(Pocl, FitsTheLargestLocalArraysOnItsStacks) {
   Rig rig;
   const Binding data = rig.buffer(std::vector<int>(300, 5));

@@ -264,6 +264,7 @@ TEST_F(Drivers, TellWhetherAFailedLaunchHasRun) {
   Rig rig(api);
   const Binding data = rig.buffer<int>({0});
   const auto launch = [&] { rig.run("add", row(1), {value_of(1), data}); };
+  rig.prepare("add");
   script.statuses["clEnqueueNDRangeKernel"] = {CL_OUT_OF_RESOURCES};
   EXPECT_EQ(failure_of(launch), std::pair(FailureClass::resource, FailureEffect::not_started));
   EXPECT_EQ(rig.read(data)[0], 0);

@@ -52,6 +52,13 @@ KW_KERNEL void use_last_shared_byte(std::span<int> data) {
   data[0] = shared[shared.size() - static_cast<std::size_t>(data[1])] + 1;
 }
 
+KW_KERNEL void reverse_groups(std::span<int> data) {
+  KW_SHARED int tile[4];
+  tile[kw::local_id()] = data[kw::global_id()];
+  kw::barrier();
+  data[kw::global_id()] = tile[3 - kw::local_id()];
+}
+
 KW_KERNEL void halve_double(std::span<double> data) { data[kw::global_id()] *= 0.5; }
 
 KW_KERNEL void count_wide(std::span<std::uint64_t> count) { kw::atomic_add(count[0], std::uint64_t{1}); }

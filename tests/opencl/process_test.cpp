@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <filesystem>
+#include <thread>
 
 #include "rig.hpp"
 
@@ -56,13 +57,36 @@ TEST(Process, GetsSmallerGroupsOnThreadsThatItStartedItself) {
   EXPECT_QUIET_EXIT(body);
 }
 
-TEST(Process, ExitsWhileAQueuedKernelStillCompiles) {
+TEST(Process, ExitsRightAfterAnotherThreadsFirstLaunch) {
   const auto body = [] {
     use_cold_cache("pocl-exit");
     static kw::Buffer<int> data(1000);
     const kw::Kernel add = kw::Module(KERNELS).kernel("add");
-    for (int launch = 0; launch < 50; ++launch) kw::Device("opencl").launch(add, 1000, 1, data);
+    std::thread([&] {
+      for (int launch = 0; launch < 50; ++launch) kw::Device("opencl").launch(add, 1000, 1, data);
+    }).join();
     return true;
+  };
+  EXPECT_QUIET_EXIT(body);
+}
+
+TEST(Process, GetsARefusalWhereTheCompilerWouldCrashIt) {
+  const auto body = [] {
+    test_module();
+    // Made before the driver loads, so it is destroyed after the driver.
+    static struct Late {
+      ~Late() {
+        const bool is_right =
+            rig->works() && throws<kw::UnsupportedError>("exiting", [&] { rig->prepare("say"); });
+        if (!is_right) std::_Exit(2);
+      }
+      std::optional<Rig> rig;
+    } late;
+    Rig& rig = late.rig.emplace();
+    std::signal(SIGCHLD, SIG_IGN);
+    const bool is_refused = throws<kw::UnsupportedError>("ignores SIGCHLD", [&] { rig.prepare("add"); });
+    std::signal(SIGCHLD, SIG_DFL);
+    return is_refused && rig.works();
   };
   EXPECT_QUIET_EXIT(body);
 }

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "providers/opencl/exit_guard.hpp"
+#include "providers/opencl/host_process.hpp"
 #include "providers/opencl/program.hpp"
 
 namespace kw::providers::opencl {
@@ -53,7 +53,8 @@ const Kernel& DeviceCode::kernel(std::size_t index) const {
   const std::lock_guard lock(mutex_);
   const std::string& device = context_.device.abilities.device;
   while (!entry.program && entry.objection.empty()) {
-    if (drivers_are_ending()) printed::refuse(entry.facts, device, compiler_is_gone);
+    const std::string_view obstacle = obstacle_to_compiling(context_.driver);
+    if (!obstacle.empty()) printed::refuse(entry.facts, device, obstacle);
     compile_batch_of(index);
   }
   if (!entry.objection.empty()) printed::refuse(entry.facts, device, entry.objection);

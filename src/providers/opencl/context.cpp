@@ -55,6 +55,15 @@ Owned<cl_mem> Context::allocate(std::uint64_t bytes) const {
       error_for(status, fmt::format("allocate {} bytes", bytes), FailureEffect::not_started));
 }
 
+Owned<cl_mem> Context::wrap(std::span<std::byte> bytes) const {
+  require_alive();
+  cl_int status = CL_SUCCESS;
+  auto memory =
+      own(driver->clCreateBuffer(handle(), CL_MEM_USE_HOST_PTR, bytes.size(), bytes.data(), &status));
+  check(status, fmt::format("allocate {} bytes", bytes.size()));
+  return memory;
+}
+
 Owned<cl_mem> Context::allocate_copy_of(std::string_view bytes) const {
   cl_int status = CL_SUCCESS;
   auto memory = own(driver->clCreateBuffer(handle(), CL_MEM_COPY_HOST_PTR, bytes.size(),

@@ -31,6 +31,8 @@ class Context {
   [[nodiscard]] Owned<cl_command_queue> create_queue(bool timed) const;
   /// The memory is really there, although drivers like to put that off until its first use.
   [[nodiscard]] Owned<cl_mem> allocate(std::uint64_t bytes) const;
+  /// The bytes must outlive every command that uses the result.
+  [[nodiscard]] Owned<cl_mem> wrap(std::span<std::byte> bytes) const;
   [[nodiscard]] Owned<cl_mem> allocate_copy_of(std::string_view bytes) const;
   /// Does not wait for the commands of any user's queue.
   void read_now(cl_mem memory, std::uint64_t offset, std::span<std::byte> to) const;

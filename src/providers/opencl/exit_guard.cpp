@@ -31,7 +31,6 @@ ExitGuard::ExitGuard(const Driver& driver, cl_command_queue queue) : driver_(dri
     finish_all();
     exit_has_reached_drivers = true;
   });
-  arm_this_thread();
   const std::lock_guard lock(guards().mutex);
   guards().all.insert(this);
 }
@@ -39,15 +38,6 @@ ExitGuard::ExitGuard(const Driver& driver, cl_command_queue queue) : driver_(dri
 ExitGuard::~ExitGuard() {
   const std::lock_guard lock(guards().mutex);
   guards().all.erase(this);
-}
-
-void ExitGuard::arm_this_thread() {
-  // exit() destroys its thread's own variables first. Other threads end without the process ending.
-  thread_local const struct Sentry {
-    ~Sentry() {
-      if (::gettid() == ::getpid()) finish_all();
-    }
-  } sentry;
 }
 
 void ExitGuard::finish_all() {

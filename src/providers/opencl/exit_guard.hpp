@@ -1,5 +1,4 @@
-// Drivers load after the runtime, so at exit their destructors run before it drains its queues. PoCL would
-// then compile a queued kernel with an LLVM that is half gone.
+// Drivers load after the runtime, so at exit their destructors run before it drains its queues.
 #pragma once
 
 #include "providers/opencl/api.hpp"
@@ -14,10 +13,6 @@ class ExitGuard {
   ExitGuard& operator=(const ExitGuard&) = delete;
   ~ExitGuard();
 
-  /// Call it before queueing work. On the main thread, it puts the guards ahead of every exit handler, even
-  /// those that a driver registers later.
-  static void arm_this_thread();
-
  private:
   static void finish_all();
 
@@ -27,8 +22,6 @@ class ExitGuard {
 
 /// The exit has reached the drivers, whose compilers may be gone.
 bool drivers_are_ending();
-inline constexpr const char* compiler_is_gone =
-    "the program is exiting, and the driver can no longer compile";
 
 /// Throws kw::DeviceError in a child of the process that first called it, since drivers' threads and locks
 /// do not survive a fork.

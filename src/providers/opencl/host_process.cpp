@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <string_view>
+#include "providers/opencl/exit_guard.hpp"
 
 namespace kw::providers::opencl {
 namespace {
@@ -68,6 +68,15 @@ LargeStacks::LargeStacks() {
 
 LargeStacks::~LargeStacks() {
   if (before_) exchange_default_stack_size(*before_);
+}
+
+std::string_view obstacle_to_compiling(const Driver& driver) {
+  if (drivers_are_ending()) return "the program is exiting, and the driver can no longer compile";
+  struct sigaction children{};
+  ::sigaction(SIGCHLD, nullptr, &children);
+  const bool loses_children = children.sa_handler == SIG_IGN || (children.sa_flags & SA_NOCLDWAIT) != 0;
+  if (driver.kind() != Driver::Kind::pocl || !loses_children) return "";
+  return "PoCL must wait for a linker that it starts, but the program ignores SIGCHLD; restore SIG_DFL";
 }
 
 std::uint64_t stack_size_of_this_thread() {

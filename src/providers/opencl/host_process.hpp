@@ -5,6 +5,9 @@
 #include <csignal>
 #include <cstdint>
 #include <optional>
+#include <string_view>
+
+#include "providers/opencl/api.hpp"
 
 namespace kw::providers::opencl {
 
@@ -35,6 +38,9 @@ class LargeStacks {
  private:
   std::optional<std::size_t> before_;
 };
+
+/// Why the driver's compiler would crash the process if it ran now; empty if it would not.
+std::string_view obstacle_to_compiling(const Driver& driver);
 
 /// 0 if the system does not tell.
 std::uint64_t stack_size_of_this_thread();

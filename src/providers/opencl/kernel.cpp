@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "providers/opencl/exit_guard.hpp"
+#include "providers/opencl/host_process.hpp"
 #include "providers/printed/source.hpp"
 
 namespace kw::providers::opencl {
@@ -15,6 +15,9 @@ using SlotKind = printer::Slot::Kind;
 // Drivers count items or groups in 32 bits, whatever their size_t.
 constexpr std::uint64_t items_per_piece = std::uint64_t{1} << 31U;
 constexpr std::uint64_t rows_per_piece = 65535;
+
+// PoCL has one variant of a kernel for grids of at least this many items along a side, and one for the rest.
+constexpr std::uint64_t wide_grid = 65535;
 
 constexpr std::uint64_t rounded_up(std::uint64_t bytes, std::uint64_t unit) {
   return (bytes + unit - 1) / unit * unit;
@@ -32,6 +35,11 @@ std::uint64_t stack_bytes_per_item(const ir::Function& function) {
       bytes += object.size + std::max<std::uint64_t>(object.alignment, 64);
   }
   return bytes;
+}
+
+printed::Room piece_room_for(const Size3& group) {
+  const std::uint64_t groups = items_per_piece / (group[0] * group[1] * group[2]);
+  return {groups, {groups, rows_per_piece, rows_per_piece}};
 }
 
 cl_mem block_of(const Binding& buffer) { return reinterpret_cast<cl_mem>(buffer.place.memory); }
@@ -84,6 +92,10 @@ printed::Room Kernel::group_room() const {
   return {std::min(group_items_, stacked_items_), {sizes[0], sizes[1], sizes[2]}};
 }
 
+Size3 Kernel::started_group(const Size3& group) const {
+  return form.serial_items != 0 ? Size3{1, 1, 1} : group;
+}
+
 void Kernel::check(const Dispatch& dispatch) const {
   const std::string& device = context_.device.abilities.device;
   const Size3& group = dispatch.group_size;
@@ -106,28 +118,75 @@ void Kernel::check(const Dispatch& dispatch) const {
   }
 }
 
+// PoCL compiles a kernel for its group size on a thread of its own, as the launch starts. If the program
+// exited meanwhile, LLVM's destructors would crash that thread.
+void Kernel::prepare(const Dispatch& dispatch) const {
+  check(dispatch);
+  if (context_.driver.kind() != Driver::Kind::pocl || !printed::has_items(dispatch)) return;
+  const Size3 group = printed::group_size_of(dispatch, group_room());
+  const Size3 groups = printed::launch_of(dispatch, group).group_count;
+  const Size3 piece = printed::largest_piece(groups, piece_room_for(group));
+  const Size3 started = started_group(group);
+  const auto is_wide = [&](std::size_t d) { return piece[d] * started[d] >= wide_grid; };
+  if (is_wide(0) || is_wide(1) || is_wide(2)) compile_variant(started, true);
+  // The last pieces are smaller, and some versions overlook z.
+  if (piece != groups || (!is_wide(0) && !is_wide(1))) compile_variant(started, false);
+}
+
+void Kernel::compile_variant(const Size3& group, bool is_wide) const {
+  if (const std::lock_guard lock(mutex_); variants_.contains({group, is_wide})) return;
+  const std::string_view obstacle = obstacle_to_compiling(context_.driver);
+  if (!obstacle.empty()) printed::refuse(facts, context_.device.abilities.device, obstacle);
+
+  // Every item of this launch lies past the end, so it touches no buffer. It may read its report and its
+  // values.
+  printer::abi::Launch launch = printed::launch_of({.items = group}, group);
+  launch.first_group = {1, 0, 1};
+  const Size3 groups{is_wide ? wide_grid / group[0] + 1 : 1, 1, 1};
+  const std::vector<std::byte> zeros(context_.device.parameter_bytes);
+  std::vector<Binding> arguments(facts.function->parameters.size());
+  for (const printer::Slot& slot : form.slots) {
+    if (slot.kind != SlotKind::value) continue;
+    arguments[slot.parameter].value =
+        std::span(zeros).first(facts.function->parameters[slot.parameter].layout.size);
+  }
+  const Owned<cl_mem> blank =
+      context_.allocate_copy_of(std::string(sizeof(printer::abi::Report) + form.spilled_bytes, '\0'));
+  const LaunchMemory memory{.spills = blank.get(), .reports = blank.get(), .print_log = blank.get()};
+  const SignalKeeper signals;
+  const Owned<cl_command_queue> queue = context_.create_queue(false);
+  const Owned<cl_event> event =
+      enqueue_piece(queue.get(), {.arguments = arguments}, memory, launch, group, groups);
+  context_.check(context_.driver->clFinish(queue.get()), "compile a kernel");
+
+  const std::lock_guard lock(mutex_);
+  variants_.emplace(group, is_wide);
+}
+
 void Kernel::enqueue(cl_command_queue queue, const Dispatch& dispatch, const LaunchMemory& memory,
                      const std::function<void(Owned<cl_event>)>& started) const {
   const Size3 group = printed::group_size_of(dispatch, group_room());
   printer::abi::Launch whole = printed::launch_of(dispatch, group);
   whole.report = memory.report;
-  const Size3 started_group = form.serial_items != 0 ? Size3{1, 1, 1} : group;
-  const std::uint64_t groups_per_piece = items_per_piece / (group[0] * group[1] * group[2]);
-  const printed::Room piece_room{groups_per_piece, {groups_per_piece, rows_per_piece, rows_per_piece}};
+  printed::for_each_piece(
+      whole, piece_room_for(group), [&](const printer::abi::Launch& launch, const Size3& groups) {
+        started(enqueue_piece(queue, dispatch, memory, launch, started_group(group), groups));
+      });
+}
 
-  printed::for_each_piece(whole, piece_room, [&](const printer::abi::Launch& launch, const Size3& groups) {
-    const std::array<std::size_t, 3> local{started_group[0], started_group[1], started_group[2]};
-    const std::array<std::size_t, 3> global{groups[0] * local[0], groups[1] * local[1], groups[2] * local[2]};
-    cl_event event = nullptr;
-    std::unique_lock lock(mutex_);
-    note_variant(started_group, {global[0], global[1], global[2]});
-    for (cl_uint place = 0; place < form.slots.size(); ++place) set_argument(place, dispatch, memory, launch);
-    const cl_int status = context_.driver->clEnqueueNDRangeKernel(
-        queue, handle_.get(), 3, nullptr, global.data(), local.data(), 0, nullptr, &event);
-    lock.unlock();
-    if (status != CL_SUCCESS) context_.check(status, fmt::format("start kernel '{}'", facts.function->name));
-    started(context_.own(event));
-  });
+Owned<cl_event> Kernel::enqueue_piece(cl_command_queue queue, const Dispatch& dispatch,
+                                      const LaunchMemory& memory, const printer::abi::Launch& launch,
+                                      const Size3& group, const Size3& groups) const {
+  const std::array<std::size_t, 3> local{group[0], group[1], group[2]};
+  const std::array<std::size_t, 3> global{groups[0] * group[0], groups[1] * group[1], groups[2] * group[2]};
+  cl_event event = nullptr;
+  std::unique_lock lock(mutex_);
+  for (cl_uint place = 0; place < form.slots.size(); ++place) set_argument(place, dispatch, memory, launch);
+  const cl_int status = context_.driver->clEnqueueNDRangeKernel(
+      queue, handle_.get(), 3, nullptr, global.data(), local.data(), 0, nullptr, &event);
+  lock.unlock();
+  if (status != CL_SUCCESS) context_.check(status, fmt::format("start kernel '{}'", facts.function->name));
+  return context_.own(event);
 }
 
 void Kernel::set_argument(cl_uint place, const Dispatch& dispatch, const LaunchMemory& memory,
@@ -164,16 +223,6 @@ void Kernel::set_argument(cl_uint place, const Dispatch& dispatch, const LaunchM
     case SlotKind::alarms:
       return set_memory(nullptr);
   }
-}
-
-void Kernel::note_variant(const Size3& group, const Size3& global) const {
-  if (context_.driver.kind() != Driver::Kind::pocl) return;
-  constexpr std::uint64_t widest_small_grid = 65534;
-  const std::pair variant(group, std::ranges::max(global) > widest_small_grid);
-  if (drivers_are_ending() && !variants_.contains(variant)) {
-    printed::refuse(facts, context_.device.abilities.device, compiler_is_gone);
-  }
-  variants_.insert(variant);
 }
 
 }  // namespace kw::providers::opencl

@@ -32,15 +32,23 @@ class Kernel {
   /// Throws kw::UnsupportedError if the device cannot run this dispatch.
   void check(const Dispatch& dispatch) const;
 
+  /// As check(), and has the driver do any compiling that it would put off until the launch.
+  void prepare(const Dispatch& dispatch) const;
+
   /// Gives `started` the event of each piece of the grid. If it throws, those pieces still run.
   void enqueue(cl_command_queue queue, const Dispatch& dispatch, const LaunchMemory& memory,
                const std::function<void(Owned<cl_event>)>& started) const;
 
  private:
   [[nodiscard]] printed::Room group_room() const;
+  /// As the driver sees it.
+  [[nodiscard]] Size3 started_group(const Size3& group) const;
   void set_argument(cl_uint place, const Dispatch& dispatch, const LaunchMemory& memory,
                     const printer::abi::Launch& launch) const;
-  void note_variant(const Size3& group, const Size3& global) const;
+  [[nodiscard]] Owned<cl_event> enqueue_piece(cl_command_queue queue, const Dispatch& dispatch,
+                                              const LaunchMemory& memory, const printer::abi::Launch& launch,
+                                              const Size3& group, const Size3& groups) const;
+  void compile_variant(const Size3& group, bool is_wide) const;
 
   const Context& context_;
   Owned<cl_kernel> handle_;

@@ -7,6 +7,7 @@
 
 #include "ir/groups.hpp"
 #include "providers/compiled_module.hpp"
+#include "providers/host_memory.hpp"
 #include "providers/opencl/code.hpp"
 #include "providers/opencl/exit_guard.hpp"
 #include "providers/opencl/host_process.hpp"
@@ -39,10 +40,10 @@ class DeviceExecutor final : public Executor {
       if (used + bytes > facts.global_memory_size) {
         throw refusal(fmt::format("{} of its {} are in use", used, facts.global_memory_size));
       }
-      Owned<cl_mem> block = context_.allocate(bytes);
-      const auto memory = reinterpret_cast<Memory>(block.get());
+      Block block = make_block(bytes);
+      const auto memory = reinterpret_cast<Memory>(block.handle.get());
       const std::lock_guard lock(mutex_);
-      blocks_.emplace(memory, Block{std::move(block), bytes});
+      blocks_.emplace(memory, std::move(block));
       return memory;
     } catch (...) {
       allocated_bytes_ -= bytes;
@@ -63,16 +64,28 @@ class DeviceExecutor final : public Executor {
 
   void prepare(const Dispatch& dispatch) override {
     context_.require_alive();
-    DeviceCode::kernel_of(dispatch).check(dispatch);
+    DeviceCode::kernel_of(dispatch).prepare(dispatch);
   }
 
   std::unique_ptr<Queue> create_queue(bool timed) override { return make_queue(context_, timed); }
 
  private:
   struct Block {
-    Owned<cl_mem> handle;
     std::uint64_t bytes;
+    HostMemory backing;
+    Owned<cl_mem> handle;
   };
+
+  [[nodiscard]] Block make_block(std::uint64_t bytes) const {
+    // Ours has huge pages. With PoCL's own, the first use of a large block is mostly page faults.
+    constexpr std::uint64_t large = 4 << 20;
+    if (bytes < large || context_.driver.kind() != Driver::Kind::pocl || !context_.device.is_cpu()) {
+      return {bytes, {}, context_.allocate(bytes)};
+    }
+    Block block{bytes, HostMemory(bytes, 4096), nullptr};
+    block.handle = context_.wrap({block.backing.data(), bytes});
+    return block;
+  }
 
   const Context context_;
   std::atomic<std::uint64_t> allocated_bytes_ = 0;

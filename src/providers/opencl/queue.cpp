@@ -94,7 +94,6 @@ class DeviceQueue final : public Queue {
     if (drivers_are_ending() && context_.driver.kind() == Driver::Kind::oclgrind) {
       throw UnsupportedError("the program is exiting, and Oclgrind has already ended");
     }
-    ExitGuard::arm_this_thread();
     Command command{.observer = &observer, .action = action};
     try {
       add_steps(StepWriter{context_, handle_.get(), command});

@@ -39,6 +39,14 @@ Size3 group_size_of(const Dispatch& dispatch, const Room& group_room) {
   return best;
 }
 
+Size3 largest_piece(const Size3& group_count, const Room& room) {
+  Size3 piece{};
+  for (std::uint64_t d = 0, left = room.total; d < 3; left /= piece[d++]) {
+    piece[d] = std::min({group_count[d], room.sizes[d], left});
+  }
+  return piece;
+}
+
 printer::abi::Launch launch_of(const Dispatch& dispatch, const Size3& group_size) {
   printer::abi::Launch launch{};
   launch.items = dispatch.items;

@@ -26,14 +26,14 @@ inline bool has_items(const Dispatch& dispatch) { return std::ranges::count(disp
 /// Its `first_group` and `report` are 0.
 printer::abi::Launch launch_of(const Dispatch& dispatch, const Size3& group_size);
 
+/// Both `room` and the result count groups.
+Size3 largest_piece(const Size3& group_count, const Room& room);
+
 /// Calls `start(launch, groups)` for each piece of a grid, with `first_group` set. `room` counts groups.
 template <class Start>
 void for_each_piece(printer::abi::Launch launch, const Room& room, Start&& start) {
   const Size3& count = launch.group_count;
-  Size3 step{};
-  for (std::uint64_t d = 0, left = room.total; d < 3; left /= step[d++]) {
-    step[d] = std::min({count[d], room.sizes[d], left});
-  }
+  const Size3 step = largest_piece(count, room);
   Size3& first = launch.first_group;
   const auto groups = [&](std::size_t d) { return std::min(step[d], count[d] - first[d]); };
   for (first[2] = 0; first[2] < count[2]; first[2] += groups(2)) {
