@@ -38,7 +38,7 @@ bench: packages configure
 	$(BUILD)/bin/kernway-bench --rounds $(ROUNDS) $(WORKLOADS)
 
 gpu-bundle: packages configure
-	cmake --build --preset release --target kernway_cli kernway_conformance kernway_gpu_bench
+	cmake --build --preset release --target kernway_cli kernway_conformance kernway_runtime_tests kernway_gpu_bench
 	scripts/gpu_bundle/assemble.py $(BUILD)
 
 gpu-registers: build

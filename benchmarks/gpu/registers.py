@@ -36,7 +36,8 @@ def run(*command: str | Path) -> str:
 def costs_of(source: Path, stem: Path, architecture: str) -> dict[str, Cost]:
     """By workload. Leaves the PTX and the cubin beside `stem`."""
     ptx, target = stem.with_suffix(".ptx"), f"-arch={architecture}"
-    run("nvcc", "-ptx", "-std=c++17", target, f"-I{BENCHMARKS}", "-o", ptx, source)
+    # The provider defines this for all but huge launches.
+    run("nvcc", "-ptx", "-std=c++17", "-DKW_SMALL_GRID", target, f"-I{BENCHMARKS}", "-o", ptx, source)
     report = run("ptxas", "-v", target, "-o", stem.with_suffix(".cubin"), ptx)
     bodies = {body.partition("(")[0]: body for body in ptx.read_text().split(".entry ")[1:]}
     return {

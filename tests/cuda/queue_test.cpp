@@ -131,6 +131,18 @@ TEST_F(Cuda, AGridPastTheLimitsRunsInPieces) {
   EXPECT_EQ(calls_of("cuLaunchKernel"), 3U * 3 * 2);
 }
 
+TEST_F(Cuda, OnlyASmallGridGets32BitPositions) {
+  Rig rig(start());
+  const std::vector<Binding> arguments{rig.value(0), rig.buffer({0})};
+  const auto builds_after = [&](Size3 items) {
+    rig.executor->prepare(rig.dispatch("add", items, arguments, {100, 1, 1}));
+    return calls_of("cuModuleLoadData");
+  };
+  EXPECT_EQ(builds_after({4'294'967'100, 65535, 1}), 1U);
+  EXPECT_EQ(builds_after({1, 1, 1}), 1U);
+  EXPECT_EQ(builds_after({4'294'967'201, 1, 1}), 2U) << "the last group's positions pass 2^32";
+}
+
 TEST_F(Cuda, AKernelOptsInToAllSharedMemory) {
   Rig rig(start());
   const std::uint64_t bytes = rig.executor->limits().shared_bytes;

@@ -71,6 +71,15 @@ def test_the_gpu_benchmarks_give_right_results():
     assert len(re.findall(r"\b(met|MISSED)\b", table)) == 9 * 2 + 2
 
 
+def test_the_real_nvrtc_takes_the_providers_options(tmp_path):
+    """It gets as far as the test driver, which runs no real cubin."""
+    libraries = [folder_with(tmp_path, "libcuda.so.1", DRIVER / "libcuda.so.1")]
+    errors = kernway(*ADD, "--device", "cuda", libraries=libraries).stderr
+    if "NVRTC (libnvrtc.so)" in errors:
+        pytest.skip(errors)
+    assert "cuda:0 cannot load kernel 'add': CUDA_ERROR_INVALID_IMAGE" in errors
+
+
 KERNEL_FILES = [
     file for file in sorted(HERE.parent.glob("conformance/kernels/*.hpp")) if "KW_KERNEL" in file.read_text()
 ]

@@ -73,8 +73,7 @@ struct KernelNode {
 };
 
 /// cuGetProcAddress_v2, the only function that is found by its symbol.
-using Lookup = Result(const char* name, void** function, int version, std::uint64_t flags,
-                      LookupStatus*);
+using Lookup = Result(const char* name, void** function, int version, std::uint64_t flags, LookupStatus*);
 
 struct Functions {
 #define KW_CUDA_FUNCTION(name, vendor_name, version, ...) Result (*name)(__VA_ARGS__) = nullptr;

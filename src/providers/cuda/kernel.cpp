@@ -13,15 +13,27 @@ namespace {
 constexpr std::uint64_t max_local_bytes = 512 << 10;
 constexpr std::uint64_t notable_local_bytes = 1 << 10;
 
+/// It starts in one piece, and no thread's position passes 32 bits.
+bool is_small_grid(const Dispatch& dispatch, const Size3& group_size, const printed::Room& grid) {
+  if (!printed::has_items(dispatch)) return true;
+  for (std::size_t d = 0; d < 3; ++d) {
+    const std::uint64_t items = dispatch.items[d];
+    if (items > (std::uint64_t{1} << 32) - group_size[d] || items > grid.sizes[d] * group_size[d])
+      return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 struct Kernel::Build {
   /// `register_limit` is 0 for none.
-  Build(const Kernel& kernel, std::uint64_t register_limit) {
+  Build(const Kernel& kernel, bool is_small, std::uint64_t register_limit) {
     const Card& card = kernel.card_;
     const Context& context = card.context;
     const Driver& driver = context.driver();
     printer::Source source{kernel.source_.text, kernel.source_.options, {}};
+    if (is_small) source.options.emplace_back("-DKW_SMALL_GRID");
     if (register_limit != 0) source.options.push_back(fmt::format("--maxrregcount={}", register_limit));
     std::string code;
     try {
@@ -77,11 +89,13 @@ Kernel::Kernel(const Card& card, const ir::Module& module, std::size_t index)
 
 Kernel::~Kernel() = default;
 
-Kernel::Build& Kernel::build_for(std::uint64_t group_items) {
-  Build& natural = natural_.get(*this, 0);
+Kernel::Build& Kernel::build_for(std::uint64_t group_items, bool is_small) {
+  Builds& builds = is_small ? for_small_grids_ : for_any_grid_;
+  Build& natural = builds.natural.get(*this, is_small, 0);
   if (group_items <= natural.group_items || !facts_.requirements.observes_groups) return natural;
   const std::uint64_t rounded = std::bit_ceil(group_items);
-  Build& frugal = frugal_.at(std::countr_zero(rounded)).get(*this, card_.limits.group_registers / rounded);
+  Build& frugal = builds.frugal.at(std::countr_zero(rounded))
+                      .get(*this, is_small, card_.limits.group_registers / rounded);
   if (group_items > frugal.group_items) {
     printed::refuse(
         facts_, card_.context.name(),
@@ -92,24 +106,17 @@ Kernel::Build& Kernel::build_for(std::uint64_t group_items) {
   return frugal;
 }
 
-Plan Kernel::plan(const Dispatch& dispatch) {
+unsigned Kernel::reserve_shared(Build& build, const Dispatch& dispatch) const {
   const Context& context = card_.context;
-  printed::check_launch(facts_, dispatch, context.name(), card_.limits.group, card_.limits.shared_bytes);
-  const std::uint64_t asked_items = dispatch.group_size[0] * dispatch.group_size[1] * dispatch.group_size[2];
-  Build& build = build_for(asked_items);
-  Dispatch fitted = dispatch;
-  if (asked_items > build.group_items) fitted.group_size = {};
-
-  const std::uint64_t shared_bytes = dispatch.dynamic_shared_bytes + printed().extra_shared_bytes;
-  if (shared_bytes > build.dynamic_shared_bytes.load()) {
+  const std::uint64_t bytes = dispatch.dynamic_shared_bytes + printed().extra_shared_bytes;
+  if (bytes > build.dynamic_shared_bytes.load()) {
     // Past 48 KiB a kernel must opt in. Asking for all of it means that no thread lowers another's limit.
-    const std::uint64_t most =
-        card_.limits.shared_bytes + printer::reserved_shared_bytes - build.static_shared_bytes;
-    if (shared_bytes > most) {
-      printed::refuse(
-          facts_, context.name(),
-          fmt::format("with padding it needs {} bytes of shared memory, but a group has {}",
-                      shared_bytes + build.static_shared_bytes, most + build.static_shared_bytes));
+    const std::uint64_t in_all = card_.limits.shared_bytes + printer::reserved_shared_bytes;
+    const std::uint64_t most = in_all - build.static_shared_bytes;
+    if (bytes > most) {
+      printed::refuse(facts_, context.name(),
+                      fmt::format("with padding it needs {} bytes of shared memory, but a group has {}",
+                                  bytes + build.static_shared_bytes, in_all));
     }
     const Current current(context);
     context.check(
@@ -118,8 +125,20 @@ Plan Kernel::plan(const Dispatch& dispatch) {
         action_);
     build.dynamic_shared_bytes = most;
   }
-  return {build.function, printed::group_size_of(fitted, {build.group_items, card_.limits.group.sizes}),
-          static_cast<unsigned>(shared_bytes)};
+  return static_cast<unsigned>(bytes);
+}
+
+Plan Kernel::plan(const Dispatch& dispatch) {
+  const LaunchLimits& limits = card_.limits;
+  printed::check_launch(facts_, dispatch, card_.context.name(), limits.group, limits.shared_bytes);
+  Size3 group = printed::group_size_of(dispatch, limits.group);
+  for (;;) {
+    const std::uint64_t items = group[0] * group[1] * group[2];
+    Build& build = build_for(items, is_small_grid(dispatch, group, limits.grid));
+    if (items <= build.group_items) return {build.function, group, reserve_shared(build, dispatch)};
+    // The kernel cannot observe groups, so a smaller one does as well.
+    group = printed::group_size_of({.items = dispatch.items}, {build.group_items, limits.group.sizes});
+  }
 }
 
 }  // namespace kw::providers::cuda

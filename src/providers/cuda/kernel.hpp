@@ -59,7 +59,15 @@ class Kernel {
  private:
   struct Build;
 
-  Build& build_for(std::uint64_t group_items);
+  struct Builds {
+    /// With the compiler's own choice of registers.
+    Lazy<Build> natural;
+    /// With so few registers that a group of 2^i items fits.
+    std::array<Lazy<Build>, 11> frugal;
+  };
+
+  Build& build_for(std::uint64_t group_items, bool is_small);
+  unsigned reserve_shared(Build& build, const Dispatch& dispatch) const;
 
   const Card& card_;
   const printed::KernelFacts facts_;
@@ -68,10 +76,9 @@ class Kernel {
   bool prints_;
   std::string action_;
   Owned<api::Address> constants_;
-  /// The compiler's own choice of registers.
-  Lazy<Build> natural_;
-  /// With so few registers that a group of 2^i items fits.
-  std::array<Lazy<Build>, 11> frugal_;
+  /// These compute an item's position in 32 bits.
+  Builds for_small_grids_;
+  Builds for_any_grid_;
 };
 
 class CudaCode final : public Code {

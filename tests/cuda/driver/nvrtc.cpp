@@ -45,7 +45,7 @@ std::string adapted(std::string source) {
 
 Status build(Program& program, std::span<const char* const> options) {
   ImageHeader header;
-  std::vector<std::string> includes;
+  std::vector<std::string> passed_on;
   for (const std::string_view option : options) {
     const auto number = [&] { return std::stoi(std::string(option.substr(option.find_last_of("=_") + 1))); };
     if (option.starts_with("--gpu-architecture=")) {
@@ -53,7 +53,7 @@ Status build(Program& program, std::span<const char* const> options) {
       header.is_ptx = option.find("compute_") != std::string_view::npos ? 1 : 0;
     }
     if (option.starts_with("--maxrregcount=")) header.register_limit = number();
-    if (option.starts_with("-I")) includes.emplace_back(option);
+    if (option.starts_with("-I") || option.starts_with("-D")) passed_on.emplace_back(option);
   }
   if (std::ranges::count(known_architectures, header.architecture) == 0) return Status::invalid_option;
 
@@ -67,7 +67,7 @@ Status build(Program& program, std::span<const char* const> options) {
       // NVRTC's optimiser would take these for impossible.
       "-fsanitize=signed-integer-overflow,shift-exponent", "-fsanitize-undefined-trap-on-error", "-I",
       SOURCE_FOLDER, "-include", BUILTINS, folder + "/kernel.cpp", "-o", folder + "/kernel.so"};
-  command.insert(command.end(), includes.begin(), includes.end());
+  command.insert(command.end(), passed_on.begin(), passed_on.end());
   const kw::ProcessResult result = kw::run_process(command);
   program.log = result.errors;
   if (result.succeeded()) {
