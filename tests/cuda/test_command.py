@@ -80,9 +80,8 @@ def test_the_real_nvrtc_takes_the_providers_options(tmp_path):
     assert "cuda:0 cannot load kernel 'add': CUDA_ERROR_INVALID_IMAGE" in errors
 
 
-KERNEL_FILES = [
-    file for file in sorted(HERE.parent.glob("conformance/kernels/*.hpp")) if "KW_KERNEL" in file.read_text()
-]
+# probe.hpp holds only what the others make their kernels with.
+KERNEL_FILES = sorted(file for file in HERE.parent.glob("conformance/kernels/*.hpp") if file.stem != "probe")
 
 
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])
