@@ -62,7 +62,10 @@ def run_step(step: dict[str, Any], is_rehearsal: bool, variables: dict[str, str]
     log = logs / f"{step['name']}.log"
     print(f"== {step['name']}", flush=True)
     verdict = execute(command, step["seconds"], variables, log)
-    lines = log.read_text(errors="replace").splitlines()
+    output = log.read_text(errors="replace")
+    if verdict == "passed" and step.get("expect", "") not in output:
+        verdict = f"FAILED: it did not print '{step['expect']}'"
+    lines = output.splitlines()
     if not step.get("show"):
         # The last line names the test that a crash or a hang was in.
         lines = [line for line in lines[:-1] if not CHATTER.match(line)] + lines[-1:]

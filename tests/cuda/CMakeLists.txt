@@ -39,8 +39,8 @@ else()
 endif()
 set_tests_properties(cuda.declarations PROPERTIES LABELS cuda SKIP_RETURN_CODE 77)
 
-if(KERNWAY_BUILD_CLI)
-  add_test(NAME cuda.command COMMAND ${KERNWAY_PYTEST} -q -rs --tb=short ${CMAKE_CURRENT_SOURCE_DIR}/test_command.py)
+if(KERNWAY_BUILD_CLI AND KERNWAY_BUILD_EXAMPLES)
+  add_test(NAME cuda.command COMMAND ${KERNWAY_PYTEST} -q -rs --tb=short ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(cuda.command PROPERTIES LABELS cuda TIMEOUT 900
     ENVIRONMENT "KERNWAY_BUILD=${PROJECT_BINARY_DIR};KERNWAY_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
 endif()

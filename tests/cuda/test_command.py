@@ -63,8 +63,6 @@ def test_a_cached_kernel_does_not_load_nvrtc(tmp_path):
 
 def test_the_gpu_benchmarks_give_right_results():
     program = BUILD / "bin/kernway-gpu-bench"
-    if not program.exists():
-        pytest.skip("the benchmarks are not built")
     path = f"{HERE / 'driver/bin'}{os.pathsep}{os.environ['PATH']}"
     variables = os.environ | {"LD_LIBRARY_PATH": str(DRIVER), "PATH": path}
     table = subprocess.check_output([program, "--small"], env=variables, text=True)
