@@ -45,6 +45,10 @@ bool has_divergent_barrier(const ir::Function& kernel);
 /// Rewrites the kernel as a loop around one barrier, at which every item that has not returned arrives.
 void converge_barriers(ir::Function& kernel);
 
+/// Gives a loop a second copy without the checks that a test ahead of it shows to pass. Items choose their
+/// copy one by one, so they may wait at different barriers.
+void version_loops(ir::Function& kernel);
+
 void drop_unused_objects(ir::Function& kernel);
 
 /// Records which buffers each kernel reads and writes, and keeps only the source lines that checks quote.

@@ -101,7 +101,8 @@ class ControlPrinter {
 
   void barrier(const Op& op, Lines& lines) {
     if (!plan_.is_in_lockstep && plan_.has_checks) {
-      lines.emplace_back("if (!kw_barrier(&ballot, &turn)) return;");
+      lines.push_back(syntax_.barrier() + ";");
+      lines.emplace_back(is_in_harmless_loop_ ? "++barriers;" : "if (failed_after < ++barriers) return;");
     } else if (op.immediate != 0) {
       lines.emplace_back("if (!kw_barrier(&ballot, &status)) break;");
     } else {
@@ -163,7 +164,15 @@ class ControlPrinter {
     for (std::size_t i = 0; i < op.parameters.size(); ++i)
       declare(op.parameters[i], expressions_.untyped(op.operands[i]).text, lines);
     declare_results(op, lines);
-    if (op.code == Opcode::loop) return loop(op, tail, lines);
+    if (op.code == Opcode::loop) {
+      const bool is_harmless = plan_.harmless_loops.contains(op.label);
+      is_in_harmless_loop_ |= is_harmless;
+      loop(op, tail, lines);
+      if (!is_harmless) return;
+      is_in_harmless_loop_ = false;
+      lines.emplace_back("if (failed_after < barriers) return;");
+      return;
+    }
     const auto contents = [&] {
       return op.code == Opcode::branch ? branch(op, tail) : region(op.regions[0], tail);
     };
@@ -296,6 +305,7 @@ class ControlPrinter {
   /// Some exit of the construct does not simply run off its end.
   std::vector<bool> needs_break_;
   std::vector<Breakable> open_;
+  bool is_in_harmless_loop_ = false;
   /// The values of `leaving`.
   std::map<Destination, std::size_t> numbers_;
 };

@@ -12,6 +12,7 @@ namespace {
 using namespace ir;
 
 constexpr Traits cuda_traits{
+    .platform = {.wants_versioned_loops = true},
     .kernel = "extern \"C\" __global__ ",
     .function = "__device__ __forceinline__ ",
     // Constant memory serves one address at a time, and each item may look up its own.

@@ -1,5 +1,8 @@
 #include "printer/plan.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "ir/requirements.hpp"
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
@@ -27,6 +30,50 @@ void bypass_caches_if_needed(Function& kernel) {
   });
 }
 
+/// It holds a barrier and no check or print, leaves only by its own end, and what it reads never steers it.
+bool is_harmless(const Op& loop, const std::vector<const Op*>& constructs) {
+  std::set<Label> inside{loop.label};
+  std::set<Value> read;
+  bool has_barrier = false;
+  bool is_safe = true;
+  const auto was_read = [&](Value value) { return read.contains(value); };
+  const auto flow = [&](const std::vector<Value>& from, const std::vector<Value>& to) {
+    for (std::size_t i = 0; i < from.size(); ++i) {
+      if (was_read(from[i])) read.insert(to[i]);
+    }
+  };
+  for (std::size_t known = none; is_safe && std::exchange(known, read.size()) != read.size();) {
+    for_each_op(loop.regions[0], [&](const Op& op) {
+      has_barrier |= op.code == Opcode::barrier;
+      if (!op.regions.empty()) inside.insert(op.label);
+      const bool jumps_out =
+          has(op.code, jumps) && op.code != Opcode::unreachable && !inside.contains(op.label);
+      if (is_check(op.code) || op.code == Opcode::print || jumps_out ||
+          (op.code == Opcode::branch && was_read(op.operands[0]))) {
+        is_safe = false;
+      } else if (op.code == Opcode::loop) {
+        flow(op.operands, op.parameters);
+      } else if (has(op.code, jumps) && !op.operands.empty()) {
+        flow(op.operands, receivers(op, *constructs[op.label]));
+      } else if (reads_memory(op) || std::ranges::any_of(op.operands, was_read)) {
+        read.insert(op.results.begin(), op.results.end());
+      }
+    });
+  }
+  return has_barrier && is_safe;
+}
+
+void find_harmless_loops(const Region& region, const std::vector<const Op*>& constructs,
+                         std::set<Label>& found) {
+  for (const Op& op : region) {
+    if (op.code == Opcode::loop && is_harmless(op, constructs)) {
+      found.insert(op.label);
+    } else {
+      for (const Region& inner : op.regions) find_harmless_loops(inner, constructs, found);
+    }
+  }
+}
+
 }  // namespace
 
 Plan make_plan(const Function& kernel, const Platform& platform, std::uint64_t serial_stack_bytes) {
@@ -43,6 +90,7 @@ Plan make_plan(const Function& kernel, const Platform& platform, std::uint64_t s
     passes::converge_barriers(plan.kernel);
     plan.has_barriers = requirements_of(plan.kernel).has_barriers;
   }
+  if (plan.has_checks && platform.wants_versioned_loops) passes::version_loops(plan.kernel);
   passes::drop_unused_objects(plan.kernel);
   if (plan.has_barriers && serial_stack_bytes != 0) {
     run_group_serially(plan, serial_stack_bytes);
@@ -53,6 +101,8 @@ Plan make_plan(const Function& kernel, const Platform& platform, std::uint64_t s
   type_accesses(plan);
   if (plan.is_in_lockstep) put_in_lockstep(plan);
   shape_control(plan);
+  if (plan.has_barriers && plan.has_checks && !plan.is_in_lockstep)
+    find_harmless_loops(plan.kernel.body, constructs(plan.kernel), plan.harmless_loops);
   return plan;
 }
 

@@ -22,6 +22,10 @@ struct Plan {
   bool has_prints = false;
   bool has_barriers = false;
 
+  /// Outermost loops with barriers that neither fail nor last longer if another item has failed, so that an
+  /// item need only look for that afterwards.
+  std::set<ir::Label> harmless_loops;
+
   /// Items never return ahead of their group: see lockstep.hpp.
   bool is_in_lockstep = false;
   /// Blocks that an item skips once it has stopped.
@@ -40,6 +44,8 @@ struct Platform {
   bool needs_lockstep = false;
   /// A fence does not make one group see another's plain stores.
   bool has_incoherent_caches = false;
+  /// A check in a loop keeps the compiler from unrolling it and overlapping its loads.
+  bool wants_versioned_loops = false;
 };
 
 /// See printer::print for `serial_stack_bytes`.

@@ -49,12 +49,11 @@ void locate_item(const Plan& plan, const Syntax& syntax, Lines& lines) {
 }
 
 void define_fail(const Plan& plan, const Syntax& syntax, bool observes_groups, Lines& lines) {
-  if (plan.has_barriers) lines.emplace_back("u32 turn = 0;");
   lines.emplace_back("const auto fail = [&](u32 check, u64 index, u64 count) {");
   lines.push_back(
       fmt::format("  kw_fail(reports, alarms, launch, {}, check, index, count);", observes_groups));
   if (plan.has_barriers) {
-    lines.emplace_back("  ballot.has_failed[turn] = 1;");
+    lines.emplace_back("  atomicMin(&failed_after, barriers);");
     lines.push_back("  " + syntax.fence(MemoryScope::group) + ";");
   }
   lines.emplace_back("};");
@@ -62,7 +61,12 @@ void define_fail(const Plan& plan, const Syntax& syntax, bool observes_groups, L
 
 void start_item(const Plan& plan, Syntax& syntax, bool observes_groups, Lines& lines) {
   if (plan.has_checks) define_checks(syntax);
-  if (plan.has_barriers && (plan.has_checks || plan.has_votes)) {
+  if (plan.has_barriers && plan.has_checks && !plan.is_in_lockstep) {
+    lines.insert(lines.end(), {"// Once an item has failed, the others must not count on its work.",
+                               "__shared__ u32 failed_after;",
+                               "if ((threadIdx.x | threadIdx.y | threadIdx.z) == 0) failed_after = ~0u;",
+                               syntax.barrier() + ";", "u32 barriers = 0;"});
+  } else if (plan.is_in_lockstep && (plan.has_checks || plan.has_votes)) {
     define_ballot(syntax);
     lines.push_back(fmt::format("{}kw_ballot ballot;", syntax.traits.shared_variable));
     lines.emplace_back("kw_open_ballot(&ballot);");

@@ -129,7 +129,7 @@ constexpr const char* checks_text =
 #define KW_CHECK_INDEX(check, element, length) KW_CHECK_OFFSET(check, element, length, length)
 )";
 
-constexpr const char* open_ballot_text =
+constexpr const char* ballot_text =
     R"(// The two halves take turns, so that a fast item's next vote cannot reach a slow item early.
 typedef struct {
   u32 last_running[2];
@@ -143,10 +143,8 @@ $function void kw_open_ballot($shared kw_ballot* ballot) {
   }
   $barrier;
 }
-)";
 
-constexpr const char* lockstep_barrier_text =
-    R"(// Every item comes here, also one that has stopped. A failure stops the whole group. Returns whether any item runs.
+// Every item comes here, also one that has stopped. A failure stops the whole group. Returns whether any item runs.
 $function bool kw_barrier($shared kw_ballot* ballot, kw_status* status) {
   const u32 turn = ++status->barriers % 2;
   if (status->code == KW_RUNNING) ballot->last_running[turn] = status->barriers;
@@ -155,15 +153,6 @@ $function bool kw_barrier($shared kw_ballot* ballot, kw_status* status) {
   const bool has_failed = ballot->has_failed[turn] != 0;
   if (has_failed && status->code == KW_RUNNING) status->code = KW_RETURNED;
   return !has_failed && ballot->last_running[turn] == status->barriers;
-}
-)";
-
-constexpr const char* free_barrier_text =
-    R"(// Returns false if an item of the group has failed, and so has not done what the others count on.
-$function bool kw_barrier($shared kw_ballot* ballot, u32* turn) {
-  $barrier;
-  *turn ^= 1;
-  return ballot->has_failed[*turn ^ 1] == 0;
 }
 )";
 
@@ -218,10 +207,8 @@ void define_checks(Syntax& syntax) {
 }
 
 void define_ballot(Syntax& syntax) {
-  if (syntax.traits.platform.needs_lockstep) define_status(syntax);
-  add_support(syntax, "kw_open_ballot", open_ballot_text);
-  add_support(syntax, "kw_barrier",
-              syntax.traits.platform.needs_lockstep ? lockstep_barrier_text : free_barrier_text);
+  define_status(syntax);
+  add_support(syntax, "kw_ballot", ballot_text);
 }
 
 std::string define_byte_swap(Syntax& syntax, ir::Type type) {

@@ -14,7 +14,7 @@ void define_launch(Syntax& syntax);
 void define_status(Syntax& syntax);
 /// The KW_CHECK macros, and kw_record_fault.
 void define_checks(Syntax& syntax);
-/// kw_open_ballot and kw_barrier, through which a group learns that its items have stopped.
+/// kw_open_ballot and kw_barrier, through which a group in lockstep learns that its items have stopped.
 void define_ballot(Syntax& syntax);
 void define_print(Syntax& syntax);
 /// Returns the function's name.

@@ -1,7 +1,9 @@
 #include "kernels/portability.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
+#include <random>
 
 #include "harness.hpp"
 
@@ -105,6 +107,56 @@ TEST(Portability, BarriersInNestedLoops) {
   std::sort(expected.begin() + 64, expected.end());
   run(compiled("portability.hpp", "portability::bitonic_sort"), {.items = 128, .group = 64}, values);
   EXPECT_EQ(values, expected);
+}
+
+template <class Counter>
+void expect_exact_checks_in_loops(const std::string& type) {
+  using Limits = std::numeric_limits<Counter>;
+  const kw::Kernel kernel = compiled("portability.hpp", "portability::loop_ranges<" + type + ">");
+  const vector<Counter> extremes{Counter(-1),           Counter(-30),       Limits::max() / 2 + 1,
+                                 Limits::max() / 4 - 9, Limits::max() - 60, Limits::min(),
+                                 Counter(1) << 16,      Counter(1) << 30};
+  std::mt19937 random(7);
+  const auto draw = [&](unsigned usual) {
+    return random() % 6 == 0 ? extremes[random() % extremes.size()] : Counter(random() % usual);
+  };
+  int faults = 0;
+  constexpr int rounds = 600;
+  for (int round = 0; round < rounds; ++round) {
+    const int form = round % 4;
+    const Counter first = draw(6);
+    const Counter limit = first > Limits::max() - 40 ? first : first + Counter(random() % 20);
+    if (limit > Limits::max() - 10) continue;
+    const Counter scale = draw(4);
+    const Counter offset = draw(30);
+    vector<std::size_t> indices;
+    portability::walk(form, first, limit, scale, offset,
+                      [&](std::size_t index) { indices.push_back(index); });
+    // The buffer just holds the highest index, or just fails to.
+    const std::size_t highest = indices.empty() ? 0 : std::ranges::max(indices);
+    const vector<int> in = random_integers(std::min<std::size_t>(highest, 300) + random() % 2);
+    const auto bad = std::ranges::find_if(indices, [&](std::size_t index) { return index >= in.size(); });
+    SCOPED_TRACE(testing::Message() << type << ": " << form << ' ' << first << ' ' << limit << ' ' << scale
+                                    << ' ' << offset);
+    vector<int> sum(1);
+    try {
+      run(kernel, {.items = 1}, form, first, limit, scale, offset, in, sum);
+      ASSERT_EQ(bad, indices.end());
+      for (const std::size_t index : indices) sum[0] -= in[index];
+      ASSERT_EQ(sum[0], 0);
+    } catch (const kw::KernelError& error) {
+      ASSERT_NE(bad, indices.end()) << error.what();
+      EXPECT_MENTIONS(error.what(), "in[" + std::to_string(static_cast<std::int64_t>(*bad)) + "]");
+      ++faults;
+    }
+  }
+  EXPECT_TRUE(faults > rounds / 4 && faults < rounds * 3 / 4) << faults;
+}
+
+TEST(Portability, ALoopFailsAtItsFirstBadIndexAndOnlyThen) {
+  expect_exact_checks_in_loops<int>("int");
+  expect_exact_checks_in_loops<unsigned>("unsigned int");
+  expect_exact_checks_in_loops<long>("long");
 }
 
 TEST(Portability, OfManyFaultsTheFirstIsReported) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <type_traits>
 #include <utility>
 
 #include <kernway/kernel.hpp>
@@ -143,6 +144,38 @@ KW_KERNEL void bitonic_sort(std::span<int> values) {
   kw::barrier();
   values[kw::global_id()] = tile[own];
 }
+
+/// Compilers may test a loop's first and last index ahead of it, and then leave out its checks.
+template <class Counter, class Visit>
+void walk(int form, Counter first, Counter limit, Counter scale, Counter offset, const Visit& visit) {
+  using Wrapping = std::make_unsigned_t<Counter>;
+  const auto line = [&](Counter k) { return Counter(Wrapping(k) * Wrapping(scale) + Wrapping(offset)); };
+  if (form == 0) {
+    for (Counter k = first; k < limit; ++k) visit(line(k));
+  } else if (form == 1) {
+    for (Counter k = first; k <= limit; k += 5) visit(Counter(Wrapping(offset) - Wrapping(k) - 3));
+  } else if (form == 2) {
+    for (Counter k = first; k < limit; k += Counter((scale & 3) + 1)) {
+      for (Counter j = 0; j < k % 4 + 1 && j < 3; ++j) visit(line(j));
+      visit(std::uint8_t(line(k)));
+    }
+  } else {
+    for (Counter k = first; k < limit; ++k) {
+      for (Counter j = k; j < limit; j += 3) visit(Counter(Wrapping(line(j)) + (Wrapping(k) << 1)));
+    }
+  }
+}
+
+template <class Counter>
+KW_KERNEL void loop_ranges(int form, Counter first, Counter limit, Counter scale, Counter offset,
+                           std::span<const int> in, std::span<int> sum) {
+  int total = 0;
+  walk(form, first, limit, scale, offset, [&](std::size_t index) { total += in[index]; });
+  sum[0] = total;
+}
+template void loop_ranges(int, int, int, int, int, std::span<const int>, std::span<int>);
+template void loop_ranges(int, unsigned, unsigned, unsigned, unsigned, std::span<const int>, std::span<int>);
+template void loop_ranges(int, long, long, long, long, std::span<const int>, std::span<int>);
 
 KW_KERNEL void many_fail(std::span<int> out) {
   out[kw::global_id(1) * kw::global_size(0) + kw::global_id(0)] = 1;
