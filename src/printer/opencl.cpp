@@ -95,7 +95,17 @@ typedef long i64;
     return is_signed ? cast(type_name(to), converted) : converted;
   }
 
-  std::string math(MathFunction function, Type /*type*/) override { return std::string(name_of(function)); }
+  std::string math(MathFunction function, Type type) override {
+    if (function != MathFunction::tgamma || type != Type::f32) return std::string(name_of(function));
+    define("kw_tgamma", R"(// In float, PoCL's is 50 ULP off near the smallest results.
+#ifdef cl_khr_fp64
+#define kw_tgamma(x) (float)tgamma((double)(x))
+#else
+#define kw_tgamma(x) tgamma(x)
+#endif
+)");
+    return "kw_tgamma";
+  }
 
   Expression load(const ByteAccess& access) override { return dereference(access, "const "); }
 

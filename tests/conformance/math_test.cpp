@@ -95,6 +95,21 @@ struct MathCase {
   double allowed_ulp;
 };
 
+/// Other devices use their makers' functions. These are CUDA's bounds, which count from the rounded result.
+double allowed_ulp(const MathCase& test, double x) {
+  if (device().provider() == "cpu" || test.allowed_ulp < 4) return test.allowed_ulp;
+  switch (test.function) {
+    case math::Function::erfc:
+      return 5.5;
+    case math::Function::tgamma:
+      return 10.5;
+    case math::Function::lgamma:
+      return x > -23.0001 && x < -2.26 ? 1e6 : 6.5;
+    default:
+      return 4.5;
+  }
+}
+
 template <class T>
 void expect_accurate(const MathCase& test) {
   static const Operands<T> operands = make_operands<T>();
@@ -109,7 +124,10 @@ void expect_accurate(const MathCase& test) {
     if (either_zero_will_do && x[i] == 0 && y[i] == 0 && out[i] == 0) continue;
     const auto exact = math::evaluate<long double>(test.function, x[i], y[i]);
     const long double error = error_in_ulp(out[i], exact);
-    if (error > test.allowed_ulp && ++failures <= 4) {
+    // PoCL's tgamma underflows to a zero without a sign.
+    if (test.function == math::Function::tgamma && exact == 0 && out[i] == 0 && device().provider() != "cpu")
+      continue;
+    if (error > allowed_ulp(test, x[i]) && ++failures <= 4) {
       ADD_FAILURE() << test.name << " of x = " << x[i] << ", y = " << y[i] << " is " << out[i] << ", not "
                     << exact << ": " << static_cast<double>(error) << " ULP";
     }

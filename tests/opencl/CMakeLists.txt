@@ -27,3 +27,21 @@ endfunction()
 kernway_add_opencl_test(pocl KERNWAY_POCL_ICD kernway_opencl_tests)
 kernway_add_opencl_test(oclgrind KERNWAY_OCLGRIND
   ${KERNWAY_OCLGRIND} --check-api $<TARGET_FILE:kernway_opencl_tests> --gtest_filter=Device.*)
+
+# Copying 4 GiB to the device and back takes too long for every run.
+kernway_add_opencl_test(pocl-conformance KERNWAY_POCL_ICD
+  kernway_conformance --device=opencl --gtest_brief=1 --gtest_filter=-Sizes.ElementsPast32Bits)
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+kernway_add_opencl_test(pocl-random KERNWAY_POCL_ICD Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/tests/random/run.py
+  --compiler $<TARGET_FILE:Kernway::compiler> --compare $<TARGET_FILE:kernway_random_compare>
+  --first 301 --count 10 --batch 10 --ways 0)
+# One compilation then serves every group size.
+set_property(TEST opencl.pocl-conformance opencl.pocl-random APPEND PROPERTY
+  ENVIRONMENT POCL_WORK_GROUP_SPECIALIZATION=0 KERNWAY_TEST_DEVICE=opencl)
+
+# Here barriers run as they do on a GPU. An optimiser may load early what it does not use, which would count as a race.
+string(JOIN ":" barrier_tests *Barriers* Groups.Ragged* Checks.* Portability.*Return* Portability.AFaultStops*
+  Portability.Misaligned* Portability.Parameters* Portability.Tables*)
+kernway_add_opencl_test(oclgrind-conformance KERNWAY_OCLGRIND
+  ${KERNWAY_OCLGRIND} --data-races --build-options -cl-opt-disable $<TARGET_FILE:kernway_conformance>
+  --device=opencl --gtest_brief=1 --gtest_filter=${barrier_tests}-*until_nothing_changes)
