@@ -1,6 +1,6 @@
 #include <kernway/runtime/verify.hpp>
 
-#include <cmath>
+#include <algorithm>
 
 #include <fmt/format.h>
 
@@ -35,8 +35,10 @@ std::string buffer_report(const BufferComparison& buffer) {
 
 std::vector<std::size_t> BufferComparison::position_of(std::size_t index) const {
   std::vector<std::size_t> position(shape.size());
-  for (std::size_t axis = shape.size(); axis-- > 0 && shape[axis] != 0; index /= shape[axis]) {
-    position[axis] = index % shape[axis];
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    const std::size_t extent = std::max<std::size_t>(shape[axis], 1);
+    position[axis] = index % extent;
+    index /= extent;
   }
   return position;
 }

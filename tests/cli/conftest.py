@@ -36,10 +36,14 @@ def pocl(monkeypatch, tmp_path_factory):
 
 @pytest.fixture
 def fake(monkeypatch):
-    """Adds devices of tests/devices/fake_provider.cpp. `patch` lists (argument, offset, bytes) to be stored."""
+    """Adds devices of tests/devices/fake_provider.cpp. `patch` holds (argument, offset, bytes)."""
 
     def add(devices, patch=()):
-        words = [f"{argument} {at + i} {byte}" for argument, at, data in patch for i, byte in enumerate(bytes(data))]
+        words = [
+            f"{argument} {at + i} {byte}"
+            for argument, at, data in patch
+            for i, byte in enumerate(bytes(data))
+        ]
         monkeypatch.setenv("KERNWAY_PROVIDER_PATH", str(FAKE_PLUGIN))
         monkeypatch.setenv("FAKE_DEVICES", devices)
         monkeypatch.setenv("FAKE_PATCH", " ".join(words))

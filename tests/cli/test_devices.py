@@ -10,13 +10,13 @@ import pytest
 from conftest import KERNWAY, devices, execute, ids, kernway, refusal, run
 
 CAPABILITIES = """
-    device_type compute_capability_major compute_capability_minor compute_capability max_compute_units warp_size
-    max_threads_per_block max_work_group_size max_block_dimensions max_grid_dimensions max_work_item_dimensions
-    max_work_item_sizes global_memory_size local_memory_size constant_memory_size max_memory_allocation_size
-    clock_frequency_mhz memory_clock_frequency_mhz memory_bus_width max_memory_bandwidth clock_frequency_hz
-    timer_resolution_nanos supports_nanosecond_timers cache_configuration features supported_data_types
-    supports_double_precision supports_half_precision supports_unified_memory supports_peer_to_peer_access
-    supports_async_operations vendor_properties
+    device_type compute_capability_major compute_capability_minor compute_capability max_compute_units
+    warp_size max_threads_per_block max_work_group_size max_block_dimensions max_grid_dimensions
+    max_work_item_dimensions max_work_item_sizes global_memory_size local_memory_size constant_memory_size
+    max_memory_allocation_size clock_frequency_mhz memory_clock_frequency_mhz memory_bus_width
+    max_memory_bandwidth clock_frequency_hz timer_resolution_nanos supports_nanosecond_timers
+    cache_configuration features supported_data_types supports_double_precision supports_half_precision
+    supports_unified_memory supports_peer_to_peer_access supports_async_operations vendor_properties
 """
 
 
@@ -45,7 +45,9 @@ def test_details_hold_derived_facts_and_sensors(fake):
     assert (device["sensors"]["free_memory_bytes"], device["sensors"]["power_watts"]) == (2**26, None)
     text = kernway("devices", "auto", "--require-p2p").stdout
     assert text.startswith("fake:1  tensor\n")
-    assert re.search(r"compute_capability +8\.6\n.*warp_size +unknown\n.*free_memory_bytes +67108864", text, re.S)
+    assert re.search(
+        r"compute_capability +8\.6\n.*warp_size +unknown\n.*free_memory_bytes +67108864", text, re.S
+    )
 
 
 @pytest.mark.parametrize(
@@ -75,7 +77,9 @@ def test_table_says_when_nothing_qualifies():
     assert "No device qualifies:\n  cpu:0  excluded: it reaches no peer (require_p2p)\n" in table
 
 
-@pytest.mark.parametrize("flag", ["--min-compute-capability=7.55", "--min-compute-capability=-1", "--min-memory=-1"])
+@pytest.mark.parametrize(
+    "flag", ["--min-compute-capability=7.55", "--min-compute-capability=-1", "--min-memory=-1"]
+)
 def test_bad_criteria(flag):
     assert flag.split("=")[0] in kernway("devices", flag, status=2).stderr
 
@@ -119,7 +123,9 @@ def test_repeat_on_a_device_with_its_own_memory(fake, value, expected):
 
 
 def libraries_loaded_for(device):
-    trace = run("increment", "data=zeros:1", "--device", device, env=os.environ | {"LD_DEBUG": "files"}).stderr
+    trace = run(
+        "increment", "data=zeros:1", "--device", device, env=os.environ | {"LD_DEBUG": "files"}
+    ).stderr
     return set(re.findall(r"file=\S*lib(cuda|OpenCL|pocl|kernway_fake)", trace))
 
 

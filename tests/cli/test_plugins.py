@@ -31,7 +31,9 @@ def test_the_working_directory_is_never_searched(folder, monkeypatch, search_pat
 
 
 def test_places_that_cannot_be_used_are_listed(folder, monkeypatch):
-    monkeypatch.setenv("KERNWAY_PROVIDER_PATH", f"relative::{folder}/absent:{folder}:{folder}/:{folder}/good.so")
+    monkeypatch.setenv(
+        "KERNWAY_PROVIDER_PATH", f"relative::{folder}/absent:{folder}:{folder}/:{folder}/good.so"
+    )
     assert ids() == ["fake:0", "cpu:0"]
     found = reasons()
     assert "only absolute paths" in found["relative"]

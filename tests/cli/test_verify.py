@@ -84,7 +84,13 @@ def test_elements_are_compared_field_by_field(fake, cpp_type, shape, offset, dat
 
 @pytest.mark.parametrize(
     ("flags", "status"),
-    [("--ulp 4194304", 0), ("--ulp 4194303", 1), ("--rtol 0.5", 0), ("--atol 0.5", 1), ("--rtol .25 --atol .5", 0)],
+    [
+        ("--ulp 4194304", 0),
+        ("--ulp 4194303", 1),
+        ("--rtol 0.5", 0),
+        ("--atol 0.5", 1),
+        ("--rtol .25 --atol .5", 0),
+    ],
 )
 def test_tolerance_flags(fake, flags, status):
     fake("wrong", [(1, 0, np.float32(3).tobytes())])
