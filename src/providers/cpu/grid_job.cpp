@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cfenv>
 #include <exception>
+
+#include "providers/cpu/floating_point.hpp"
 
 namespace kw::providers::cpu {
 namespace {
@@ -14,7 +15,10 @@ constexpr std::uint64_t chunks_per_thread = 32;
 constexpr std::uint64_t max_chunk_items = std::uint64_t{1} << 18;
 constexpr std::uint64_t max_free_group_items = 4096;
 
-std::uint64_t divide_up(std::uint64_t count, std::uint64_t unit) { return (count + unit - 1) / unit; }
+// `count` is not 0. Most calls need no division, which would be a good part of a small launch.
+std::uint64_t divide_up(std::uint64_t count, std::uint64_t unit) {
+  return count <= unit ? 1 : (count + unit - 1) / unit;
+}
 std::uint64_t product(const Size3& size) { return size[0] * size[1] * size[2]; }
 
 image::cpu::Argument to_native(const Binding& binding) {
@@ -23,22 +27,6 @@ image::cpu::Argument to_native(const Binding& binding) {
   return {reinterpret_cast<void*>(binding.place.memory + binding.place.offset), binding.length};
   // NOLINTEND(*-const-cast,*-no-int-to-ptr)
 }
-
-// A waiting caller may flush denormals, round another way or trap, and workers inherit all that from their
-// creator.
-class DefaultFloatingPoint {
- public:
-  DefaultFloatingPoint() {
-    std::fegetenv(&previous_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  DefaultFloatingPoint(const DefaultFloatingPoint&) = delete;
-  DefaultFloatingPoint& operator=(const DefaultFloatingPoint&) = delete;
-  ~DefaultFloatingPoint() { std::fesetenv(&previous_); }
-
- private:
-  std::fenv_t previous_{};
-};
 
 }  // namespace
 
@@ -74,6 +62,7 @@ GridJob::GridJob(const Dispatch& dispatch, const image::cpu::Kernel& kernel, Obs
   };
   std::ranges::transform(launch_.items, launch_.group_size, launch_.group_count.begin(), divide_up);
   groups_ = product(launch_.group_count);
+  if (groups_ <= threads * chunks_per_thread) return;
   largest_chunk_ = std::max<std::uint64_t>(
       std::min(groups_ / (threads * chunks_per_thread), max_chunk_items / product(launch_.group_size)), 1);
 }
