@@ -121,6 +121,7 @@ Fences DeviceState::queued_work() {
 
 void DeviceState::drain(Lock& lock) {
   std::vector<Fence> ends;
+  ends.reserve(queues_.size());
   for (QueueState& queue : queues_) ends.push_back(queue.last());
   const Unlocked unlocked(lock);
   for (const Fence& end : ends) {
