@@ -4,7 +4,7 @@
 #include <array>
 #include <limits>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "printer/printer.hpp"
 #include "providers/cuda/context.hpp"
@@ -84,7 +84,8 @@ void add_vendor_properties(const Driver& driver, api::Device device, Description
   properties["watchdog"] = yes_or_no(Attribute::kernel_exec_timeout);
   if (!description.hardware_id.empty()) properties["pci_id"] = description.hardware_id;
   if (api::Uuid uuid{}; driver.device_get_uuid(&uuid, device) == api::Result::success) {
-    std::string digits = fmt::format("{:02x}", fmt::join(uuid.bytes, ""));
+    std::string digits;
+    for (const unsigned byte : uuid.bytes) digits += fmt::format("{:02x}", byte);
     for (const std::size_t place : {20, 16, 12, 8}) digits.insert(place, "-");
     properties["uuid"] = digits;
   }

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 #include <kernway/base/error.hpp>
 
 #include "base/shared_library.hpp"
@@ -87,8 +87,10 @@ class Nvrtc::Library : nvrtc_api::Functions {
   }
 
   [[nodiscard]] std::string lacks(std::string_view architecture) const {
-    return fmt::format("NVRTC {}.{} does not know the architecture '{}'; it has sm_{}", major_, minor_,
-                       architecture, fmt::join(architectures_, ", sm_"));
+    std::string text =
+        fmt::format("NVRTC {}.{} does not know the architecture '{}'; it has", major_, minor_, architecture);
+    for (const int known : architectures_) text += fmt::format(" sm_{}", known);
+    return text;
   }
 
   /// A letter may follow the number, as in sm_90a.
