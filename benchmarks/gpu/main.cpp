@@ -109,6 +109,7 @@ class Comparison {
     };
     const kw::Kernel kernel = unchecked_.kernel("bench::kernels::" + std::string(workload.kernel));
     std::vector<kw::Argument> arguments;
+    arguments.reserve(contest.operands.size());
     for (const Operand& operand : contest.operands) arguments.push_back(operand.argument);
 
     contest.reset();

@@ -44,7 +44,9 @@ def costs_of(source: Path, stem: Path, architecture: str) -> dict[str, Cost]:
         name.removeprefix("bench_kernels_").removesuffix("_kernel"): Cost(
             int(registers), int(spilled), len(INSTRUCTION.findall(bodies[name]))
         )
-        for name, spilled, registers in sorted(REPORT.findall(report), key=lambda row: [*bodies].index(row[0]))
+        for name, spilled, registers in sorted(
+            REPORT.findall(report), key=lambda row: [*bodies].index(row[0])
+        )
     }
 
 

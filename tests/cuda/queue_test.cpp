@@ -48,8 +48,8 @@ TEST_F(Cuda, CopiesOfAnySizePassThroughTheStagingRing) {
   EXPECT_TRUE(rig.read(buffer) == large);
 
   // Many unfinished copies, whose sizes make the ring wrap at odd places.
-  std::vector<Ints> parts;
-  for (std::size_t i = 0; i < 60; ++i) parts.emplace_back(1 + i * 7001);
+  std::vector<Ints> parts(60);
+  for (std::size_t i = 0; i < parts.size(); ++i) parts[i].resize(1 + i * 7001);
   Ticket last = 0;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     last = rig.queue->download({buffer.place.memory, 4 * i}, std::as_writable_bytes(std::span(parts[i])),
