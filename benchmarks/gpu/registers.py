@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 BENCHMARKS = Path(__file__).resolve().parent.parent
-REPORT = re.compile(
-    r"Function properties for (\w+)\s+\d+ bytes stack frame, (\d+) bytes spill stores.*?Used (\d+) registers",
-    re.DOTALL,
+ENTRY_REPORT = re.compile(
+    r"entry function '(\w+)'.*?(\d+) bytes spill stores.*?Used (\d+) registers", re.DOTALL
 )
+ENTRY = re.compile(r"\.entry (\w+)(.*?)^}", re.DOTALL | re.MULTILINE)
 INSTRUCTION = re.compile(r"^\s+(?:@!?%p\d+\s+)?[a-z][\w.:]*\s[^\n]*;$", re.MULTILINE)
 
 
@@ -39,14 +39,12 @@ def costs_of(source: Path, stem: Path, architecture: str) -> dict[str, Cost]:
     # The provider defines this for all but huge launches.
     run("nvcc", "-ptx", "-std=c++17", "-DKW_SMALL_GRID", target, f"-I{BENCHMARKS}", "-o", ptx, source)
     report = run("ptxas", "-v", target, "-o", stem.with_suffix(".cubin"), ptx)
-    bodies = {body.partition("(")[0]: body for body in ptx.read_text().split(".entry ")[1:]}
+    used = {name: (int(count), int(spilled)) for name, spilled, count in ENTRY_REPORT.findall(report)}
     return {
         name.removeprefix("bench_kernels_").removesuffix("_kernel"): Cost(
-            int(registers), int(spilled), len(INSTRUCTION.findall(bodies[name]))
+            *used[name], len(INSTRUCTION.findall(body))
         )
-        for name, spilled, registers in sorted(
-            REPORT.findall(report), key=lambda row: [*bodies].index(row[0])
-        )
+        for name, body in ENTRY.findall(ptx.read_text())
     }
 
 
