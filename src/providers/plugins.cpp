@@ -12,7 +12,6 @@
 #include <kernway/providers/plugin.hpp>
 
 #include "base/descriptor.hpp"
-#include "base/process.hpp"
 #include "base/shared_library.hpp"
 
 namespace kw::providers {
@@ -44,24 +43,6 @@ void check_complete(const fs::path& path) {
   if (!file || !fits) throw Error("it is truncated; copy or build it again");
 }
 
-/// An exception from a static constructor would leave the dynamic loader locked against every other thread,
-/// so the constructors get a trial in a process that can be spared. Any other failure is for dlopen to
-/// explain.
-void check_constructors(const fs::path& path) {
-  ProcessResult trial;
-  try {
-    // LD_PRELOAD cannot quote the spaces of a folder's name.
-    trial = run_process(
-        {"/usr/bin/env", "-C", path.parent_path(), "LD_PRELOAD=./" + path.filename().native(), "/bin/true"});
-  } catch (const Error&) {
-    return;
-  }
-  if (trial.signal == 0) return;
-  const std::string words = trial.errors.substr(0, trial.errors.find_last_not_of('\n') + 1);
-  throw Error(fmt::format("loading it crashes a process ({}){}{:.1000}", ::strsignal(trial.signal),
-                          words.empty() ? "" : ": ", words));
-}
-
 bool is_provider_name(std::string_view name) {
   return !name.empty() && name.size() <= max_name_length && name[0] >= 'a' && name[0] <= 'z' &&
          name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string_view::npos;
@@ -69,7 +50,6 @@ bool is_provider_name(std::string_view name) {
 
 const Plugin& load_plugin(const fs::path& path) {
   check_complete(path);
-  check_constructors(path);
   const auto entry = SharedLibrary(path).find<const Plugin* (*)()>("kernway_provider_plugin");
   if (entry == nullptr) throw Error("it is no provider: it lacks KW_PROVIDER_PLUGIN's entry point");
   const Plugin* plugin = entry();

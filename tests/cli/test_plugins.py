@@ -80,7 +80,6 @@ def test_bad_files_harm_nothing_else(folder):
         ("FAKE_PLUGIN", "newer", "good.so", "of the provider interface"),
         ("FAKE_PLUGIN", "foreign", "good.so", "built for another library"),
         ("FAKE_PLUGIN", "null entry", "good.so", "null pointer"),
-        ("FAKE_PLUGIN", "throwing constructor", "good.so", "crashes a process (Aborted)"),
         ("FAKE_PLUGIN", "throwing entry", "good.so", "threw"),
         ("FAKE_PLUGIN", "throwing factory", "fake", "the factory burnt down"),
         ("FAKE_PLUGIN", "null factory", "fake", "returned null"),

@@ -25,12 +25,6 @@ const char* setting(const char* name, const char* otherwise = "") {
 
 bool plugin_has(std::string_view flaw) { return setting("FAKE_PLUGIN") == flaw; }
 
-const struct Constructor {
-  Constructor() {
-    if (plugin_has("throwing constructor")) throw std::logic_error("it fell at the start");
-  }
-} constructor;
-
 class FakeQueue final : public ToyQueue {
  public:
   FakeQueue(std::string_view kind, int& launches) : kind_(kind), launches_(launches) {}
