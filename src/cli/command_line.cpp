@@ -250,7 +250,8 @@ std::optional<Command> parse_command_line(int argc, const char* const* argv) {
   add_verify_options(*app.add_subcommand("verify", "Run a kernel on every device and compare the results"),
                      verify);
   CompileCommand compile;
-  add_emit_options(*app.add_subcommand("compile", "Show the IR or the assembly of kernels"), compile);
+  add_emit_options(*app.add_subcommand("compile", "Compile kernels to IR, assembly, CUDA or OpenCL"),
+                   compile);
   DevicesCommand devices;
   add_devices_options(*app.add_subcommand("devices", "List and rank the devices, or show one"), devices);
   CacheCommand cache;

@@ -9,9 +9,10 @@
 namespace kw::cli {
 
 /// A word that names no provider is a UsageError. A provider that lacks the device is a kw::Error.
-Device device_named(std::string_view name, detail::Discovery discovery = detail::Discovery::on);
+Device device_named(std::string_view name, detail::Discovery discovery = detail::Discovery::on,
+                    const DeviceSelectionCriteria& criteria = {});
 
 /// Whether the name leaves the choice of a device to Kernway.
-inline bool is_automatic(std::string_view name) { return name == "auto"; }
+inline bool is_automatic(std::string_view name) { return name == "auto" || name == "auto:0"; }
 
 }  // namespace kw::cli

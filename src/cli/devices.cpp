@@ -6,7 +6,6 @@
 #include "cli/device_names.hpp"
 #include "cli/json.hpp"
 #include "cli/output.hpp"
-#include "runtime/access.hpp"
 #include "runtime/ranking.hpp"
 
 namespace kw::cli {
@@ -90,10 +89,7 @@ std::vector<DeviceListing> list_devices(const DeviceSelectionCriteria& criteria,
 }
 
 DeviceListing inspect(const DevicesCommand& command, detail::Discovery discovery) {
-  const Device device =
-      is_automatic(*command.device)
-          ? detail::Access::construct<Device>(detail::best_device(command.criteria, discovery))
-          : device_named(*command.device, discovery);
+  const Device device = device_named(*command.device, discovery, command.criteria);
   DeviceSensors sensors;
   try {
     if (device.health() == Health::healthy) sensors = device.sensors();

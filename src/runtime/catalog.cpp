@@ -218,15 +218,16 @@ DeviceState& device_at(const Devices& devices, std::size_t index, std::string_vi
   throw Error(fmt::format("there is no device '{}'; choose from: {}", name, choices));
 }
 
-Devices in_order(const Field& field) {
+Devices in_order(const Field& field, const DeviceSelectionCriteria& criteria = {}) {
   Devices devices;
-  for (const Placing& placing : field.rank({})) devices.push_back(&field.device(placing));
+  for (const Placing& placing : field.rank(criteria)) devices.push_back(&field.device(placing));
   return devices;
 }
 
 }  // namespace
 
-DeviceState& find_device(std::string_view name, Discovery discovery) {
+DeviceState& find_device(std::string_view name, Discovery discovery,
+                         const DeviceSelectionCriteria& criteria) {
   const std::string_view provider = name.substr(0, name.find(':'));
   std::optional<std::size_t> index;
   if (provider != name) {
@@ -235,8 +236,13 @@ DeviceState& find_device(std::string_view name, Discovery discovery) {
     if (error != std::errc{} || stop != end) refuse_device_name(name, discovery);
   }
   if (provider == "auto") {
-    if (index.value_or(0) == 0) return best_device({}, discovery);
-    return device_at(in_order(whole_field(discovery)), *index, name);
+    if (index.value_or(0) == 0) return best_device(criteria, discovery);
+    const Field field = whole_field(discovery);
+    Devices qualifying;
+    for (const Placing& placing : field.rank(criteria)) {
+      if (placing.qualifies) qualifying.push_back(&field.device(placing));
+    }
+    return device_at(qualifying, *index, name);
   }
 
   Shelf* shelf = find_shelf(provider, discovery);
@@ -246,7 +252,7 @@ DeviceState& find_device(std::string_view name, Discovery discovery) {
   if (index || devices.size() == 1) return device_at(devices, index.value_or(0), name);
   Field field;
   field.add(*shelf);
-  return *in_order(field).front();
+  return *in_order(field, criteria).front();
 }
 
 void check_provider_name(std::string_view name, Discovery discovery) {

@@ -15,8 +15,10 @@ namespace kw::detail {
 /// Whether plug-ins take part. If not, none is loaded for the call, and those loaded earlier are left out.
 enum class Discovery : std::uint8_t { on, off };
 
-/// `auto`, a provider or an id. Throws kw::Error if there is no such device.
-DeviceState& find_device(std::string_view name, Discovery discovery = Discovery::on);
+/// `auto`, a provider or an id. The criteria settle what the name leaves open. Throws kw::Error if there is
+/// no such device.
+DeviceState& find_device(std::string_view name, Discovery discovery = Discovery::on,
+                         const DeviceSelectionCriteria& criteria = {});
 
 /// Throws kw::Error, listing the choices, unless the name is `auto` or that of a provider, available or not.
 void check_provider_name(std::string_view name, Discovery discovery = Discovery::on);

@@ -72,6 +72,14 @@ def test_flags_are_the_criteria(fake, flags, order):
     assert ids(*flags.split()) == order.split()
 
 
+def test_names_that_leave_a_choice_follow_the_criteria(fake):
+    fake("big tensor sick")
+    for name, chosen in [("auto:0", "fake:1"), ("auto:1", "fake:0"), ("fake", "fake:1")]:
+        assert ids(name, "--prefer-tensor-cores") == [chosen]
+    assert "no device 'auto:1'" in kernway("devices", "auto:1", "--require-p2p", status=1).stderr
+    assert "no device 'auto:3'" in kernway("devices", "auto:3", status=1).stderr
+
+
 def test_table_says_when_nothing_qualifies():
     table = kernway("devices", "--require-p2p").stdout
     assert "No device qualifies:\n  cpu:0  excluded: it reaches no peer (require_p2p)\n" in table
