@@ -31,6 +31,7 @@ kernway_add_layer(runtime
     selection.cpp
     sequence.cpp
     submission.cpp
+    term_sizes.cpp
     tolerance.cpp
     verify.cpp
     verify_report.cpp

@@ -6,6 +6,7 @@
 #include <limits>
 #include <map>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include <fmt/core.h>
@@ -66,22 +67,36 @@ std::optional<std::string> path_to(const Layout& number, std::uint64_t offset, c
   return std::nullopt;
 }
 
-/// For each float field, the power of two below its median magnitude. Zeros do not count, nor does what the
-/// kernel left as it was, which may be a marker such as FLT_MAX.
-std::map<const Layout*, double> typical_results(const Layout& element, const BufferVersions& versions) {
-  std::map<const Layout*, std::vector<std::size_t>> histograms;
-  for_each_float(element, versions.expected.size(), [&](const Layout& number, std::uint64_t offset) {
-    const double result = float_at(number, &versions.expected[offset]);
-    if (!std::isnormal(result) || result == float_at(number, &versions.initial[offset])) return;
-    ++histograms.try_emplace(&number, binade_count).first->second[binade_of(result)];
+/// For each float field, the power of two below its median magnitude. Zeros do not count. A marker such as
+/// FLT_MAX must not either, so a run of one value counts once, and what is still as in `before` not at all.
+std::map<const Layout*, double> medians_of(const Layout& element, std::span<const std::byte> elements,
+                                           std::span<const std::byte> before = {}) {
+  constexpr int least_exponent = std::numeric_limits<double>::min_exponent - 1;
+  struct Histogram {
+    std::vector<std::size_t> counts =
+        std::vector<std::size_t>(std::numeric_limits<double>::max_exponent - least_exponent);
+    double last = 0;
+  };
+  std::map<const Layout*, Histogram> histograms;
+  for_each_float(element, elements.size(), [&](const Layout& number, std::uint64_t offset) {
+    const double value = float_at(number, &elements[offset]);
+    if (!std::isnormal(value) || (!before.empty() && value == float_at(number, &before[offset]))) return;
+    auto& [counts, last] = histograms[&number];
+    if (std::exchange(last, value) != value) ++counts[std::ilogb(value) - least_exponent];
   });
-  std::map<const Layout*, double> typical;
-  for (auto& [number, counts] : histograms) {
+  std::map<const Layout*, double> medians;
+  for (auto& [number, histogram] : histograms) {
+    std::vector<std::size_t>& counts = histogram.counts;
     std::partial_sum(counts.begin(), counts.end(), counts.begin());
     const auto median = std::ranges::lower_bound(counts, (counts.back() + 1) / 2) - counts.begin();
-    typical[number] = std::ldexp(1.0, static_cast<int>(median) - static_cast<int>(binade_of(1.0)));
+    medians[number] = std::ldexp(1.0, static_cast<int>(median) + least_exponent);
   }
-  return typical;
+  return medians;
+}
+
+std::int64_t signed_at(const std::byte* bytes, std::size_t size) {
+  const std::size_t unused = 64 - 8 * size;
+  return number_at<std::int64_t>(bytes, size) << unused >> unused;
 }
 
 class ElementComparer {
@@ -93,7 +108,7 @@ class ElementComparer {
         versions_(versions),
         max_differences_(max_differences),
         result_(result) {
-    if (judge.allows_for_cancellation()) typical_ = typical_results(element, versions);
+    if (judge.allows_for_cancellation()) typical_ = medians_of(element, versions.expected, versions.initial);
   }
 
   void compare(std::size_t start) {
@@ -126,9 +141,7 @@ class ElementComparer {
     if (number.kind != Layout::Kind::signed_integer) {
       return conclude(number_at<std::uint64_t>(expected, size), number_at<std::uint64_t>(actual, size));
     }
-    const std::size_t unused = 64 - 8 * size;
-    return conclude(number_at<std::int64_t>(expected, size) << unused >> unused,
-                    number_at<std::int64_t>(actual, size) << unused >> unused);
+    return conclude(signed_at(expected, size), signed_at(actual, size));
   }
 
   template <std::integral Integer>
@@ -141,7 +154,7 @@ class ElementComparer {
 
   template <std::floating_point Float>
   bool agree(const Layout& number, Float expected, Float actual) {
-    const bool agrees = judge_.agree(expected, actual, typical_[&number]);
+    const bool agrees = judge_.agree(expected, actual, std::max(typical_[&number], versions_.term_size));
     if (std::isfinite(expected) && std::isfinite(actual)) {
       note_error(std::abs(static_cast<double>(actual) - expected), expected, ulp_distance(expected, actual));
     } else if (!agrees) {
@@ -167,10 +180,18 @@ class ElementComparer {
 
 }  // namespace
 
-void add_inputs(FloatJudge& judge, const Layout& element, std::span<const std::byte> elements) {
-  for_each_float(element, elements.size(), [&](const Layout& number, std::uint64_t offset) {
-    judge.add_input(float_at(number, &elements[offset]));
-  });
+double typical_input(const Layout& element, std::span<const std::byte> elements) {
+  double least = std::numeric_limits<double>::quiet_NaN();
+  if (elements.size() == element.size && element.size <= sizeof(std::int64_t)) {
+    if (element.kind == Layout::Kind::signed_integer) {
+      return std::abs(static_cast<double>(signed_at(elements.data(), element.size)));
+    }
+    if (element.kind == Layout::Kind::unsigned_integer) {
+      return static_cast<double>(number_at<std::uint64_t>(elements.data(), element.size));
+    }
+  }
+  for (const auto& [number, median] : medians_of(element, elements)) least = std::fmin(least, median);
+  return least;
 }
 
 void compare_elements(const FloatJudge& judge, const Layout& element, const BufferVersions& versions,

@@ -16,10 +16,12 @@ struct BufferVersions {
   std::span<const std::byte> initial;
   std::span<const std::byte> expected;
   std::span<const std::byte> actual;
+  /// How large the results would be if nothing cancelled.
+  double term_size = 0;
 };
 
-/// Shows the judge every float of these elements.
-void add_inputs(FloatJudge& judge, const ir::Layout& element, std::span<const std::byte> elements);
+/// The least of the median magnitudes of the float fields; for a lone integer, its own. NaN if all are zeros.
+double typical_input(const ir::Layout& element, std::span<const std::byte> elements);
 
 /// Adds to the counts, the differences and the largest errors of `result`. Padding is left out.
 void compare_elements(const FloatJudge& judge, const ir::Layout& element, const BufferVersions& versions,

@@ -18,14 +18,13 @@ constexpr double ulp_of_a_formula = 64;
 constexpr double ulp_of_a_sum = 1024;
 constexpr double ulp_of_fast_math = 4096;
 
-constexpr int double_bias = 1023;
-
 /// What a kernel does with floats.
 struct FloatUse {
   bool computes = false;
   bool computes_in_float = false;
   bool adds = false;
-  bool multiplies = false;
+  /// It multiplies, divides or takes a root, which a device may fuse or round in its own way.
+  bool scales = false;
   bool crosses_zero = false;
   bool adds_atomically = false;
   bool approximates = false;
@@ -61,15 +60,15 @@ FloatUse float_use_of(const ir::Function& kernel) {
     const bool adds = op.code == Opcode::fadd || op.code == Opcode::fsub || calls(MathFunction::fma) ||
                       is_atomic(AtomicKind::fadd);
     const bool approximates = op.code == Opcode::math && !is_exact(static_cast<MathFunction>(op.immediate));
-    if (adds || approximates || op.code == Opcode::fmul || op.code == Opcode::fdiv ||
-        calls(MathFunction::sqrt)) {
+    const bool scales = op.code == Opcode::fmul || op.code == Opcode::fdiv || calls(MathFunction::sqrt);
+    if (adds || approximates || scales) {
       use.computes = true;
       use.computes_in_float |= kernel.types[op.operands.back()] == ir::Type::f32;
     }
     use.adds |= adds;
     use.crosses_zero |=
         op.code == Opcode::math && has_root_away_from_zero(static_cast<MathFunction>(op.immediate));
-    use.multiplies |= op.code == Opcode::fmul || op.code == Opcode::fdiv;
+    use.scales |= scales;
     use.approximates |= approximates;
     // A loop around a compare-and-exchange is how a kernel writes a float atomic of its own.
     use.adds_atomically |= is_atomic(AtomicKind::fadd) || is_atomic(AtomicKind::compare_exchange);
@@ -82,9 +81,24 @@ FloatUse float_use_of(const ir::Function& kernel) {
 }
 
 double default_ulp(const FloatUse& use, MathMode math) {
-  if (!use.computes || (math == MathMode::strict && !use.approximates && !use.adds_atomically)) return 0;
+  if (!use.computes) return 0;
   if (math == MathMode::fast) return ulp_of_fast_math;
+  if (!use.approximates && !use.adds_atomically && (math == MathMode::strict || !use.scales)) return 0;
   return use.loops || use.adds_atomically ? ulp_of_a_sum : ulp_of_a_formula;
+}
+
+/// As a kernel does that takes its place in the output from a counter.
+bool uses_result_of_atomic_add(const ir::Function& kernel) {
+  const std::vector<const ir::Op*> definitions = ir::definitions(kernel);
+  bool uses = false;
+  ir::for_each_op(kernel.body, [&](const ir::Op& op) {
+    for (const ir::Value operand : op.operands) {
+      const ir::Op& source = *definitions[operand];
+      uses |= source.code == ir::Opcode::atomic &&
+              static_cast<ir::AtomicKind>(source.immediate) == ir::AtomicKind::add;
+    }
+  });
+  return uses;
 }
 
 void check_tolerance(const char* field, double value) {
@@ -104,34 +118,27 @@ double ulp_distance(Float one, Float other) {
   return static_cast<double>(same_side ? std::max(first, second) - std::min(first, second) : first + second);
 }
 
-unsigned binade_of(double number) { return (std::bit_cast<std::uint64_t>(number) >> 52U) % binade_count; }
-
 FloatJudge::FloatJudge(const ir::Function& kernel, const std::optional<Tolerance>& given)
     : tolerance_(given.value_or(Tolerance{})), is_given_(given.has_value()) {
   check_tolerance("ulp", tolerance_.ulp);
   check_tolerance("relative", tolerance_.relative);
   check_tolerance("absolute", tolerance_.absolute);
   const FloatUse use = float_use_of(kernel);
-  strict_would_help_ = use.computes && kernel.math != MathMode::strict;
+  adds_atomically_ = use.adds_atomically;
+  if (uses_result_of_atomic_add(kernel)) {
+    advice_ = " The kernel uses what an atomic returns, so its results may depend on the order of its items.";
+  }
+  if (default_ulp(use, kernel.math) > 0 && default_ulp(use, MathMode::strict) == 0) {
+    advice_ += " Strict math would show whether rounding is the cause.";
+  }
   if (is_given_) return;
 
   tolerance_.ulp = default_ulp(use, kernel.math);
   const bool is_inexact = tolerance_.ulp > 0;
   zeros_have_signs_ = !is_inexact && !use.picks_either_zero && kernel.math != MathMode::fast;
   may_cancel_ = is_inexact && (use.adds || use.crosses_zero);
-  may_fuse_ = use.adds && use.multiplies && kernel.math != MathMode::strict;
   may_flush_ = is_inexact && kernel.math == MathMode::fast;
   widens_floats_ = is_inexact && use.widens && use.computes_in_float;
-  const std::vector<const ir::Op*> definitions = ir::definitions(kernel);
-  ir::for_each_op(kernel.body, [&](const ir::Op& op) {
-    if (op.code != ir::Opcode::fadd && op.code != ir::Opcode::fsub) return;
-    for (const ir::Value term : op.operands) {
-      if (definitions[term]->code != ir::Opcode::constant) continue;
-      const std::uint64_t bits = definitions[term]->immediate;
-      add_input(kernel.types[term] == ir::Type::f32 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits))
-                                                    : std::bit_cast<double>(bits));
-    }
-  });
 }
 
 template <class Float>
@@ -147,26 +154,7 @@ bool FloatJudge::agree(Float expected, Float actual, double typical) const {
   return ulp_distance(expected, actual) <= std::ldexp(tolerance_.ulp, own_digits - digits) ||
          error <= tolerance_.absolute + tolerance_.relative * std::abs(expected) ||
          (may_flush_ && error < std::numeric_limits<Float>::min()) ||
-         (may_cancel_ && error <= tolerance_.ulp * std::ldexp(typical, 1 - digits)) ||
-         (may_fuse_ && is_residue_of_fusing(expected, actual, digits));
-}
-
-// Where a * b nearly cancels c, the unfused sum is a multiple of half an ULP of c. The fused one differs by
-// the product's rounding error, which is at most that ULP and has twice a float's digits to lie in.
-bool FloatJudge::is_residue_of_fusing(double one, double other, int digits) const {
-  const double error = std::abs(one - other);
-  if (std::isinf(error)) return false;
-  const int finest = std::ilogb(error);
-  for (int exponent = finest; exponent <= finest + digits + 1; ++exponent) {
-    const int binade = exponent + digits - 1 + double_bias;
-    if (binade <= 0 || binade >= static_cast<int>(binade_count) - 1 || !input_binades_[binade]) continue;
-    const double ulp = std::ldexp(1.0, exponent);
-    const auto has_cancelled = [&](double sum) {
-      return std::fmod(sum, ulp / 2) == 0 && std::abs(sum) < std::ldexp(ulp, digits);
-    };
-    if (error <= ulp && (has_cancelled(one) || has_cancelled(other))) return true;
-  }
-  return false;
+         (may_cancel_ && error <= tolerance_.ulp * std::ldexp(typical, 1 - digits));
 }
 
 std::string FloatJudge::in_words() const {

@@ -1,6 +1,7 @@
 #include <kernway/runtime/verify.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include <fmt/format.h>
@@ -8,6 +9,7 @@
 #include "runtime/access.hpp"
 #include "runtime/call.hpp"
 #include "runtime/comparison.hpp"
+#include "runtime/term_sizes.hpp"
 
 namespace kw::detail {
 namespace {
@@ -69,14 +71,17 @@ class Trial {
     if (options.repeat == 0) throw Error("repeat must be at least 1, but is 0");
     // A wrong argument or a spoilt input is the caller's error, and must not be blamed on a device.
     const Call call(kernel, shape, arguments);
+    std::vector<double> inputs(arguments.size(), NAN);
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       const ir::Parameter& parameter = function_.parameters[i];
-      const auto show = [&](std::span<const std::byte> bytes) {
-        if (judge_.allows_for_cancellation()) add_inputs(judge_, parameter.layout, bytes);
+      const auto measure = [&](std::span<const std::byte> bytes) {
+        if (judge_.allows_for_cancellation()) inputs[i] = typical_input(parameter.layout, bytes);
       };
-      if (!parameter.is_buffer) show(call.arguments.bindings[i].value);
-      if (parameter.is_buffer && parameter.reads) buffer_of(arguments[i]).read_in_place(show);
+      if (!parameter.is_buffer) measure(call.arguments.bindings[i].value);
+      if (parameter.is_buffer && parameter.reads) buffer_of(arguments[i]).read_in_place(measure);
     }
+    term_sizes_ = term_sizes(function_, inputs, call.grid.items);
+    for (const std::uint64_t extent : call.grid.items) items_ *= static_cast<double>(extent);
   }
 
   Verification run() {
@@ -127,7 +132,7 @@ class Trial {
 
   /// Brings the results to the host and returns the kernel's time, or else says in `outcome` why not.
   std::optional<std::chrono::nanoseconds> launch(std::span<const Argument> arguments, bool is_first,
-                                                 DeviceVerification& outcome) const {
+                                                 DeviceVerification& outcome) {
     const auto give_up = [&](bool is_unable, const std::exception& error) {
       outcome.verdict = is_unable && is_first ? DeviceVerdict::passed_over : DeviceVerdict::failed;
       outcome.reason = error.what();
@@ -136,8 +141,10 @@ class Trial {
     };
     try {
       const Queue queue(outcome.device, {.timed = true});
-      queue.redirect_printf(result_.reference ? [](std::string_view /*text*/) {} : options_.printf_sink);
-      const std::chrono::nanoseconds time = queue.launch(kernel_, shape_, arguments).duration();
+      queue.redirect_printf(has_launched_ ? [](std::string_view /*text*/) {} : options_.printf_sink);
+      const Event event = queue.launch(kernel_, shape_, arguments);
+      has_launched_ = true;
+      const std::chrono::nanoseconds time = event.duration();
       for (std::size_t i = 0; i < arguments.size(); ++i) {
         if (is_result(i)) buffer_of(arguments[i]).read_in_place([](std::span<const std::byte> /*bytes*/) {});
       }
@@ -162,11 +169,14 @@ class Trial {
         outcome.buffers.push_back({.name = parameter.name, .elements = elements, .shape = {elements}});
       }
       BufferComparison& comparison = outcome.buffers[compared++];
+      // What items add to one place grows with the root of their number, if the signs are random.
+      const double sharers = judge_.adds_atomically() ? items_ / static_cast<double>(elements + 1) : 1;
+      const double term_size = term_sizes_[i] * std::sqrt(std::max(sharers, 1.0));
       buffer_of(originals_[i]).read_in_place([&](std::span<const std::byte> initial) {
         buffer_of(expected_[i]).read_in_place([&](std::span<const std::byte> expected) {
           buffer_of(actual[i]).read_in_place([&](std::span<const std::byte> found) {
-            compare_elements(judge_, parameter.layout, {initial, expected, found}, options_.max_differences,
-                             comparison);
+            compare_elements(judge_, parameter.layout, {initial, expected, found, term_size},
+                             options_.max_differences, comparison);
           });
         });
       });
@@ -188,9 +198,8 @@ class Trial {
       faults.push_back(fmt::format("The kernel failed on {}.", ids));
     }
     if (const std::string ids = ids_with(DeviceVerdict::differs); !ids.empty()) {
-      faults.push_back(fmt::format(
-          "The results on {} differ from the first on {}.{}", ids, result_.reference->id(),
-          judge_.strict_would_help() ? " Strict math would show whether rounding is the cause." : ""));
+      faults.push_back(fmt::format("The results on {} differ from the first on {}.{}", ids,
+                                   result_.reference->id(), judge_.advice()));
     }
     const bool must_run = !options_.devices.empty() || !result_.reference;
     if (const std::string ids = ids_with(DeviceVerdict::passed_over); !ids.empty() && must_run) {
@@ -215,7 +224,10 @@ class Trial {
   const ir::Function& function_;
   const LaunchShape& shape_;
   const std::span<const Argument> originals_;
-  FloatJudge judge_;
+  const FloatJudge judge_;
+  std::vector<double> term_sizes_;
+  double items_ = 1;
+  bool has_launched_ = false;
   /// The arguments of the reference's first run.
   std::vector<Argument> expected_;
   Verification result_;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <bit>
 #include <cfloat>
 #include <cmath>
@@ -99,12 +100,14 @@ TEST_F(Verify, TolerancesFollowTheKernel) {
   EXPECT_TRUE(passes<saxpy>(1.1F, steps_from(1.1F, 64)));
   EXPECT_FALSE(passes<saxpy>(1.1F, steps_from(1.1F, 65)));
   EXPECT_TRUE(kw::verify<strict_exp>(leaving(0, Floats{steps_from(1, 8)}), 1, buffer_of({0.0F})));
-  const auto sum_passes = [](int steps) {
-    return kw::verify<total>(leaving(1, Floats{steps_from(1.1F, steps)}), 1, buffer_of({1.1F}),
-                             buffer_of({0.0F}));
+  const auto dot_passes = [](int steps) {
+    return kw::verify<dot>(leaving(2, Floats{steps_from(1.1F, steps)}), 1, buffer_of({1.1F}),
+                           buffer_of({1.0F}), buffer_of({0.0F}));
   };
-  EXPECT_TRUE(sum_passes(1024));
-  EXPECT_FALSE(sum_passes(1025));
+  EXPECT_TRUE(dot_passes(1024));
+  EXPECT_FALSE(dot_passes(1025));
+  EXPECT_FALSE(
+      kw::verify<total>(leaving(1, Floats{steps_from(1.1F, 1)}), 1, buffer_of({1.1F}), buffer_of({0.0F})));
   const std::vector<double> nearly_one{steps_from(1, 1)};
   EXPECT_TRUE(kw::verify<widen>(leaving(1, nearly_one), 1, buffer_of({3.0F}), buffer_of({0.0})));
   EXPECT_FALSE(kw::verify<third>(leaving(0, nearly_one), 1, buffer_of({3.0})));
@@ -139,13 +142,13 @@ TEST_F(Verify, SpecialValues) {
 
 TEST_F(Verify, FusedAndUnfusedAgreeHoweverMuchCancels) {
   std::mt19937 random(3);
-  std::uniform_real_distribution<float> exponent(-20, 20);
+  std::uniform_real_distribution<float> exponent(10, 16);
   const float a = 1.2345678F;
   Floats x, y, fused, unfused;
   for (int i = 0; i < 500; ++i) {
     x.push_back(std::exp2(exponent(random)));
     const volatile float product = a * x.back();
-    y.push_back(-steps_from(product, i % 2 * static_cast<int>(std::exp2(exponent(random)))));
+    y.push_back(-steps_from(product, i % 3));
     fused.push_back(std::fma(a, x.back(), y.back()));
     unfused.push_back(product + y.back());
   }
@@ -158,6 +161,54 @@ TEST_F(Verify, FusedAndUnfusedAgreeHoweverMuchCancels) {
   }
   const kw::Tolerance steps_alone{.ulp = 1e6};
   EXPECT_FALSE(check(leaving(2, fused, steps_alone)) && check(leaving(2, unfused, steps_alone)));
+}
+
+TEST_F(Verify, ASumNearZeroMayComeInAnyOrder) {
+  std::mt19937 random(3);
+  std::normal_distribution<float> normal(0, 1000);
+  Floats x;
+  for (int i = 0; i < 1 << 15; ++i) {
+    const float term = normal(random);
+    x.insert(x.end(), {term, -term});
+  }
+  const auto check = [&](float result) {
+    return kw::verify<mean>(leaving(2, Floats{result}), x.size(), x.size(), kw::Buffer{x}, buffer_of({0.0F}));
+  };
+  Floats shuffled = x;
+  std::ranges::shuffle(shuffled, random);
+  float sum = 0;
+  for (const float term : shuffled) sum += term / static_cast<float>(x.size());
+  ASSERT_NE(sum, 0);
+  EXPECT_TRUE(check(sum));
+  const kw::Verification one_term_lost = check(1000 / static_cast<float>(x.size()));
+  EXPECT_FALSE(one_term_lost);
+  EXPECT_EQ(one_term_lost.summary.find("Strict math"), std::string::npos);
+}
+
+TEST_F(Verify, OrthogonalVectorsAgreeFusedOrNot) {
+  const Floats x{0.1F, 0.3F}, y{0.3F, -0.1F};
+  const auto check = [&](float result) {
+    return kw::verify<dot>(leaving(2, Floats{result}), 1, kw::Buffer{x}, kw::Buffer{y}, buffer_of({0.0F}));
+  };
+  const volatile float first = x[0] * y[0];
+  EXPECT_TRUE(check(0));
+  EXPECT_TRUE(check(std::fma(x[1], y[1], first)));
+  EXPECT_CONTAINS(check(1e-5F).summary, "Strict math");
+}
+
+TEST_F(Verify, TermsThatDoNotReachAResultHideNoError) {
+  for (const int result : {1, 2, 3, 4}) {
+    EXPECT_FALSE(kw::verify<shrink>(leaving(result, Floats{0.5F}), 1, buffer_of({1e6F, 1e6F}),
+                                    buffer_of({0.0F}), buffer_of({0.0F}), buffer_of({0.0F}),
+                                    buffer_of({0.0F})))
+        << result;
+  }
+}
+
+TEST_F(Verify, SaysWhenTheOrderOfItemsMayBeTheCause) {
+  const kw::Verification result =
+      kw::verify<enlist>(leaving(0, std::vector{0, 0}), 2, kw::Buffer<int>(2), kw::Buffer<int>(1));
+  EXPECT_CONTAINS(result.summary, "may depend on the order");
 }
 
 TEST_F(Verify, AResultNearARootIsHeldToItsNeighbours) {
@@ -174,11 +225,14 @@ TEST_F(Verify, LargeInputsAndMarkersHideNoError) {
       kw::verify<saxpy>(leaving(2, Floats{0}), 1, 1, buffer_of({1.0F}), buffer_of({2.0F, FLT_MAX, FLT_MAX})));
 }
 
-TEST_F(Verify, OnlyTheReferencePrints) {
-  std::string printed;
-  EXPECT_TRUE(
-      kw::verify<greet>({.repeat = 2, .printf_sink = [&](std::string_view text) { printed += text; }}, 1));
-  EXPECT_EQ(printed, "hello\n");
+TEST_F(Verify, OnlyTheFirstRunPrintsEvenIfItFails) {
+  for (const std::size_t marks : {1, 0}) {
+    std::string printed;
+    const auto keep = [&](std::string_view text) { printed += text; };
+    EXPECT_EQ(kw::verify<greet>({.repeat = 2, .printf_sink = keep}, 1, kw::Buffer<int>(marks)).passed,
+              marks == 1);
+    EXPECT_EQ(printed, "hello\n");
+  }
 }
 
 TEST_F(Verify, FaultsAreReportedAndMisuseThrows) {
