@@ -11,7 +11,6 @@
 
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
-#include "passes/polling.hpp"
 
 namespace kw::printer {
 namespace {
@@ -227,12 +226,11 @@ class ControlPrinter {
     }
     wrap({.label = op.label}, "while (" + condition + ") {", "}", lines, [&] {
       Lines inner;
-      const bool can_stop = plan_.has_checks && (!plan_.is_in_lockstep || is_guarded());
-      if (can_stop && !passes::polled_objects(op).empty()) {
+      if (plan_.polling_loops.contains(op.label) && (!plan_.is_in_lockstep || is_guarded())) {
         inner = {"// The item that this one waits for may have failed.",
                  fmt::format("if (*({}volatile u32*)&reports[launch.report].fault_count != 0) {{",
                              syntax_.qualifier(AddressSpace::global))};
-        append_indented(inner, leave_kernel());
+        append_indented(inner, give_up());
         inner.emplace_back("}");
       }
       std::ranges::move(region(body, tail), std::back_inserter(inner));
@@ -242,44 +240,47 @@ class ControlPrinter {
 
   [[nodiscard]] bool is_guarded() const { return std::ranges::any_of(open_, &Breakable::ends_stops); }
 
+  Lines stop(std::string_view code) {
+    open_.back().passes_stops = true;
+    return {fmt::format("status.code = {};", code), "break;"};
+  }
+
+  /// As after a failure, the item's group must not go on without its work.
+  Lines give_up() {
+    if (plan_.is_in_lockstep) return stop("KW_GAVE_UP");
+    return {plan_.has_barriers ? "return stop_group();" : "return;"};
+  }
+
   Lines leave_kernel() {
     if (!plan_.is_in_lockstep) return {"return;"};
-    if (is_guarded()) {
-      open_.back().passes_stops = true;
-      return {"status.code = KW_RETURNED;", "break;"};
-    }
+    if (is_guarded()) return stop("KW_RETURNED");
     Lines lines = report_;
     lines.emplace_back("return;");
     return lines;
   }
 
   /// All at once: a value may mention a variable that an earlier one replaces.
-  void assign(const std::vector<Value>& targets, const std::vector<Value>& values, bool may_overlap,
-              Lines& lines) {
+  void assign(const std::vector<Value>& targets, const std::vector<Value>& values, Lines& lines) {
     Lines assignments;
+    std::set<std::string> replaced;
     for (std::size_t i = 0; i < values.size(); ++i) {
       const std::string& target = expressions_.variable(targets[i]);
       std::string value = expressions_.untyped(values[i]).text;
       if (value == target) continue;
-      const auto is_read = [&](Value earlier) {
-        return expressions_.reads(values[i], expressions_.variable(earlier));
-      };
-      if (may_overlap && std::ranges::any_of(std::span(targets).first(i), is_read)) {
+      if (expressions_.reads(values[i], replaced)) {
         std::string copy = identifiers_.numbered("v", "");
         lines.push_back(fmt::format("const {} {} = {};", type_name(kernel_.types[values[i]]), copy, value));
         value = std::move(copy);
       }
       assignments.push_back(fmt::format("{} = {};", target, value));
+      replaced.insert(target);
     }
     std::ranges::move(assignments, std::back_inserter(lines));
   }
 
   void jump(const Op& op, Destination tail, Lines& lines) {
     const Destination to{op.label, op.code};
-    if (!op.operands.empty()) {
-      const Op& target = *constructs_[op.label];
-      assign(receivers(op, target), op.operands, target.code == Opcode::loop, lines);
-    }
+    if (!op.operands.empty()) assign(receivers(op, *constructs_[op.label]), op.operands, lines);
     if (to == tail) return;
     if (op.label == function_label) {
       std::ranges::move(leave_kernel(), std::back_inserter(lines));

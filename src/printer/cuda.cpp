@@ -96,6 +96,9 @@ typedef long long i64;
     return fmt::format("{}{}", name_of(function), type == Type::f32 ? "f" : "");
   }
 
+  // NVIDIA's compiler draws no conclusions from the types of buffers.
+  std::string aliasing_type(Type type) override { return std::string(type_name(type)); }
+
   Expression load(const ByteAccess& access) override {
     if (access.is_volatile && !access.is_unaligned) return through_volatile(access);
     define("kw_load", R"(template <class T>

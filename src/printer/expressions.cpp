@@ -96,10 +96,10 @@ std::optional<std::uint64_t> Expressions::constant(Value value) const {
   return passes::constant_of(*definitions_[value]);
 }
 
-bool Expressions::reads(Value value, const std::string& variable) const {
-  if (!is_inline_[value]) return variables_[value] == variable;
+bool Expressions::reads(Value value, const std::set<std::string>& variables) const {
+  if (!is_inline_[value]) return variables.contains(variables_[value]);
   return std::ranges::any_of(definitions_[value]->operands,
-                             [&](Value operand) { return reads(operand, variable); });
+                             [&](Value operand) { return reads(operand, variables); });
 }
 
 Expression Expressions::of(Value value) {

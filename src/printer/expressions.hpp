@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,8 +22,8 @@ class Expressions {
   void name(ir::Value value, std::string variable) { variables_[value] = std::move(variable); }
   /// Empty if it has none.
   [[nodiscard]] const std::string& variable(ir::Value value) const { return variables_[value]; }
-  /// Whether the expression for `value` mentions the variable.
-  [[nodiscard]] bool reads(ir::Value value, const std::string& variable) const;
+  /// Whether the expression for `value` mentions one of the variables.
+  [[nodiscard]] bool reads(ir::Value value, const std::set<std::string>& variables) const;
 
   Expression of(ir::Value value);
   /// For a place that converts to the value's type anyway, so that a constant needs no suffix.

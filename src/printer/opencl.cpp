@@ -107,6 +107,8 @@ typedef long i64;
     return "kw_tgamma";
   }
 
+  std::string aliasing_type(Type type) override { return define_alias(type, false); }
+
   Expression load(const ByteAccess& access) override { return dereference(access, "const "); }
 
   std::string store(const ByteAccess& access, const std::string& value) override {
@@ -140,11 +142,15 @@ typedef long i64;
     return fmt::format("{}{}", is_signed ? "" : "u", type == Type::i64 ? "long" : "int");
   }
 
+  std::string define_alias(Type type, bool is_unaligned) {
+    std::string name = fmt::format("kw_{}_{}", is_unaligned ? "unaligned" : "any", type_name(type));
+    define(name, fmt::format("typedef {} __attribute__((may_alias{})) {};\n", type_name(type),
+                             is_unaligned ? ", aligned(1)" : "", name));
+    return name;
+  }
+
   Expression dereference(const ByteAccess& access, std::string_view constness) {
-    const std::string name =
-        fmt::format("kw_{}_{}", access.is_unaligned ? "unaligned" : "any", type_name(access.type));
-    define(name, fmt::format("typedef {} __attribute__((may_alias{})) {};\n", type_name(access.type),
-                             access.is_unaligned ? ", aligned(1)" : "", name));
+    const std::string name = define_alias(access.type, access.is_unaligned);
     const std::string pointer = fmt::format("{}{}{}{}*", qualifier(access.space), constness,
                                             access.is_volatile ? "volatile " : "", name);
     return {"*" + cast(pointer, access.address).text, Binding::prefix};

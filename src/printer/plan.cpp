@@ -7,6 +7,7 @@
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
 #include "passes/passes.hpp"
+#include "passes/polling.hpp"
 #include "printer/lockstep.hpp"
 
 namespace kw::printer {
@@ -30,7 +31,16 @@ void bypass_caches_if_needed(Function& kernel) {
   });
 }
 
-/// It holds a barrier and no check or print, leaves only by its own end, and what it reads never steers it.
+std::set<Label> find_polling_loops(const Function& kernel) {
+  std::set<Label> found;
+  for_each_op(kernel.body, [&](const Op& op) {
+    if (op.code == Opcode::loop && !passes::polled_objects(op).empty()) found.insert(op.label);
+  });
+  return found;
+}
+
+/// It holds a barrier and no check or print, and leaves only by its own end. What it reads neither steers it
+/// nor makes an address, which in an unchecked kernel could be any.
 bool is_harmless(const Op& loop, const std::vector<const Op*>& constructs) {
   std::set<Label> inside{loop.label};
   std::set<Value> read;
@@ -49,7 +59,7 @@ bool is_harmless(const Op& loop, const std::vector<const Op*>& constructs) {
       const bool jumps_out =
           has(op.code, jumps) && op.code != Opcode::unreachable && !inside.contains(op.label);
       if (is_check(op.code) || op.code == Opcode::print || jumps_out ||
-          (op.code == Opcode::branch && was_read(op.operands[0]))) {
+          ((op.code == Opcode::branch || has(op.code, accesses)) && was_read(op.operands[0]))) {
         is_safe = false;
       } else if (op.code == Opcode::loop) {
         flow(op.operands, op.parameters);
@@ -92,6 +102,8 @@ Plan make_plan(const Function& kernel, const Platform& platform, std::uint64_t s
   }
   if (plan.has_checks && platform.wants_versioned_loops) passes::version_loops(plan.kernel);
   passes::drop_unused_objects(plan.kernel);
+  // The steps below add loops and volatile accesses that wait for nobody.
+  if (plan.has_checks) plan.polling_loops = find_polling_loops(plan.kernel);
   if (plan.has_barriers && serial_stack_bytes != 0) {
     run_group_serially(plan, serial_stack_bytes);
     plan.has_barriers = false;

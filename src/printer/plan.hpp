@@ -22,6 +22,8 @@ struct Plan {
   bool has_prints = false;
   bool has_barriers = false;
 
+  /// Loops that may wait for another item, and so give up once any has failed.
+  std::set<ir::Label> polling_loops;
   /// Outermost loops with barriers that neither fail nor last longer if another item has failed, so that an
   /// item need only look for that afterwards.
   std::set<ir::Label> harmless_loops;

@@ -49,13 +49,14 @@ void locate_item(const Plan& plan, const Syntax& syntax, Lines& lines) {
 }
 
 void define_fail(const Plan& plan, const Syntax& syntax, bool observes_groups, Lines& lines) {
+  if (plan.has_barriers) {
+    lines.insert(lines.end(), {"const auto stop_group = [&] {", "  atomicMin(&failed_after, barriers);",
+                               "  " + syntax.fence(MemoryScope::group) + ";", "};"});
+  }
   lines.emplace_back("const auto fail = [&](u32 check, u64 index, u64 count) {");
   lines.push_back(
       fmt::format("  kw_fail(reports, alarms, launch, {}, check, index, count);", observes_groups));
-  if (plan.has_barriers) {
-    lines.emplace_back("  atomicMin(&failed_after, barriers);");
-    lines.push_back("  " + syntax.fence(MemoryScope::group) + ";");
-  }
+  if (plan.has_barriers) lines.emplace_back("  stop_group();");
   lines.emplace_back("};");
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 #include <numeric>
+#include <set>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -37,6 +39,7 @@ class SignatureBuilder {
     result_.objects.resize(kernel_.objects.size());
     for (ObjectId id = 0; id < kernel_.objects.size(); ++id) {
       if (kernel_.objects[id].parameter != none) object_of_[kernel_.objects[id].parameter] = id;
+      if (kernel_.objects[id].space == Space::buffer) buffer_types_.insert(element_type(id));
     }
     for_each_op(kernel_.body, [&](const Op& op) {
       if (op.code == Opcode::parameter) scalar_types_[op.immediate] = kernel_.types[op.result()];
@@ -105,7 +108,11 @@ class SignatureBuilder {
     const auto named = [&](std::string_view suffix) { return identifiers_.claim(parameter.name, suffix); };
     const Storage storage{named("_"), named("_length"), AddressSpace::global};
     const std::string qualifiers = global_ + (parameter.is_const ? "const " : "");
-    const std::string pointer = fmt::format("{}{}*", qualifiers, type_name(element_type(id)));
+    const Type type = element_type(id);
+    // Two parameters may be one buffer.
+    const bool may_be_punned = type != Type::i8 && buffer_types_.size() > 1;
+    const std::string pointer =
+        qualifiers + (may_be_punned ? syntax_.aliasing_type(type) : std::string(type_name(type))) + "*";
     if (syntax_.traits.passes_blocks) {
       const std::string block = named("_block");
       const std::string offset = named("_offset");
@@ -115,7 +122,7 @@ class SignatureBuilder {
     } else {
       take(Kind::buffer, pointer + " " + storage.name, index);
       const std::uint64_t alignment = std::min(parameter.layout.alignment, vector_bytes);
-      if (id != none && alignment > byte_size(element_type(id)))
+      if (id != none && alignment > byte_size(type))
         declare("{0} = ({1})__builtin_assume_aligned({0}, {2});", storage.name, pointer, alignment);
     }
     take(Kind::buffer_length, "u64 " + storage.length, index);
@@ -269,6 +276,7 @@ class SignatureBuilder {
   const std::string global_;
   std::vector<ObjectId> object_of_;
   std::vector<std::optional<Type>> scalar_types_;
+  std::set<Type> buffer_types_;
   Signature result_;
 };
 

@@ -53,7 +53,7 @@ constexpr const char* launch_text = R"(typedef struct {
 
 constexpr const char* status_text =
     R"(// The code of an item that has failed a check is KW_FAILED plus the check's number.
-enum { KW_RUNNING, KW_RETURNED, KW_FAILED };
+enum { KW_RUNNING, KW_RETURNED, KW_GAVE_UP, KW_FAILED };
 
 typedef struct {
   u32 code;
@@ -148,7 +148,7 @@ $function void kw_open_ballot($shared kw_ballot* ballot) {
 $function bool kw_barrier($shared kw_ballot* ballot, kw_status* status) {
   const u32 turn = ++status->barriers % 2;
   if (status->code == KW_RUNNING) ballot->last_running[turn] = status->barriers;
-  if (status->code >= KW_FAILED) ballot->has_failed[turn] = 1;
+  if (status->code >= KW_GAVE_UP) ballot->has_failed[turn] = 1;
   $barrier;
   const bool has_failed = ballot->has_failed[turn] != 0;
   if (has_failed && status->code == KW_RUNNING) status->code = KW_RETURNED;

@@ -80,6 +80,8 @@ class Syntax {
                                               const Expression& operand) const = 0;
   virtual std::string math(ir::MathFunction function, ir::Type type) = 0;
 
+  /// The name of `type` for memory that another pointer may show as a different type.
+  virtual std::string aliasing_type(ir::Type type) = 0;
   virtual Expression load(const ByteAccess& access) = 0;
   virtual std::string store(const ByteAccess& access, const std::string& value) = 0;
 

@@ -1,6 +1,7 @@
 #include "kernels/portability.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 #include <numeric>
 #include <random>
@@ -168,6 +169,12 @@ TEST(Portability, OfManyFaultsTheFirstIsReported) {
   }
 }
 
+TEST(Portability, ALaterGroupsFaultDoesNotHideTheFirst) {
+  EXPECT_MENTIONS(
+      error_of("first_group_is_slow", {.items = 4096, .group = 64}, vector<int>(1), vector<unsigned>(63)),
+      "(item 63)");
+}
+
 TEST(Portability, AFaultStopsItsGroupAtTheNextBarrier) {
   EXPECT_MENTIONS(error_of("leader_fails", {.items = 128, .group = 64}, vector<int>{3}, vector<int>(128)),
                   "read limits[1], but limits has 1 element (item 69)");
@@ -176,6 +183,19 @@ TEST(Portability, AFaultStopsItsGroupAtTheNextBarrier) {
 TEST(Portability, AFaultEndsThoseWhoWaitForItsLock) {
   EXPECT_MENTIONS(error_of("holder_fails", {.items = 20'000}, vector<int>(1), vector<int>(700)),
                   "but out has 700 elements");
+}
+
+TEST(Portability, AFaultEndsTheGroupsOfThoseWhoWaitForIt) {
+  EXPECT_MENTIONS(error_of("leader_gives_up", {.items = 16, .group = 8}, vector<int>(2), vector<int>(16)),
+                  "read flags[2], but flags has 2 elements");
+}
+
+TEST(Portability, OneBufferAsTwoTypes) {
+  kw::UntypedBuffer buffer(100, sizeof(int));
+  device().launch(compiled("portability.hpp", "portability::one_buffer_as_two_types"), 100, buffer, buffer);
+  vector<int> result(100);
+  buffer.read(std::as_writable_bytes(std::span(result)));
+  EXPECT_EQ(result, vector<int>(100, std::bit_cast<int>(2.0F) + 5));
 }
 
 }  // namespace

@@ -82,6 +82,39 @@ def test_a_long_chain_of_branches_is_printed_flat(emit):
     )
 
 
+@pytest.mark.parametrize(
+    ("condition", "waits"),
+    [
+        ("is_on && kw::atomic_exchange(a[0], 1) != 0", True),
+        ("(is_on ? kw::atomic_load(a[0]) : kw::atomic_load(b[0])) == 0", True),
+        ("kw::atomic_load(a[0]) % b[0] == 0", True),
+        ("kw::atomic_add(a[0], 1), b[0]-- != 0", False),
+    ],
+)
+def test_a_loop_that_may_wait_watches_for_faults(emit, condition, waits):
+    source = f"KW_KERNEL void k(bool is_on, int* a, int* b) {{ while ({condition}) {{}} }}"
+    assert (b"fault_count != 0" in emit(source, "cuda")) == waits
+
+
+@pytest.mark.parametrize(("index", "stops"), [("own", False), ("cells[own]", True)])
+def test_a_failed_assert_stops_a_loop_before_it_reads_an_address(emit, index, stops):
+    source = f"""#include <cassert>
+KW_KERNEL void k(int rounds, int* cells, int* out) {{
+  const std::size_t own = kw::local_id();
+  assert(out[own] == 0);
+  cells[own ^ 1] = 0;
+  for (int round = 0; round < rounds; ++round) {{ kw::barrier(); out[{index}] = round; }}
+}}"""
+    assert (b"if (failed_after < ++barriers) return;" in emit(source, "cuda", "--unchecked")) == stops
+
+
+@needs_nvcc
+def test_nvcc_lets_buffers_of_two_types_overlap(emit, tmp_path):
+    source = "KW_KERNEL void k(int* a, float* b) { a[0] = 1; b[0] = 2; a[1] = a[0]; }"
+    (tmp_path / "k.cu").write_bytes(emit(source, "cuda", "--unchecked"))
+    assert b"ld.global" in succeed("nvcc", "-ptx", tmp_path / "k.cu", "-o", "-")
+
+
 def test_kernels_whose_names_differ_only_in_punctuation(emit):
     source = (
         "namespace a { KW_KERNEL void b(int* x) { x[0] = 1; } }\nKW_KERNEL void a_b(int* x) { x[0] = 2; }"

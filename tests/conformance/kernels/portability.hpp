@@ -203,4 +203,35 @@ KW_KERNEL void holder_fails(std::span<int> lock, std::span<int> out) {
   }
 }
 
+// The group that starts first fails, and the leaders of the others wait for it in vain.
+KW_KERNEL void leader_gives_up(std::span<int> flags, std::span<int> out) {
+  KW_SHARED int rounds;
+  if (kw::local_id() == 0) rounds = -1;
+  kw::barrier();
+  if (kw::local_id() == 5) {
+    if (kw::atomic_add(flags[0], 1) == 0) kw::atomic_store(flags[1], flags[2]);
+    while (kw::atomic_load(flags[1]) == 0) {
+    }
+    rounds = 1;
+  }
+  kw::barrier();
+  for (int round = 0; round != rounds; round = (round + 1) % 100) out[kw::global_id()] += 1;
+}
+
+// An atomic decides a branch, but nobody waits. The first group is the last to fail.
+KW_KERNEL void first_group_is_slow(std::span<int> tickets, std::span<unsigned> out) {
+  kw::barrier();
+  if (kw::atomic_add(tickets[0], 1) < 0) return;
+  unsigned hash = 1;
+  for (unsigned i = kw::group_id() == 0 ? 200'000 : 0; i != 0; --i) hash = hash * hash + i;
+  out[kw::global_id()] = hash;
+}
+
+KW_KERNEL void one_buffer_as_two_types(std::span<int> integers, std::span<float> floats) {
+  const std::size_t i = kw::global_id();
+  integers[i] = 1;
+  floats[i] = 2;
+  integers[i] += 5;
+}
+
 }  // namespace portability
