@@ -44,12 +44,12 @@ std::optional<std::uint64_t> parse_size(std::string_view text) {
   constexpr std::string_view blanks = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
   double number = 0;
-  const char* const end = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data(), end, number, std::chars_format::fixed);
+  const auto [rest, error] =
+      std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed);
   if (error != std::errc{}) return std::nullopt;
 
   std::string unit;
-  for (const char c : std::string_view(rest, end)) {
+  for (const char c : text.substr(rest - text.data())) {
     if (blanks.find(c) == std::string_view::npos)
       unit += c >= 'a' && c <= 'z' ? static_cast<char>(c - 32) : c;
   }

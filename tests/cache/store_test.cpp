@@ -54,7 +54,7 @@ class Cache : public ::testing::Test {
     ::setenv("KERNWAY_CACHE_DIR", directory.c_str(), 1);
     ::unsetenv("KERNWAY_CACHE_SIZE");
   }
-  ~Cache() override { fs::remove_all(root); }
+  void TearDown() override { fs::remove_all(root); }
 
   static void limit_to(std::uint64_t bytes) {
     ::setenv("KERNWAY_CACHE_SIZE", std::to_string(bytes).c_str(), 1);

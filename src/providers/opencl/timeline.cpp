@@ -1,6 +1,7 @@
 #include "providers/opencl/timeline.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/format.h>
 
@@ -67,8 +68,8 @@ cl_int Timeline::await(cl_event event) const {
 Outcome Timeline::outcome_of(const Command& command) const {
   // From the last, so that the thread sleeps once. The earliest failure is the cause of the others.
   cl_int failure = CL_SUCCESS;
-  for (auto step = command.steps.rbegin(); step != command.steps.rend(); ++step) {
-    if (const cl_int status = await(step->event.get()); status != CL_COMPLETE) failure = status;
+  for (const Command::Step& step : std::views::reverse(command.steps)) {
+    if (const cl_int status = await(step.event.get()); status != CL_COMPLETE) failure = status;
   }
 
   Outcome outcome;
