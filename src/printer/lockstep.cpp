@@ -178,7 +178,7 @@ class Isolator : public passes::Rewriter {
       for (const Op* op : work) keep(*op);
       return;
     }
-    const std::vector<Value> escaping = values_used_later(work);
+    std::vector<Value> escaping = values_used_later(work);
     std::vector<Type> types(escaping.size());
     std::ranges::transform(escaping, types.begin(), [&](Value value) { return builder().type_of(value); });
     const std::vector<Value> results = builder().block(types, [&](Label label) {

@@ -118,6 +118,7 @@ class Serialiser : public passes::Rewriter {
     Builder& b = builder();
     const Op first = shallow_copy(rounds_);
     std::vector<Type> types;
+    types.reserve(rounds_.parameters.size());
     for (const Value parameter : rounds_.parameters) types.push_back(b.type_of(parameter));
     const Builder::Values state = b.branch(
         is_first_round_, types, [&](Label) { return first.operands; },
