@@ -1,6 +1,5 @@
 #include "cli/cache.hpp"
 
-#include <array>
 #include <string>
 
 #include <fmt/format.h>
@@ -8,21 +7,14 @@
 
 #include "cli/json.hpp"
 #include "cli/output.hpp"
+#include "runtime/ranking.hpp"
 
 namespace kw::cli {
 namespace {
 
-std::string readable_size(std::uint64_t bytes) {
-  constexpr std::array units{"bytes", "KiB", "MiB", "GiB", "TiB"};
-  auto amount = static_cast<double>(bytes);
-  std::size_t unit = 0;
-  for (; amount >= 1024 && unit + 1 < units.size(); ++unit) amount /= 1024;
-  return fmt::format("{:.4g} {}", amount, units.at(unit));
-}
-
 std::string readable_usage(const CacheUsage& usage) {
   return fmt::format("{} {}, {}", usage.entries, usage.entries == 1 ? "entry" : "entries",
-                     readable_size(usage.bytes));
+                     detail::size_text(usage.bytes));
 }
 
 std::string readable_status(const CacheStatus& status) {
@@ -31,7 +23,7 @@ std::string readable_status(const CacheStatus& status) {
     text += fmt::format("{:<10} {}\n", name, value);
   };
   add("directory", status.directory.empty() ? "none" : status.directory.string());
-  add("limit", readable_size(status.limit_bytes));
+  add("limit", detail::size_text(status.limit_bytes));
   add("used", readable_usage(status.total));
   for (const auto& [kind, usage] : status.kinds) add("  " + kind, readable_usage(usage));
   if (!status.problem.empty()) add("problem", status.problem);

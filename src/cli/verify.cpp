@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include <fmt/core.h>
+
 #include "cli/commands.hpp"
 #include "cli/device_names.hpp"
 #include "cli/job.hpp"
@@ -50,7 +52,7 @@ void execute(const VerifyCommand& command) {
 
   if (verification.passed) job.save();
   if (command.json) {
-    write_output("{" + json_members_of(verification, command.repeat));
+    write_output(fmt::format("{{{}", json_members_of(verification, command.repeat)));
     if (verification.passed) {
       write_output(R"(,"values":)");
       job.print_as_json();

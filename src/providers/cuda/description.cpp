@@ -86,7 +86,7 @@ void add_vendor_properties(const Driver& driver, api::Device device, Description
   if (api::Uuid uuid{}; driver.device_get_uuid(&uuid, device) == api::Result::success) {
     std::string digits;
     for (const unsigned byte : uuid.bytes) digits += fmt::format("{:02x}", byte);
-    for (const std::size_t place : {20, 16, 12, 8}) digits.insert(place, "-");
+    for (const int place : {20, 16, 12, 8}) digits.insert(digits.begin() + place, '-');
     properties["uuid"] = digits;
   }
 }
