@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <set>
 #include <span>
 #include <unordered_map>
@@ -7,6 +8,7 @@
 #include "ir/builder.hpp"
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
+#include "passes/lifetimes.hpp"
 #include "passes/passes.hpp"
 #include "passes/uniformity.hpp"
 
@@ -90,30 +92,19 @@ class Converger {
   }
 
  private:
-  static unsigned count_barriers(const Region& region) {
-    unsigned count = 0;
-    for_each_op(region, [&](const Op& op) { count += op.code == Opcode::barrier ? 1 : 0; });
-    return count;
-  }
-
-  static unsigned count_barriers(const Op& op) {
-    unsigned count = op.code == Opcode::barrier ? 1 : 0;
-    for (const Region& region : op.regions) count += count_barriers(region);
-    return count;
-  }
-
   Value new_slot(Type type) {
     const Object object{.name = "saved", .size = byte_size(type), .alignment = byte_size(type)};
     return builder_.of_object(Opcode::local, builder_.new_object(object));
   }
 
+  // Every barrier carries every slot, so values that never live at once share one.
   void make_slots(std::span<const Op> ops) {
-    for (const Op& op : ops) {
-      for (const Value value : op.results) slots_[value] = new_slot(builder_.type_of(value));
-      if (count_barriers(op) == 0) continue;
-      for (const Value value : op.parameters) slots_[value] = new_slot(builder_.type_of(value));
-      for (const Region& region : op.regions) make_slots(region);
-      if (!op.regions.empty()) spine_.insert(op.label);
+    std::map<Type, std::multimap<unsigned, Value>> by_last_use;
+    for (const auto& [value, first, last] : lifetimes_across_barriers(ops)) {
+      auto& slots = by_last_use[builder_.type_of(value)];
+      const bool reuses = !slots.empty() && slots.begin()->first < first;
+      slots_[value] = reuses ? slots.extract(slots.begin()).mapped() : new_slot(builder_.type_of(value));
+      slots.emplace(last, slots_[value]);
     }
   }
 
@@ -158,7 +149,7 @@ class Converger {
         emit_plain(op);
         for (const Value result : op.results) {
           segments_[result] = segment_;
-          builder_.store(slots_[result], result);
+          if (slots_[result] != none) builder_.store(slots_[result], result);
         }
       }
     });
@@ -181,6 +172,7 @@ class Converger {
     if (op.code == Opcode::loop) b.when(is_running, [&] { assign(op.parameters, op.operands); });
     b.when(b.binary(Opcode::bit_or, is_running, resumes_within(count_barriers(op))), [&] {
       Op copy{.code = op.code, .label = op.label, .location = op.location};
+      spine_.insert(op.label);
       if (op.code == Opcode::branch) {
         const Value condition = read(op.operands[0]);
         copy.operands = {b.select(is_running, condition, resumes_within(count_barriers(op.regions[0])))};

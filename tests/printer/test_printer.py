@@ -144,3 +144,13 @@ def test_a_cubin_is_for_its_architecture(emit, options, number):
     cubin = emit(SAXPY, "cubin", *options)
     assert cubin.startswith(b"\x7fELF")
     assert f"sm_{number}".encode() in cubin
+
+
+def test_source_grows_in_step_with_the_number_of_barriers(emit):
+    def lines(barriers):
+        step = "x = x * 3 + tile[x & 63]; kw::barrier();\n"
+        head = "KW_SHARED int tile[64]; int x = out[kw::local_id()]; if (x) kw::barrier(); tile[x] = x;"
+        source = f"KW_KERNEL void k(std::span<int> out) {{ {head}\n{step * barriers} out[0] = x; }}"
+        return emit(source, "opencl").count(b"\n")
+
+    assert lines(160) < 4.5 * lines(40)
