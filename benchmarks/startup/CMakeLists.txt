@@ -10,5 +10,5 @@ target_include_directories(kernway_startup_peer SYSTEM PRIVATE "${KERNWAY_OPENCL
 target_link_libraries(kernway_startup_peer PRIVATE "${KERNWAY_OPENCL_LOADER}")
 
 add_custom_target(kernway_bench_startup
-  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run.py $<TARGET_FILE:kernway_cli> $<TARGET_FILE:kernway_startup_peer>
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/measure.py $<TARGET_FILE:kernway_cli> $<TARGET_FILE:kernway_startup_peer>
   USES_TERMINAL VERBATIM)

@@ -17,7 +17,6 @@
 namespace kw::cli {
 namespace {
 
-using Kind = ir::Layout::Kind;
 /// Holds every int64_t and uint64_t.
 using Wide = __int128_t;
 
@@ -106,7 +105,7 @@ const ir::Enumerator* find_enumerator(std::string_view text, const ir::Layout& l
 std::uint64_t parse_integer_or_enumerator(std::string_view text, const ir::Layout& layout) {
   if (const ir::Enumerator* enumerator = find_enumerator(text, layout)) return enumerator->bits;
   const std::optional<Wide> value =
-      layout.kind == Kind::boolean ? Wide{parse_boolean(text)} : parse_integer(text);
+      layout.kind == ir::Layout::Kind::boolean ? Wide{parse_boolean(text)} : parse_integer(text);
   if (!value) {
     std::string names;
     for (const ir::Enumerator& enumerator : layout.enumerators) {
@@ -115,7 +114,7 @@ std::uint64_t parse_integer_or_enumerator(std::string_view text, const ir::Layou
     throw UsageError(fmt::format("{} needs a whole number{}", layout.name, names));
   }
   const Wide values = Wide{1} << (8 * layout.size);
-  const Wide lowest = layout.kind == Kind::signed_integer ? -values / 2 : 0;
+  const Wide lowest = layout.kind == ir::Layout::Kind::signed_integer ? -values / 2 : 0;
   if (*value < lowest || *value >= lowest + values) {
     throw UsageError(
         fmt::format("out of range: {} holds {} to {}", layout.name, lowest, lowest + values - 1));
@@ -157,11 +156,12 @@ double parse_amount(std::string_view text) {
 }
 
 bool is_scalar(const ir::Layout& layout) {
-  return layout.kind != Kind::array && layout.kind != Kind::record && layout.kind != Kind::opaque;
+  return layout.kind != ir::Layout::Kind::array && layout.kind != ir::Layout::Kind::record &&
+         layout.kind != ir::Layout::Kind::opaque;
 }
 
 std::uint64_t parse_scalar(std::string_view text, const ir::Layout& layout) {
-  if (layout.kind != Kind::floating) return parse_integer_or_enumerator(text, layout);
+  if (layout.kind != ir::Layout::Kind::floating) return parse_integer_or_enumerator(text, layout);
   if (layout.size == sizeof(float))
     return std::bit_cast<std::uint32_t>(parse_float(text, layout, std::strtof));
   return std::bit_cast<std::uint64_t>(parse_float(text, layout, std::strtod));

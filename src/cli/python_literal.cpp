@@ -9,8 +9,6 @@
 namespace kw::cli {
 namespace {
 
-using Kind = PythonLiteral::Kind;
-
 constexpr unsigned max_depth = 200;
 
 void append_utf8(std::string& text, std::uint32_t code) {
@@ -68,25 +66,25 @@ class Parser {
   PythonLiteral value(unsigned depth) {
     if (depth > max_depth) throw Error(fmt::format("it nests deeper than {} levels", max_depth));
     if (take("None")) return {};
-    if (take("True")) return {.kind = Kind::boolean, .number = 1};
-    if (take("False")) return {.kind = Kind::boolean};
-    if (take("(")) return collection(Kind::tuple, ")", depth);
-    if (take("[")) return collection(Kind::list, "]", depth);
-    if (take("{")) return collection(Kind::dict, "}", depth);
+    if (take("True")) return {.kind = PythonLiteral::Kind::boolean, .number = 1};
+    if (take("False")) return {.kind = PythonLiteral::Kind::boolean};
+    if (take("(")) return collection(PythonLiteral::Kind::tuple, ")", depth);
+    if (take("[")) return collection(PythonLiteral::Kind::list, "]", depth);
+    if (take("{")) return collection(PythonLiteral::Kind::dict, "}", depth);
     // Python 2 wrote u'text' and 3L.
     if (take("'") || take("u'")) return string('\'');
     if (take("\"") || take("u\"")) return string('"');
     const std::uint64_t number = digits(10, rest_.size());
     take("L");
-    return {.kind = Kind::integer, .number = number};
+    return {.kind = PythonLiteral::Kind::integer, .number = number};
   }
 
-  PythonLiteral collection(Kind kind, std::string_view close, unsigned depth) {
+  PythonLiteral collection(PythonLiteral::Kind kind, std::string_view close, unsigned depth) {
     PythonLiteral result{.kind = kind};
     for (bool may_continue = true; !take(close); may_continue = take(",")) {
       if (!may_continue) fail();
       result.items.push_back(value(depth + 1));
-      if (kind != Kind::dict) continue;
+      if (kind != PythonLiteral::Kind::dict) continue;
       if (!take(":")) fail();
       result.items.push_back(value(depth + 1));
     }
@@ -94,7 +92,7 @@ class Parser {
   }
 
   PythonLiteral string(char quote) {
-    PythonLiteral result{.kind = Kind::string};
+    PythonLiteral result{.kind = PythonLiteral::Kind::string};
     for (char character = next(); character != quote; character = next()) {
       if (character == '\\') {
         append_utf8(result.text, escape());
