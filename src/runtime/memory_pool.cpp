@@ -1,5 +1,6 @@
 #include "runtime/memory_pool.hpp"
 
+#include <algorithm>
 #include <thread>
 #include <vector>
 
@@ -8,7 +9,9 @@
 namespace kw::detail {
 
 std::optional<Block> MemoryPool::take(std::uint64_t bytes, const QueueState* queue) {
-  const std::uint64_t largest = bytes + bytes / 8;
+  // The slack stays with the buffer, where a full device cannot win it back.
+  constexpr std::uint64_t max_slack = std::uint64_t{1} << 20U;
+  const std::uint64_t largest = bytes + std::min(bytes / 8, max_slack);
   for (auto entry = by_size_.lower_bound(bytes); entry != by_size_.end() && entry->first <= largest;
        ++entry) {
     const Block& block = entry->second->block;

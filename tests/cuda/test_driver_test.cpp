@@ -53,6 +53,22 @@ TEST_F(TestDriver, KeepsTheHostOutOfDeviceMemory) {
   EXPECT_DEATH(static_cast<void>(*reinterpret_cast<volatile int*>(memory) + 1), "");
 }
 
+TEST_F(TestDriver, SeesTheProviderRelaxTheCaptureModeAndRestoreIt) {
+  test_driver::restart();
+  const cuda::Driver driver;
+  const cuda::Context context(driver, 0);
+  const auto exchange = [&](api::CaptureMode mode) {
+    driver.exchange_capture_mode(&mode);
+    return mode;
+  };
+  exchange(api::CaptureMode::thread_only);
+  {
+    const cuda::Current current(context);
+    EXPECT_EQ(exchange(api::CaptureMode::relaxed), api::CaptureMode::relaxed);
+  }
+  EXPECT_EQ(exchange(api::CaptureMode::global), api::CaptureMode::thread_only);
+}
+
 TEST_F(TestDriver, EnforcesTheRulesOnContextsAndHandles) {
   test_driver::restart();
   const cuda::Driver driver;

@@ -48,6 +48,14 @@ TEST(Pool, LetsNoSmallBufferPinALargeBlock) {
   EXPECT_EQ(device.sensors().free_memory_bytes, 3 * mib);
 }
 
+TEST(Pool, WastesNoRoomThatALaunchNeeds) {
+  const MockDevice device({.memory = 25 * mib});
+  filled_on(device, 13 * mib + mib / 2, 1);
+  const kw::Buffer<int> first = filled_on(device, 12 * mib, 2);
+  const kw::Buffer<int> second = filled_on(device, 12 * mib, 3);
+  EXPECT_EQ(device.memory_statistics().bytes_in_use, 24 * mib);
+}
+
 TEST(Pool, HandsABusyBlockToAnotherQueueOnlyWhenFullAndThenInOrder) {
   for (const std::uint64_t memory : {4096, 8192}) {
     const MockDevice device({.memory = memory});

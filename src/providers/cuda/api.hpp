@@ -48,6 +48,8 @@ enum class FunctionAttribute : unsigned {
   max_dynamic_shared_size_bytes = 8,
 };
 
+enum class CaptureMode : unsigned { global, thread_only, relaxed };
+
 enum class CachePreference : unsigned { none, shared, l1, equal };
 enum class LookupStatus : unsigned {};
 

@@ -12,9 +12,12 @@ Current::Current(const Context& context) : driver_(context.driver()) {
   const api::Result result = driver_.ctx_push_current(context.handle());
   pushed_ = result == api::Result::success;
   if (!pushed_) context.lose(result);
+  // While another library captures a graph, the default mode makes every thread's waits and allocations fail.
+  exchanged_ = driver_.exchange_capture_mode(&callers_mode_) == api::Result::success;
 }
 
 Current::~Current() {
+  if (exchanged_) driver_.exchange_capture_mode(&callers_mode_);
   api::Context popped = nullptr;
   if (pushed_) driver_.ctx_pop_current(&popped);
 }

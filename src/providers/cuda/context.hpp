@@ -27,6 +27,8 @@ class Current {
  private:
   const Driver& driver_;
   bool pushed_;
+  api::CaptureMode callers_mode_ = api::CaptureMode::relaxed;
+  bool exchanged_;
 };
 
 /// Owns one of the driver's objects.

@@ -8,11 +8,20 @@ namespace {
 
 /// Bounds how much later work a wait may cover, and lets a busy stream retire its steps.
 constexpr Timeline::Position steps_between_marks = 64;
+/// A full card may refuse an event just when making room needs one.
+constexpr std::size_t reserved_marks = 32;
 
 }  // namespace
 
 Timeline::Timeline(const Context& context, bool timed)
-    : context_(context), timed_(timed), stream_(context.create_stream()) {}
+    : context_(context), timed_(timed), stream_(context.create_stream()) {
+  const Driver& driver = context.driver();
+  while (spare_marks_.size() < reserved_marks) {
+    spare_marks_.push_back(std::make_shared<Owned<api::Event>>(
+        context.create("create an event", driver.event_create, driver.event_destroy,
+                       timed ? 0U : api::event_disable_timing)));
+  }
+}
 
 Mark Timeline::record_mark() {
   const Driver& driver = context_.driver();

@@ -103,6 +103,11 @@ void ctx_pop_current(Context* context) {
   machine().contexts().pop_back();
 }
 
+void exchange_capture_mode(api::CaptureMode* mode) {
+  thread_local api::CaptureMode current = api::CaptureMode::global;
+  std::swap(current, *mode);
+}
+
 /// Not the default, so that a test can tell that it was asked.
 void ctx_get_cache_config(CachePreference* preference) {
   machine().current();

@@ -165,7 +165,7 @@ Machine& machine();
 namespace calls {
 using api::Address, api::CachePreference, api::Context, api::Device, api::DeviceAttribute, api::Event,
     api::Function, api::FunctionAttribute, api::Graph, api::GraphExec, api::GraphNode, api::KernelNode,
-    api::Module, api::Result, api::Stream, api::Uuid;
+    api::Module, api::Result, api::Stream, api::Uuid, api::CaptureMode;
 #define KW_CUDA_FUNCTION(name, vendor_name, version, ...) void name(__VA_ARGS__);
 #include "providers/cuda/functions.def"
 }  // namespace calls
