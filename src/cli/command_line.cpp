@@ -210,13 +210,16 @@ void add_devices_options(CLI::App& app, DevicesCommand& devices) {
 
 void add_emit_options(CLI::App& app, CompileCommand& compile) {
   add_source(app, compile.file, compile.compile);
-  add(app, "--emit", "KIND", fmt::format("{}", fmt::join(emit_kinds, ", ")), [&](auto& word) {
-    compile.emit = emit_kinds[choose(word, emit_kinds)];
-  })->required();
+  add(app, "--emit", "KIND", fmt::format("{}", fmt::join(emit_kinds, ", ")),
+      [&](auto& word) { compile.emit = emit_kinds[choose(word, emit_kinds)]; });
+  CLI::Option* explain =
+      app.add_flag("--explain", compile.explain, "Tell, line by line, how the kernel runs on the CPU");
+  app.add_flag("--json", compile.json, "Explain in one JSON object instead of text")->needs(explain);
   add(app, "--arch", "ARCH",
-      fmt::format("For asm: {}; by default the best that this CPU runs. For cuda and cubin: sm_75, the "
-                  "default, or newer",
-                  fmt::join(image::cpu::instruction_sets, ", ")),
+      fmt::format(
+          "For asm and --explain: {}; by default the best that this CPU runs. For cuda and cubin: sm_75, the "
+          "default, or newer",
+          fmt::join(image::cpu::instruction_sets, ", ")),
       [&](auto& word) { compile.architecture = word; });
   add(app, "-o", "OUT", "Write to OUT instead of standard output",
       [&](auto& word) { compile.output = non_empty(word); });

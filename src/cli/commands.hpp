@@ -40,7 +40,9 @@ struct VerifyCommand : KernelCommand {
 struct CompileCommand {
   std::filesystem::path file;
   CompileOptions compile;
-  std::string emit;
+  std::string emit;  ///< Empty if only the explanation is wanted.
+  bool explain = false;
+  bool json = false;
   std::optional<std::string> architecture;
   std::optional<std::filesystem::path> output;
 };

@@ -28,13 +28,15 @@ bool is_cuda_architecture(std::string_view name) {
 
 void check_architecture(std::string_view emit, std::string_view architecture) {
   constexpr auto& sets = image::cpu::instruction_sets;
-  if (emit == "asm") {
+  if (emit == "asm" || emit.empty()) {
     if (std::ranges::find(sets, architecture) != sets.end()) return;
     throw UsageError(fmt::format("--arch: '{}' is not one of {}", architecture, fmt::join(sets, ", ")));
   }
   if (emit != "cuda" && emit != "cubin") {
-    throw UsageError(fmt::format(
-        "--arch goes with --emit asm, cuda or cubin; {} is the same for every architecture", emit));
+    throw UsageError(
+        fmt::format("--arch goes with --explain alone or with --emit asm, cuda or cubin; {} is the same for "
+                    "every architecture",
+                    emit));
   }
   if (!is_cuda_architecture(architecture))
     throw UsageError(fmt::format("--arch: '{}' is no CUDA architecture, such as sm_90", architecture));
@@ -63,9 +65,28 @@ std::string print_for_device(const CompileCommand& command, std::string_view ir)
                               : source.text;
 }
 
+CompilerOutput compile_for_cpu(const CompileCommand& command, const std::string& kind) {
+  std::vector<std::string> flags = {"--emit", kind};
+  if (command.architecture && !is_cuda_architecture(*command.architecture))
+    flags.insert(flags.end(), {"--isa", *command.architecture});
+  return run_compiler(command.file, command.compile, flags);
+}
+
+CompilerOutput explain(const CompileCommand& command) {
+  return compile_for_cpu(command, command.json ? "explanation-json" : "explanation");
+}
+
+CompilerOutput emit(const CompileCommand& command) {
+  if (command.emit == "asm" || command.emit == "ir") return compile_for_cpu(command, command.emit);
+  CompilerOutput result = compile_for_cpu(command, "ir");
+  result.output = print_for_device(command, result.output);
+  return result;
+}
+
 }  // namespace
 
 void execute(const CompileCommand& command) {
+  if (command.emit.empty() && !command.explain) throw UsageError("give --emit KIND, --explain or both");
   if (command.architecture) check_architecture(command.emit, *command.architecture);
   if (command.output) {
     if (is_same_path(*command.output, command.file)) {
@@ -75,18 +96,15 @@ void execute(const CompileCommand& command) {
   } else if (command.emit == "cubin" && ::isatty(STDOUT_FILENO) != 0) {
     throw UsageError("a cubin is binary; give -o FILE or redirect the output");
   }
-  const bool is_assembly = command.emit == "asm";
-  std::vector<std::string> flags = {"--emit", is_assembly ? "asm" : "ir"};
-  if (is_assembly && command.architecture) flags.insert(flags.end(), {"--isa", *command.architecture});
-
-  CompilerOutput result = run_compiler(command.file, command.compile, flags);
+  const CompilerOutput result = command.emit.empty() ? explain(command) : emit(command);
   write_diagnostics(result.warnings);
-  if (!is_assembly && command.emit != "ir") result.output = print_for_device(command, result.output);
   if (command.output) {
     write_file_atomically(*command.output, result.output);
   } else {
     write_output(result.output);
   }
+  if (command.explain && !command.emit.empty())
+    (command.output ? write_output : write_diagnostics)(explain(command).output);
 }
 
 }  // namespace kw::cli

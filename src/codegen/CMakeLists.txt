@@ -1,6 +1,6 @@
 kernway_add_layer(codegen
   SOURCES cpu/arithmetic.cpp cpu/atomics.cpp cpu/backend.cpp cpu/control.cpp cpu/cpu.cpp cpu/driver.cpp
-          cpu/link.cpp cpu/masks.cpp cpu/memory.cpp cpu/plan.cpp cpu/reports.cpp cpu/suspend.cpp cpu/target.cpp
+          cpu/line_table.cpp cpu/link.cpp cpu/masks.cpp cpu/memory.cpp cpu/plan.cpp cpu/reports.cpp cpu/suspend.cpp cpu/target.cpp
           cpu/values.cpp cpu/vector_builder.cpp cpu/vector_math.cpp cpu/width.cpp
   USES kernway_passes kernway_image kernway_lld)
 # Reading LLVM's headers takes longer than compiling any one of these files.

@@ -34,7 +34,9 @@ CLI::App& add_command(CLI::App& app, const char* name, const char* description, 
 }
 
 void add_compile_options(CLI::App& command, Job& job) {
-  command.add_option("--emit", job.emit)->required()->check(CLI::IsMember({"image", "cpp", "ir", "asm"}));
+  command.add_option("--emit", job.emit)
+      ->required()
+      ->check(CLI::IsMember({"image", "cpp", "ir", "asm", "explanation", "explanation-json"}));
   command.add_option("--kernel", job.request.kernels, "Compiles only these")->allow_extra_args(false);
   command.add_option("--instantiate", job.request.instantiations, "Such as scale<float>")
       ->allow_extra_args(false);
@@ -51,6 +53,9 @@ void add_compile_options(CLI::App& command, Job& job) {
   command.add_option("--lanes", job.cpu.lanes, "Items in a vector")
       ->check(CLI::IsMember({1, 2, 4, 8, 16, 32}));
   command.add_flag("--all-varying", job.cpu.all_varying, "Treats no value as uniform or affine");
+  command.add_flag("!--no-line-table", job.cpu.has_line_table,
+                   "Leaves out what debuggers and profilers read");
+  command.add_option("--explanation-file", job.explanation_file, "Also writes the explanation's JSON there");
   command.add_flag("--with-inputs", job.tells_inputs,
                    "Starts the output with what it depends on, for the cache");
   command.add_option("--dump-after", job.dump_after, "Prints the IR on standard error")

@@ -10,6 +10,7 @@
 
 #include "base/files.hpp"
 #include "compiler/embedding.hpp"
+#include "compiler/explain.hpp"
 #include "image/image.hpp"
 #include "ir/text.hpp"
 #include "passes/pipeline.hpp"
@@ -53,16 +54,25 @@ std::vector<const Target*> targets_of(const Job& job) {
   return job.emit == "cpp" ? codegen::cpu::native_targets() : std::vector{&codegen::cpu::host_target()};
 }
 
-std::string generate(const Job& job, const frontend::Translation& translation) {
+std::string generate(const Job& job, const frontend::Translation& translation,
+                     const std::vector<ir::SourceFile>& quotable_files) {
   const ir::Module& module = translation.module;
   if (job.emit == "ir") return ir::print(module);
   const std::vector<const Target*> targets = targets_of(job);
+  Explained explained{quotable_files, module.functions, targets.back()->name};
+  codegen::cpu::Options options = job.cpu;
+  options.explanations = &explained.explanations;
+  // Its tables would be longer than the instructions.
+  options.has_line_table &= job.emit != "asm";
   std::vector<std::string> outputs;
   outputs.reserve(targets.size());
   for (const Target* target : targets) {
     outputs.push_back((job.emit == "asm" ? codegen::cpu::compile_assembly : codegen::cpu::compile_library)(
-        module, *target, job.cpu));
+        module, *target, options));
   }
+  if (!job.explanation_file.empty()) write_file_atomically(job.explanation_file, explain_as_json(explained));
+  if (job.emit == "explanation") return explain_as_text(explained);
+  if (job.emit == "explanation-json") return explain_as_json(explained);
   if (job.emit == "asm") return fmt::format("{}", fmt::join(outputs, "\n"));
 
   const std::string text = ir::print(module);
@@ -85,8 +95,9 @@ bool compile(const Job& job) {
   const auto dump = [&](std::string_view pass, const ir::Module& module) {
     if (pass == job.dump_after) std::cerr << ir::print(module);
   };
+  const std::vector<ir::SourceFile> quotable_files = translation->module.files;
   passes::lower(translation->module, {.checked = !job.unchecked, .after_pass = dump});
-  const std::string result = generate(job, *translation);
+  const std::string result = generate(job, *translation, quotable_files);
   translation->inputs.add_running_program();
   write_output(job, job.tells_inputs ? with_inputs(translation->inputs.encode(), result) : result);
   write_depfile(job, translation->files_read);

@@ -22,6 +22,7 @@ struct Job {
   bool unchecked = false;
   codegen::cpu::Options cpu;
   std::string dump_after;
+  std::string explanation_file;
   bool tells_inputs = false;
 
   std::vector<std::string> scanned_sources;

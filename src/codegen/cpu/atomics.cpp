@@ -144,12 +144,14 @@ void StepEmitter::emit_atomic(const ir::Op& op) {
   const bool returns_value = !op.results.empty() && plan_.use_counts[op.result()] != 0;
   if (!returns_value && is_integer_update(kind) && space != ir::Space::local &&
       shape(op.operands[0]).is_uniform()) {
+    plan_.note(op, Note::atomic_combined);
     const IntegerUpdate update = integer_update(kind, type->getIntegerBitWidth());
     Value* values = b_.CreateSelect(mask_, vector(op.operands[1]), b_.splat(b_.getInt(update.identity)));
     apply({b_.at(objects_[op.object], base(op.operands[0])),
            b_.CreateUnaryIntrinsic(update.reduction, values)});
     return;
   }
+  plan_.note(op, Note::lane_by_lane, space == ir::Space::buffer ? "locked" : "");
   std::vector<Value*> inputs{addresses(op)};
   for (const ir::Value operand : llvm::drop_begin(op.operands)) inputs.push_back(narrowest(operand));
   Value* results = b_.for_each_lane(

@@ -85,6 +85,7 @@ StepEmitter::StepEmitter(const Plan& plan, Step& step)
 
 void StepEmitter::emit(bool is_full) {
   // The entry block runs again at each resumption, so what it computes is never saved.
+  plan_.lines.locate(b_, plan_.kernel, plan_.kernel.location);
   locate_objects();
   mask_ = is_full ? b_.every_lane()
                   : b_.CreateICmpSLT(b_.ramp(b_.getInt32Ty(), 1),
@@ -106,6 +107,7 @@ void StepEmitter::emit_region(const ir::Region& region) {
 }
 
 void StepEmitter::emit_op(const ir::Op& op) {
+  plan_.lines.locate(b_, plan_.kernel, op.location);
   switch (op.code) {
     case Opcode::load:
       return emit_load(op);

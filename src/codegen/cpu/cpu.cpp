@@ -55,11 +55,16 @@ std::string compile(const ir::Module& source, const Target& target, const Option
   llvm::Module module("kernels", context);
   Backend backend(target, module);
 
+  LineTable lines(module, options.has_line_table ? source.files : std::vector<ir::SourceFile>{});
+  std::vector<passes::Explanation> explanations(source.functions.size());
   std::vector<KernelCode> kernels;
   kernels.reserve(source.functions.size());
   for (const ir::Function& kernel : source.functions) {
-    KernelCode& code = kernels.emplace_back(KernelCode{make_plan(kernel, target, options)});
+    passes::Explanation& explanation = explanations[kernels.size()];
+    KernelCode& code =
+        kernels.emplace_back(KernelCode{make_plan(kernel, target, options, explanation, lines)});
     if (code.plan.has_unmasked_body) code.full = emit_step(module, code.plan, true);
+    const passes::Explanation::Muted secondary(explanation, code.plan.has_unmasked_body);
     if (code.plan.lanes > 1) code.masked = emit_step(module, code.plan, false);
   }
   // Neither changes the blocks, and afterwards only what is really needed is live at a barrier.
@@ -71,6 +76,7 @@ std::string compile(const ir::Module& source, const Target& target, const Option
       if (!function.isDeclaration()) widen_masks(function, target.register_bytes);
     }
   }
+  if (options.explanations != nullptr) *options.explanations = std::move(explanations);
   return backend.emit(kind);
 }
 

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "codegen/cpu/target.hpp"
 #include "ir/module.hpp"
+#include "passes/explanation.hpp"
 
 namespace kw::codegen::cpu {
 
@@ -13,6 +15,9 @@ struct Options {
   /// large one gets no unmasked body.
   unsigned lanes = 0;
   bool all_varying = false;
+  bool has_line_table = true;
+  /// Receives one for each kernel.
+  std::vector<passes::Explanation>* explanations = nullptr;
 };
 
 /// A shared library that follows image/cpu_abi.hpp.

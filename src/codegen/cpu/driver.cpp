@@ -27,6 +27,7 @@ class DriverEmitter {
 
   void emit() {
     llvm::Function& run = b_.function();
+    plan_.lines.locate(b_, plan_.kernel, plan_.kernel.location);
     in_.launch = run.getArg(0);
     in_.frame = in_.scratch = run.getArg(3);
     in_.fault = run.getArg(4);
@@ -94,6 +95,7 @@ class DriverEmitter {
 
   /// Each round takes every vector that has not finished to its next barrier.
   void emit_rounds() {
+    plan_.explanation.note(Note::barriers_as_suspensions);
     llvm::AllocaInst* is_first_round = b_.new_slot(b_.getInt1Ty());
     llvm::AllocaInst* has_waiting = b_.new_slot(b_.getInt1Ty());
     llvm::AllocaInst* next_frame = b_.new_slot(b_.getPtrTy());

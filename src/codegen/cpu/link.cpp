@@ -26,8 +26,9 @@ std::string link_library(const std::string& object) {
 
   std::string messages;
   llvm::raw_string_ostream stream(messages);
-  const std::vector<const char*> arguments = {"ld.lld", "-shared",     "--threads=1", "--eh-frame-hdr", "-z",
-                                              "now",    input.c_str(), "-o",          output.c_str()};
+  const std::vector<const char*> arguments = {
+      "ld.lld", "-shared",     "--threads=1", "--eh-frame-hdr", "--build-id=sha1", "-z",
+      "now",    input.c_str(), "-o",          output.c_str()};
   if (lld::lldMain(arguments, stream, stream, {{lld::Gnu, &lld::elf::link}}).retCode != 0)
     throw Error("cannot link the kernels: " + messages);
   return read_file(output);

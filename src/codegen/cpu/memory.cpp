@@ -2,6 +2,7 @@
 // fails.
 #include <cstdlib>
 
+#include <fmt/format.h>
 #include <llvm/IR/Module.h>
 
 #include "codegen/cpu/step_emitter.hpp"
@@ -102,11 +103,16 @@ Value* StepEmitter::load_affine(const ir::Op& op) {
     });
   };
 
-  if (stride == 0) return unless_slow(b_.getTrue(), [&] { return b_.splat(load_scalar(op, first)); });
+  if (stride == 0) {
+    plan_.note(op, Note::uniform);
+    return unless_slow(b_.getTrue(), [&] { return b_.splat(load_scalar(op, first)); });
+  }
   if (stride == size && VectorBuilder::is_known_true(mask_)) {
+    plan_.note(op, Note::contiguous);
     return unless_slow(b_.getTrue(), [&] { return b_.CreateAlignedLoad(type, first, any_alignment); });
   }
   if (stride == size && has_masked_access(size)) {
+    plan_.note(op, Note::contiguous, "masked");
     return unless_slow(b_.getTrue(), [&] {
       return b_.CreateMaskedLoad(type, first, any_alignment, mask_, llvm::Constant::getNullValue(type));
     });
@@ -114,6 +120,8 @@ Value* StepEmitter::load_affine(const ir::Op& op) {
   if (stride % size == 0 && stride >= -max_shuffled_stride * size && stride <= max_shuffled_stride * size) {
     // This also reads between the lanes and under inactive ones, which cannot fault inside the object.
     const std::int64_t step = stride / size;
+    plan_.note(op, step == 1 ? Note::contiguous : Note::strided,
+               step == 1 ? "" : fmt::format("{} bytes apart, a wide load and a shuffle", stride));
     const std::int64_t first_element = step < 0 ? -step * (lanes - 1) : 0;
     const std::int64_t count = std::abs(step) * lanes;
     Value* start = b_.CreateSub(base(offset), b_.getInt64(first_element * size));
@@ -125,6 +133,7 @@ Value* StepEmitter::load_affine(const ir::Op& op) {
           b_.CreateAlignedLoad(wide, b_.at(objects_[op.object], start), any_alignment), picks);
     });
   }
+  plan_.note(op, Note::strided, fmt::format("{} bytes apart, a load for each lane", stride));
   return unless_slow(b_.all(mask_), [&] {
     Value* gathered = llvm::PoisonValue::get(type);
     for (std::uint64_t lane = 0; lane < b_.lanes(); ++lane)
@@ -137,6 +146,7 @@ void StepEmitter::emit_load(const ir::Op& op) {
   const ir::Value offset = op.operands[0];
   Lanes& result = values_[op.result()];
   if (shape(op.result()).is_uniform()) {
+    plan_.note(op, b_.lanes() == 1 ? Note::scalar : Note::uniform);
     result.base = load_scalar(op, b_.at(objects_[op.object], base(offset)));
     return;
   }
@@ -144,13 +154,16 @@ void StepEmitter::emit_load(const ir::Op& op) {
   llvm::Type* type = b_.vector_of(type_of(op.result()));
   Value* zeros = llvm::Constant::getNullValue(type);
   if (op.access.is_volatile) {
+    plan_.note(op, Note::lane_by_lane, "volatile");
     result.vector = b_.for_each_lane(mask_, {addresses(op)}, zeros,
                                      [&](llvm::ArrayRef<Value*> lane) { return load_scalar(op, lane[0]); });
   } else if (plan_.storage[op.object].is_interleaved && shape(offset).is_uniform()) {
+    plan_.note(op, Note::contiguous);
     result.vector = b_.CreateAlignedLoad(type, interleaved_address(op), any_alignment);
   } else if (!is_local && shape(offset).is_affine()) {
     result.vector = load_affine(op);
   } else {
+    plan_.note(op, Note::gather);
     result.vector = b_.CreateMaskedGather(type, safe_addresses(op), any_alignment,
                                           plan_.target.has_mask_registers ? mask_ : nullptr, zeros);
   }
@@ -193,6 +206,8 @@ void StepEmitter::store_affine(const ir::Op& op) {
     }
     return nullptr;
   };
+  plan_.note(op, std::abs(stride) == size ? Note::contiguous : Note::strided,
+             std::abs(stride) == size ? "" : fmt::format("{} bytes apart, a store for each lane", stride));
   // A masked store is several times slower than a plain one, and most masks turn out to be full.
   if (stride == size && has_masked_access(size)) {
     b_.choose(
@@ -207,13 +222,16 @@ void StepEmitter::emit_store(const ir::Op& op) {
   const ir::Value offset = op.operands[0];
   const bool is_local = plan_.kernel.objects[op.object].space == ir::Space::local;
   if (!is_local && shape(offset).is_uniform()) {
+    plan_.note(op, b_.lanes() == 1 ? Note::scalar : Note::uniform);
     Value* value = narrowest(op.operands[1]);
     if (value->getType()->isVectorTy()) value = b_.pick(value, b_.last_lane(mask_));
     b_.CreateAlignedStore(value, b_.at(objects_[op.object], base(offset)), any_alignment,
                           op.access.is_volatile);
   } else if (op.access.is_volatile) {
+    plan_.note(op, Note::lane_by_lane, "volatile");
     store_by_lane(op);
   } else if (plan_.storage[op.object].is_interleaved && shape(offset).is_uniform()) {
+    plan_.note(op, Note::contiguous);
     Value* values = vector(op.operands[1]);
     Value* address = interleaved_address(op);
     b_.CreateAlignedStore(
@@ -222,6 +240,7 @@ void StepEmitter::emit_store(const ir::Op& op) {
   } else if (!is_local && shape(offset).is_affine()) {
     store_affine(op);
   } else {
+    plan_.note(op, Note::scatter);
     b_.CreateMaskedScatter(vector(op.operands[1]), safe_addresses(op), any_alignment,
                            plan_.target.has_mask_registers ? mask_ : nullptr);
   }

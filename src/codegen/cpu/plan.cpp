@@ -54,13 +54,20 @@ void place_objects(Plan& plan) {
 
 }  // namespace
 
-Plan make_plan(const ir::Function& kernel, const Target& target, const Options& options) {
-  const unsigned lanes = options.lanes != 0 ? options.lanes : choose_lanes(kernel, target);
+Plan make_plan(const ir::Function& kernel, const Target& target, const Options& options,
+               passes::Explanation& explanation, LineTable& lines) {
+  const unsigned lanes = options.lanes != 0 ? explanation.choose_width(options.lanes, "it was asked for")
+                                            : choose_lanes(kernel, target, explanation);
   const passes::Premise natural = lanes == 1 ? passes::Premise::one_lane : passes::Premise::several_lanes;
-  Plan plan{kernel, target,
+  Plan plan{kernel,
+            target,
+            explanation,
+            lines,
             passes::analyse_uniformity(kernel, options.all_varying ? passes::Premise::all_varying : natural),
-            ir::requirements_of(kernel), lanes};
+            ir::requirements_of(kernel),
+            lanes};
   plan.has_unmasked_body = options.lanes != 0 || lanes == 1 || !is_large(kernel);
+  if (!plan.has_unmasked_body) explanation.note(Note::always_masked);
   place_objects(plan);
   for (const Op* site : ir::report_sites(kernel)) plan.sites.emplace(site, plan.sites.size());
   plan.use_counts.resize(kernel.types.size());

@@ -5,10 +5,13 @@
 #include <vector>
 
 #include "codegen/cpu/cpu.hpp"
+#include "codegen/cpu/line_table.hpp"
 #include "ir/requirements.hpp"
 #include "passes/uniformity.hpp"
 
 namespace kw::codegen::cpu {
+
+using passes::Note;
 
 /// Every part of scratch memory starts on a cache line.
 inline constexpr std::uint64_t line_bytes = 64;
@@ -32,6 +35,8 @@ struct Storage {
 struct Plan {
   const ir::Function& kernel;
   const Target& target;
+  passes::Explanation& explanation;
+  LineTable& lines;
   passes::Uniformity uniformity;
   ir::Requirements needs;
   unsigned lanes = 1;
@@ -44,8 +49,13 @@ struct Plan {
   std::uint64_t frame_bytes = 0;
   std::unordered_map<const ir::Op*, std::uint64_t> sites;
   std::vector<unsigned> use_counts;  ///< By value.
+
+  void note(const ir::Op& op, Note kind, std::string detail = {}) const {
+    explanation.note(kernel, op, kind, std::move(detail));
+  }
 };
 
-Plan make_plan(const ir::Function& kernel, const Target& target, const Options& options);
+Plan make_plan(const ir::Function& kernel, const Target& target, const Options& options,
+               passes::Explanation& explanation, LineTable& lines);
 
 }  // namespace kw::codegen::cpu

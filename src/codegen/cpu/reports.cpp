@@ -56,14 +56,21 @@ void StepEmitter::emit_fault_exit() {
 }
 
 void StepEmitter::emit_check(const ir::Op& op) {
-  if (op.code == ir::Opcode::check) return fail_if_any(op, b_.CreateNot(narrowest(op.operands[0])));
+  if (op.code == ir::Opcode::check) {
+    plan_.note(op, shape(op.operands[0]).is_uniform() ? Note::check_per_vector : Note::check_per_lane);
+    return fail_if_any(op, b_.CreateNot(narrowest(op.operands[0])));
+  }
   const ir::Value index = op.operands[0];
   const ir::Value limit = op.operands[1];
   const auto check_each_lane = [&] { fail_if_any(op, b_.CreateICmpUGE(vector(index), vector(limit))); };
   constexpr std::int64_t max_stride = std::int64_t{1} << 40U;
   const std::int64_t stride = shape(index).stride;
-  if (!shape(limit).is_uniform() || !shape(index).is_affine() || stride > max_stride || stride < -max_stride)
+  if (!shape(limit).is_uniform() || !shape(index).is_affine() || stride > max_stride ||
+      stride < -max_stride) {
+    plan_.note(op, Note::check_per_lane);
     return check_each_lane();
+  }
+  plan_.note(op, Note::check_per_vector);
   if (shape(index).is_uniform()) return fail_if_any(op, b_.CreateICmpUGE(base(index), base(limit)));
 
   // One scalar test clears the whole vector. If it fails, the lanes outside may still all be inactive.

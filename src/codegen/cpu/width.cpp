@@ -71,7 +71,7 @@ bool walks_own_stretch(const Op& loop, const ir::Function& kernel, const passes:
 
 bool is_large(const ir::Function& kernel) { return ir::count_ops(kernel.body) > large_kernel_ops; }
 
-unsigned choose_lanes(const ir::Function& kernel, const Target& target) {
+unsigned choose_lanes(const ir::Function& kernel, const Target& target, passes::Explanation& explanation) {
   const passes::Uniformity uniformity = passes::analyse_uniformity(kernel);
   const std::vector<const Op*> definitions = ir::definitions(kernel);
   bool has_doubles = false;
@@ -85,10 +85,19 @@ unsigned choose_lanes(const ir::Function& kernel, const Target& target) {
     walks += walks_own_stretch(op, kernel, uniformity, definitions) ? 1 : 0;
   });
   std::set<ir::ObjectId> polled;
-  if ((walks != 0 && walks == loops) || may_wait_for_another_lane(kernel.body, polled)) return 1;
+  if (walks != 0 && walks == loops)
+    return explanation.choose_width(
+        1, "each item walks its own stretch of a buffer, which scalar code does faster");
+  if (may_wait_for_another_lane(kernel.body, polled))
+    return explanation.choose_width(1, "an item may wait in a loop for another");
   // Two registers for each value hide the latency of a dependency chain; doubles fill two already.
   const unsigned floats = target.register_bytes / sizeof(float);
-  return std::min(has_doubles || is_large(kernel) ? floats : 2 * floats, most_lanes_chosen);
+  if (has_doubles) return explanation.choose_width(floats, "that many doubles fill two registers");
+  if (is_large(kernel))
+    return explanation.choose_width(floats, "the kernel is large, so each value gets one register");
+  if (2 * floats > most_lanes_chosen)
+    return explanation.choose_width(most_lanes_chosen, "more lanes would idle in a group of 16 by 16");
+  return explanation.choose_width(2 * floats, "two registers for each value hide the latency of arithmetic");
 }
 
 }  // namespace kw::codegen::cpu

@@ -2,6 +2,7 @@
 
 #include "codegen/cpu/target.hpp"
 #include "ir/module.hpp"
+#include "passes/explanation.hpp"
 
 namespace kw::codegen::cpu {
 
@@ -9,6 +10,6 @@ namespace kw::codegen::cpu {
 bool is_large(const ir::Function& kernel);
 
 /// How many items of this kernel should share a vector.
-unsigned choose_lanes(const ir::Function& kernel, const Target& target);
+unsigned choose_lanes(const ir::Function& kernel, const Target& target, passes::Explanation& explanation);
 
 }  // namespace kw::codegen::cpu
