@@ -20,6 +20,8 @@ struct Layout {
     signed_integer,
     unsigned_integer,
     floating,
+    half,  ///< This and the next are classes to C++, and are passed as structs are.
+    bfloat16,
     array,   ///< Also std::array. `fields` holds the element alone; the count is size / its size.
     record,  ///< `fields` includes those of base classes, in order of offset.
     opaque,  ///< A union, or a struct with bit-fields: bytes with no portable description.

@@ -57,7 +57,7 @@ Names names_for(Space /*unused*/) {
 
 Names names_for(Layout::Kind /*unused*/) {
   static constexpr auto names = std::to_array<std::string_view>(
-      {"boolean", "signed", "unsigned", "floating", "array", "record", "opaque"});
+      {"boolean", "signed", "unsigned", "floating", "half", "bfloat16", "array", "record", "opaque"});
   return names;
 }
 

@@ -101,6 +101,11 @@ struct Access {
   MemoryScope scope = MemoryScope::device;
 };
 
+struct Origin {
+  std::uint32_t site = none;
+  std::uint32_t row = 0;
+};
+
 struct Op;
 /// A sequence that ends with its only jump.
 using Region = std::vector<Op>;
@@ -118,6 +123,9 @@ struct Op {
   std::vector<Value> parameters;
   std::vector<Region> regions;
   Location location;
+  /// Set only in a back end's own copies of a kernel, so not part of the text form: the report site that this
+  /// stands for, and which of a step's rows it belongs to.
+  Origin origin;
 
   [[nodiscard]] Value result() const { return results.front(); }
 };

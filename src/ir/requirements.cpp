@@ -1,5 +1,6 @@
 #include "ir/requirements.hpp"
 
+#include "ir/traits.hpp"
 #include "ir/walk.hpp"
 
 namespace kw::ir {
@@ -10,10 +11,12 @@ Requirements requirements_of(const Function& kernel) {
     for (const Value result : op.results) needs.uses_double |= kernel.types[result] == Type::f64;
     needs.uses_64_bit_atomics |= op.code == Opcode::atomic && byte_size(accessed_type(kernel, op)) == 8;
     needs.has_barriers |= op.code == Opcode::barrier;
-    needs.observes_groups |= op.code == Opcode::local_id || op.code == Opcode::group_id ||
-                             op.code == Opcode::group_size || op.code == Opcode::group_count;
+    needs.observes_subgroups |= op.code == Opcode::subgroup_lane || has(op.code, convergent);
+    needs.observes_groups |= op.code == Opcode::local_id || op.code == Opcode::local_index ||
+                             op.code == Opcode::group_id || op.code == Opcode::group_size ||
+                             op.code == Opcode::group_count;
   });
-  needs.observes_groups |= needs.has_barriers;
+  needs.observes_groups |= needs.has_barriers || needs.observes_subgroups;
   for (const Object& object : kernel.objects) {
     needs.observes_groups |= object.space == Space::shared || object.space == Space::dynamic_shared;
     if (object.space == Space::shared) needs.shared_bytes += object.size;

@@ -11,6 +11,8 @@ struct Requirements {
   /// Its results may depend on the group size. If not, a provider may cut the items up as it likes.
   bool observes_groups = false;
   bool has_barriers = false;
+  /// Its results may depend on which items form a subgroup.
+  bool observes_subgroups = false;
   bool uses_double = false;
   bool uses_64_bit_atomics = false;
   std::uint64_t shared_bytes = 0;  ///< Of KW_SHARED variables.

@@ -18,6 +18,9 @@ enum Trait : unsigned {
   has_object = 1U << 7U,
   has_label = 1U << 8U,
   has_text = 1U << 9U,
+  /// Depends on which items of a subgroup run it together. No pass may change those: by moving it into or out
+  /// of a construct, merging two, or making copies that the items of one subgroup choose between.
+  convergent = 1U << 10U,
 };
 
 inline constexpr auto opcode_traits = std::to_array<unsigned>({

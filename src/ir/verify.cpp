@@ -156,6 +156,11 @@ class Verifier {
       case Opcode::float_to_signed:
       case Opcode::float_to_unsigned:
         return is_float(from) && is_integer(to);
+      case Opcode::half_to_float:
+        return from == Type::i16 && to == Type::f32;
+      case Opcode::float_to_half:
+      case Opcode::float_to_bfloat16:
+        return from == Type::f32 && to == Type::i16;
       default:
         return is_number(from) && is_number(to) && bit_width(from) == bit_width(to);
     }
@@ -205,6 +210,13 @@ class Verifier {
     }
   }
 
+  static bool subgroup_fits(Opcode code, const Types& in, Type out) {
+    if (code == Opcode::subgroup_ballot) return in == Types{Type::boolean} && out == Type::i32;
+    if (!is_number(out) || bit_width(out) < 32) return false;
+    if (code == Opcode::subgroup_shuffle) return is_integer(out) && in == Types{out, Type::i32};
+    return in == Types{out} && (is_integer(out) || code >= Opcode::subgroup_sum);
+  }
+
   [[nodiscard]] bool call_fits(const Op& op, const Types& in, const Types& out) const {
     const auto found = callees_.find(op.text);
     require(found != callees_.end(), "unknown function");
@@ -215,6 +227,7 @@ class Verifier {
 
   [[nodiscard]] bool types_fit(const Op& op, const Types& in, const Types& out) const {
     if (has(op.code, accesses)) return access_fits(op, in, out);
+    if (has(op.code, convergent)) return out.size() == 1 && subgroup_fits(op.code, in, out[0]);
     if (op.code < Opcode::load) return out.size() == 1 && value_fits(op, in, out[0]);
     switch (op.code) {
       case Opcode::call:

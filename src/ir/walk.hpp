@@ -45,8 +45,8 @@ inline Type accessed_type(const Function& function, const Op& op) {
 }
 
 inline Op without_regions(const Op& op) {
-  return {op.code,   op.operands, op.results,    op.immediate, op.object,  op.label,
-          op.access, op.text,     op.parameters, {},           op.location};
+  return {op.code,   op.operands, op.results,    op.immediate, op.object,   op.label,
+          op.access, op.text,     op.parameters, {},           op.location, op.origin};
 }
 
 inline std::size_t count_ops(const Region& region) {

@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "ir/requirements.hpp"
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
 #include "passes/rewriter.hpp"
@@ -27,11 +28,17 @@ Shape merge(Shape a, Shape b) {
 class ShapeRules {
  public:
   ShapeRules(const Function& kernel, const std::vector<Shape>& shapes)
-      : kernel_(kernel), shapes_(shapes), definitions_(definitions(kernel)) {}
+      : kernel_(kernel),
+        shapes_(shapes),
+        definitions_(definitions(kernel)),
+        spans_rows_(requirements_of(kernel).observes_subgroups) {}
 
   [[nodiscard]] Shape of(const Op& op) const {
     if (op.code == Opcode::global_id || op.code == Opcode::local_id)
-      return {Kind::exact, op.immediate == 0 ? 1 : 0};
+      return spans_rows_ ? varying : Shape{Kind::exact, op.immediate == 0 ? 1 : 0};
+    if (op.code == Opcode::local_index || op.code == Opcode::subgroup_lane) return {Kind::exact, 1};
+    if (has(op.code, convergent))
+      return op.code == Opcode::subgroup_shuffle || op.code == Opcode::subgroup_scan ? varying : uniform;
     if (op.code == Opcode::atomic) return varying;
     if (op.code == Opcode::load && kernel_.objects[op.object].space == Space::local) return varying;
     const auto all = [&](auto test) {
@@ -96,6 +103,8 @@ class ShapeRules {
   const Function& kernel_;
   const std::vector<Shape>& shapes_;
   std::vector<const Op*> definitions_;
+  /// The lanes are a subgroup.
+  bool spans_rows_;
 };
 
 class Analyser {

@@ -8,6 +8,7 @@
 #include "ir/walk.hpp"
 #include "passes/passes.hpp"
 #include "passes/ranges.hpp"
+#include "passes/subgroups.hpp"
 
 namespace kw::passes {
 namespace {
@@ -116,6 +117,8 @@ class Versioner {
 
   bool version(const Op& loop) {
     if (count_ops(loop.regions[0]) > max_versioned_ops) return false;
+    // A subgroup whose items chose different copies would fall apart.
+    if (has_subgroup_operations(loop.regions[0])) return false;
     LoopRanges ranges(builder_, loop, definitions_);
     Proof proof{.holds = builder_.boolean(true)};
     prove(loop, ranges, proof);

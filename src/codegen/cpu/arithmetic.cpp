@@ -68,6 +68,10 @@ Value* StepEmitter::leaf(const ir::Op& op) {
       return in_.global_id[op.immediate];
     case Opcode::local_id:
       return in_.local_id[op.immediate];
+    case Opcode::local_index:
+      return in_.local_id[0];
+    case Opcode::subgroup_lane:
+      return b_.getInt64(0);
     case Opcode::group_id:
       return in_.group_id[op.immediate];
     case Opcode::global_size:
@@ -178,6 +182,10 @@ Value* StepEmitter::convert(const ir::Op& op, Value* operand) {
       return b_.CreateSIToFP(operand, type);
     case Opcode::unsigned_to_float:
       return b_.CreateUIToFP(operand, type);
+    case Opcode::half_to_float:
+      return b_.CreateFPExt(b_.CreateBitCast(operand, type->getWithNewType(b_.getHalfTy())), type);
+    case Opcode::float_to_half:
+      return b_.CreateBitCast(b_.CreateFPTrunc(operand, type->getWithNewType(b_.getHalfTy())), type);
     case Opcode::bitcast:
       return b_.CreateBitCast(operand, type);
     default:

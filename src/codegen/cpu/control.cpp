@@ -108,6 +108,7 @@ void StepEmitter::emit_region(const ir::Region& region) {
 
 void StepEmitter::emit_op(const ir::Op& op) {
   plan_.lines.locate(b_, plan_.kernel, op.location);
+  if (ir::has(op.code, ir::convergent)) return emit_subgroup(op);
   switch (op.code) {
     case Opcode::load:
       return emit_load(op);

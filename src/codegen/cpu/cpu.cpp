@@ -9,6 +9,8 @@
 #include "codegen/cpu/masks.hpp"
 #include "codegen/cpu/step.hpp"
 #include "image/cpu_abi.hpp"
+#include "passes/short_floats.hpp"
+#include "passes/subgroups.hpp"
 
 namespace kw::codegen::cpu {
 namespace {
@@ -57,9 +59,12 @@ std::string compile(const ir::Module& source, const Target& target, const Option
 
   LineTable lines(module, options.has_line_table ? source.files : std::vector<ir::SourceFile>{});
   std::vector<passes::Explanation> explanations(source.functions.size());
+  std::vector<ir::Function> functions = source.functions;
   std::vector<KernelCode> kernels;
   kernels.reserve(source.functions.size());
-  for (const ir::Function& kernel : source.functions) {
+  for (ir::Function& kernel : functions) {
+    passes::flatten_groups_for_subgroups(kernel);
+    passes::expand_short_floats(kernel, target.converts_halves);
     passes::Explanation& explanation = explanations[kernels.size()];
     KernelCode& code =
         kernels.emplace_back(KernelCode{make_plan(kernel, target, options, explanation, lines)});

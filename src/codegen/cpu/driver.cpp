@@ -4,6 +4,7 @@
 #include <llvm/IR/Module.h>
 
 #include "codegen/cpu/step.hpp"
+#include "codegen/cpu/subgroups.hpp"
 #include "codegen/cpu/vector_builder.hpp"
 #include "image/cpu_abi.hpp"
 
@@ -36,6 +37,7 @@ class DriverEmitter {
     b_.count(run.getArg(1), run.getArg(2), 1, [&](Value* group) { emit_group(group); });
     b_.CreateRet(b_.getInt64(0));
     b_.SetInsertPoint(faulted_);
+    if (plan_.needs.observes_subgroups) locate_flat_fault(b_, in_);
     b_.CreateRet(b_.getInt64(1));
   }
 
@@ -79,6 +81,7 @@ class DriverEmitter {
       extent_[axis] = b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, in_.group_size[axis],
                                                b_.CreateSub(in_.global_size[axis], origin_[axis]));
     }
+    if (plan_.needs.observes_subgroups) lay_group_flat(b_, in_, origin_, extent_);
     // No group sees what another group, or another launch, left behind.
     if (plan_.shared_bytes != 0)
       b_.CreateMemSet(in_.scratch, b_.getInt8(0), plan_.shared_bytes, llvm::Align(line_bytes));

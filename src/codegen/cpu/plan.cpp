@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "codegen/cpu/width.hpp"
+#include "ir/groups.hpp"
 #include "ir/report.hpp"
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
@@ -56,8 +57,10 @@ void place_objects(Plan& plan) {
 
 Plan make_plan(const ir::Function& kernel, const Target& target, const Options& options,
                passes::Explanation& explanation, LineTable& lines) {
-  const unsigned lanes = options.lanes != 0 ? explanation.choose_width(options.lanes, "it was asked for")
-                                            : choose_lanes(kernel, target, explanation);
+  const unsigned lanes = ir::requirements_of(kernel).observes_subgroups
+                             ? explanation.choose_width(ir::subgroup_lanes, "the kernel observes subgroups")
+                         : options.lanes != 0 ? explanation.choose_width(options.lanes, "it was asked for")
+                                              : choose_lanes(kernel, target, explanation);
   const passes::Premise natural = lanes == 1 ? passes::Premise::one_lane : passes::Premise::several_lanes;
   Plan plan{kernel,
             target,

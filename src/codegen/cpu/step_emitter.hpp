@@ -105,6 +105,9 @@ class StepEmitter {
   void emit_atomic(const ir::Op& op);
   void emit_fence(const ir::Op& op);
 
+  // subgroups.cpp
+  void emit_subgroup(const ir::Op& op);
+
   // reports.cpp
   void emit_check(const ir::Op& op);
   void fail_if_any(const ir::Op& op, Value* failing);

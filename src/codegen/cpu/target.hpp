@@ -17,6 +17,7 @@ struct Target {
   unsigned narrowest_masked_access;
   /// With these come gathers and scatters that take a mask.
   bool has_mask_registers;
+  bool converts_halves;
 };
 
 /// Throws kw::Error, listing the names, if there is none.
