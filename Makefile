@@ -5,6 +5,10 @@ IMAGE := examples/paint/coffee.jpg
 PREFIX := /usr/local
 ROUNDS := 9
 WORKLOADS :=
+PEERS :=
+SECTIONS :=
+PEER_TOOLS := build/bench-peers
+PYTHON := $(firstword $(wildcard $(PEER_TOOLS)/python/bin/python3) /usr/bin/python3)
 CUDA_ARCH := sm_90
 JOBS ?= $(shell nproc)
 
@@ -14,7 +18,7 @@ export CTEST_PARALLEL_LEVEL ?= $(JOBS)
 # A path as one shell word, whatever it holds. Some shells leave the ~ of IMAGE=~/photo.jpg to us.
 quoted = $(subst <start>,,$(subst <start>'~/,~/',<start>'$(subst ','\'',$(value $1))'))
 
-.PHONY: build configure packages demo test bench gpu-bundle gpu-registers install lint format asan tsan clean
+.PHONY: build configure packages demo test bench bench-docs bench-peers gpu-bundle gpu-registers install lint format asan tsan clean
 .NOTPARALLEL:
 
 build: configure
@@ -33,9 +37,18 @@ test: packages configure
 	cmake --build --preset release
 	ctest --preset release
 
-bench: packages configure
+bench bench-docs: packages configure
+	@scripts/install_packages.sh scripts/packages/bench.txt
 	cmake --build --preset release --target kernway_bench
-	$(BUILD)/bin/kernway-bench --rounds $(ROUNDS) $(WORKLOADS)
+	PATH="$$PATH:$$PWD/$(PEER_TOOLS)/ispc/bin" $(PYTHON) benchmarks/compare.py --build $(BUILD) --output build/bench \
+	  --rounds $(ROUNDS) $(if $(PEERS),--peers '$(PEERS)') $(if $(SECTIONS),--sections '$(SECTIONS)') \
+	  $(if $(filter bench-docs,$@),--publish) $(WORKLOADS)
+
+bench-peers:
+	@scripts/install_packages.sh scripts/packages/bench.txt
+	/usr/bin/python3 -m venv $(PEER_TOOLS)/python
+	$(PEER_TOOLS)/python/bin/pip install --quiet --requirement scripts/packages/bench-python.txt
+	micromamba create --yes --quiet --prefix "$$PWD/$(PEER_TOOLS)/ispc" --channel conda-forge ispc
 
 gpu-bundle: packages configure
 	cmake --build --preset release --target kernway_cli kernway_conformance kernway_runtime_tests kernway_gpu_bench

@@ -2,46 +2,52 @@
 
 #include <functional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include <kernway/kernway.hpp>
-
-#include "peer.hpp"
 
 namespace bench {
 
 /// An argument of a workload's kernel, for those who do not know its type.
 struct Operand {
   kw::Argument argument;
+  /// NumPy's name for the type of the number, or of the buffer's elements.
+  std::string dtype;
   /// A number's bytes. Empty for a buffer.
   std::vector<std::byte> value;
   kw::UntypedBuffer buffer;
 };
 
-/// A workload with its data. On the CPU, Kernway and the peers run on the very same memory.
+/// A workload with its data.
 struct Contest {
   kw::LaunchShape shape;
   /// The last is the output.
   std::vector<Operand> operands;
   /// Gives the output its starting content.
   std::function<void()> reset;
-  std::function<kw::Event(const kw::Device&)> launch;
-  /// Returns when the work is done.
-  std::function<void(const Peer&)> run_peer;
   /// Throws unless the output is that of one run after a reset.
   std::function<void()> check;
+  /// Floating-point operations in a run, where arithmetic rather than memory is the limit.
+  double operations = 0;
+  bool reads_output = false;
+
+  [[nodiscard]] std::vector<kw::Argument> arguments() const;
 };
 
 struct Workload {
   std::string_view name;
-  /// In kernels.hpp and in gpu/peer.cu.
+  /// Its name among Kernway's kernels and among the peers'.
   std::string_view kernel;
   std::string_view size;
-  /// Sides are divided by `shrink`, which is 1 or 32, and areas by its square.
-  Contest (*prepare)(std::size_t shrink);
+  /// `scale` multiplies the amount of work.
+  Contest (*prepare)(double scale);
 };
 
-std::span<const Workload> all_workloads();
+/// Those of kernels.hpp, more_kernels.hpp and probe_kernels.hpp.
+std::span<const Workload> classic_workloads();
+std::span<const Workload> more_workloads();
+std::span<const Workload> probe_workloads();
 
 }  // namespace bench

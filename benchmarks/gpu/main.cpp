@@ -8,7 +8,6 @@
 
 #include "base/files.hpp"
 #include "base/process.hpp"
-#include "kernels.hpp"
 #include "measure.hpp"
 #include "native.hpp"
 #include "workloads.hpp"
@@ -19,7 +18,7 @@ namespace {
 constexpr double unchecked_goal = 1.05, checked_goal = 1.15, bandwidth_goal = 0.85, launch_goal_us = 2;
 
 struct Effort {
-  std::size_t shrink;
+  double scale;
   unsigned rounds;
   /// Launches are timed in batches about this long, so that starting and waiting do not count.
   Milliseconds batch;
@@ -27,25 +26,30 @@ struct Effort {
 };
 
 constexpr Effort full_effort{1, 9, Milliseconds(20), 10'000};
-constexpr Effort small_effort{32, 1, Milliseconds(0), 20};
+constexpr Effort small_effort{1.0 / 4096, 1, Milliseconds(0), 20};
 
 /// Runs something so many times, and waits for it.
 using Repeat = std::function<void(std::size_t)>;
 
 const char* verdict(bool is_met) { return is_met ? "met" : "MISSED"; }
 
+kw::Kernel kernel_of(const kw::Module& module, std::string_view name) {
+  return module.kernel("bench::kernels::" + std::string(name));
+}
+
 class Comparison {
  public:
   Comparison(const Effort& effort, const std::filesystem::path& data)
       : effort_(effort),
         native_(data / "peer.cu", std::stoul(device_.id().substr(device_.id().find(':') + 1))),
+        checked_(kw::Module::from_image(kw::read_file(data / "checked.image"))),
         unchecked_(kw::Module::from_image(kw::read_file(data / "unchecked.image"))) {}
 
   void run() const {
     const auto& properties = device_.capabilities().vendor_properties;
     fmt::print("{} ({}), driver for CUDA {}, {}\n", device_.name(), properties.at("architecture"),
                properties.at("driver_version"), native_.compiler());
-    if (effort_.shrink != 1) fmt::print("The workloads are shrunk, so these times mean nothing.\n");
+    if (effort_.scale != 1) fmt::print("The workloads are shrunk, so these times mean nothing.\n");
     fmt::print("Microseconds for a kernel: medians of {} interleaved rounds. Every result was checked.\n\n",
                effort_.rounds);
     fmt::print(
@@ -54,7 +58,7 @@ class Comparison {
         unchecked_goal, checked_goal);
     fmt::print(
         "|------------------|----------:|----------:|------:|-----------|----------:|------:|-----------|\n");
-    for (const Workload& workload : all_workloads()) {
+    for (const Workload& workload : classic_workloads()) {
       std::fflush(stdout);
       compare_kernels(workload);
     }
@@ -62,8 +66,8 @@ class Comparison {
         "\n| Measure                          |    Driver |   Kernway |   Result | Goal             |\n");
     fmt::print(
         "|----------------------------------|----------:|----------:|---------:|------------------|\n");
-    const Workload& saxpy = *std::ranges::find(all_workloads(), "saxpy", &Workload::name);
-    const Contest contest = saxpy.prepare(effort_.shrink);
+    const Workload& saxpy = *std::ranges::find(classic_workloads(), "saxpy", &Workload::name);
+    const Contest contest = saxpy.prepare(effort_.scale);
     NativeLaunch native(native_, saxpy, contest);
     compare_bandwidth(contest, native);
     compare_launches(native);
@@ -76,6 +80,12 @@ class Comparison {
       for (std::size_t i = 0; i < count; ++i) launch();
       device_.synchronize();
     };
+  }
+
+  [[nodiscard]] Repeat repeated(const kw::Module& module, std::string_view kernel,
+                                const Contest& contest) const {
+    return repeated([this, kernel = kernel_of(module, kernel), shape = contest.shape,
+                     arguments = contest.arguments()] { device_.launch(kernel, shape, arguments); });
   }
 
   /// For one of `count` runs.
@@ -97,7 +107,7 @@ class Comparison {
   }
 
   void compare_kernels(const Workload& workload) const {
-    const Contest contest = workload.prepare(effort_.shrink);
+    const Contest contest = workload.prepare(effort_.scale);
     const auto check = [&](const char* side, const auto& run) {
       try {
         contest.reset();
@@ -107,16 +117,11 @@ class Comparison {
         throw std::runtime_error(fmt::format("{} fails {}: {}", side, workload.name, error.what()));
       }
     };
-    const kw::Kernel kernel = unchecked_.kernel("bench::kernels::" + std::string(workload.kernel));
-    std::vector<kw::Argument> arguments;
-    arguments.reserve(contest.operands.size());
-    for (const Operand& operand : contest.operands) arguments.push_back(operand.argument);
-
     contest.reset();
     NativeLaunch native(native_, workload, contest);
     const std::vector<Repeat> sides{[&](std::size_t count) { native.run(count); },
-                                    repeated([&] { device_.launch(kernel, contest.shape, arguments); }),
-                                    repeated([&] { contest.launch(device_); })};
+                                    repeated(unchecked_, workload.kernel, contest),
+                                    repeated(checked_, workload.kernel, contest)};
     check("nvcc's kernel", [&] {
       native.run(1);
       native.fetch_output();
@@ -134,7 +139,7 @@ class Comparison {
   /// A copy reads and writes each element, and saxpy reads two and writes one.
   void compare_bandwidth(const Contest& saxpy, const NativeLaunch& native) const {
     const std::vector<Repeat> sides{[&](std::size_t count) { native.copy_first_buffer(count); },
-                                    repeated([&] { saxpy.launch(device_); })};
+                                    repeated(checked_, "saxpy", saxpy)};
     const std::vector<double> times = microseconds(sides, batch_size(sides[0]));
     const double kilobytes = static_cast<double>(saxpy.operands.back().buffer.size_bytes()) / 1000;
     const double copy = 2 * kilobytes / times[0], kernway = 3 * kilobytes / times[1];
@@ -148,10 +153,11 @@ class Comparison {
     native.set_items(1);
     const kw::Buffer<float> x(1, 1.0F);
     kw::Buffer<float> y(1);
+    const kw::Kernel saxpy = kernel_of(checked_, "saxpy");
     std::size_t launches = 0;
     const auto launch = [&] {
       ++launches;
-      return device_.launch<kernels::saxpy>(1, 1.0F, x, y);
+      return device_.launch(saxpy, 1, 1.0F, x, y);
     };
     const auto each = [](auto action) {
       return [action](std::size_t count) {
@@ -176,6 +182,7 @@ class Comparison {
   const Effort effort_;
   const kw::Device device_{"cuda"};
   const NativeModule native_;
+  const kw::Module checked_;
   const kw::Module unchecked_;
 };
 

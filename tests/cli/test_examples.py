@@ -1,13 +1,9 @@
-"""The programs of examples/ and benchmarks/."""
-
-import re
+"""The programs of examples/."""
 
 import numpy as np
 import pytest
 from conftest import BUILD, execute
 from PIL import Image
-
-BENCH = BUILD / "bin/kernway-bench"
 
 
 def test_saxpy():
@@ -52,13 +48,3 @@ def test_paint_agrees_with_numpy(shape):
 
 def test_paint_names_a_file_that_it_cannot_read():
     assert "absent.jpg" in execute(BUILD / "examples/paint", "absent.jpg", "out.png", status=1).stderr
-
-
-def test_every_benchmark_gives_the_right_result():
-    assert execute(BENCH, "--check").stdout.count("every result is right") == 9
-
-
-def test_benchmark_table_holds_the_chosen_workloads():
-    table = execute(BENCH, "--rounds", 1, "stencil").stdout
-    assert re.findall(r"^\| (\S+) .* \d+\.\d\dx \|$", table, re.MULTILINE) == ["stencil"]
-    assert "mandelbrot" in execute(BENCH, "mandelbread", status=2).stderr

@@ -1,25 +1,25 @@
+// The workloads of kernels.hpp as loops, for g++ and Clang.
 #include <algorithm>
+#include <cstdint>
 
-#include "formulas.hpp"
-#include "peer.hpp"
+#include "../formulas.hpp"
+#include "slots.hpp"
 
 namespace bench {
 namespace {
 
-int threads = 1;
-
 void saxpy(float a, Floats x, std::span<float> y) {
-#pragma omp parallel for simd num_threads(threads) firstprivate(a, x, y)
+#pragma omp parallel for simd firstprivate(a, x, y)
   for (std::size_t i = 0; i < y.size(); ++i) y[i] += a * x[i];
 }
 
 void black_scholes(Floats spot, Floats strike, Floats years, std::span<float> price) {
-#pragma omp parallel for simd num_threads(threads) firstprivate(spot, strike, years, price)
+#pragma omp parallel for simd firstprivate(spot, strike, years, price)
   for (std::size_t i = 0; i < price.size(); ++i) price[i] = call_price(spot[i], strike[i], years[i]);
 }
 
 void mandelbrot(int size, std::span<int> counts) {
-#pragma omp parallel for num_threads(threads) schedule(dynamic) firstprivate(size, counts)
+#pragma omp parallel for schedule(dynamic) firstprivate(size, counts)
   for (int row = 0; row < size; ++row) {
 #pragma omp simd
     for (int column = 0; column < size; ++column)
@@ -29,7 +29,7 @@ void mandelbrot(int size, std::span<int> counts) {
 
 void nbody(Floats x, Floats y, Floats z, Floats mass, std::span<float> acceleration) {
   const std::size_t count = mass.size();
-#pragma omp parallel for num_threads(threads) firstprivate(x, y, z, mass, acceleration)
+#pragma omp parallel for firstprivate(x, y, z, mass, acceleration)
   for (std::size_t i = 0; i < count; ++i) {
     const float own_x = x[i], own_y = y[i], own_z = z[i];
     float ax = 0, ay = 0, az = 0;
@@ -50,7 +50,7 @@ void nbody(Floats x, Floats y, Floats z, Floats mass, std::span<float> accelerat
 void stencil(std::size_t size, Floats in, std::span<float> out) {
   std::ranges::copy(in.first(size), out.begin());
   std::ranges::copy(in.last(size), out.last(size).begin());
-#pragma omp parallel for num_threads(threads) firstprivate(size, in, out)
+#pragma omp parallel for firstprivate(size, in, out)
   for (std::size_t row = 1; row < size - 1; ++row) {
     const std::size_t first = row * size, last = first + size - 1;
     out[first] = in[first];
@@ -63,7 +63,7 @@ void stencil(std::size_t size, Floats in, std::span<float> out) {
 }
 
 void matmul(std::size_t size, Floats a, Floats b, std::span<float> c) {
-#pragma omp parallel for num_threads(threads) firstprivate(size, a, b, c)
+#pragma omp parallel for firstprivate(size, a, b, c)
   for (std::size_t i = 0; i < size; ++i) {
     float* __restrict row = &c[i * size];
     std::fill_n(row, size, 0.0f);
@@ -76,14 +76,18 @@ void matmul(std::size_t size, Floats a, Floats b, std::span<float> c) {
 }
 
 void histogram(std::span<const std::uint8_t> bytes, std::span<std::uint32_t> bins) {
-  std::uint32_t* counts = bins.data();
-#pragma omp parallel for num_threads(threads) reduction(+ : counts[ : bin_count]) firstprivate(bytes)
-  for (const std::uint8_t byte : bytes) ++counts[byte];
+#pragma omp parallel firstprivate(bytes)
+  {
+    std::uint32_t own_bins[bin_count] = {};
+#pragma omp for nowait
+    for (std::size_t i = 0; i < bytes.size(); ++i) ++own_bins[bytes[i]];
+#pragma omp critical
+    for (std::size_t bin = 0; bin < bin_count; ++bin) bins[bin] += own_bins[bin];
+  }
 }
 
 void csr(Ints row_starts, Ints columns, Floats values, Floats x, std::span<float> y) {
-#pragma omp parallel for num_threads(threads) schedule(dynamic, 4096) \
-    firstprivate(row_starts, columns, values, x, y)
+#pragma omp parallel for schedule(dynamic, 4096) firstprivate(row_starts, columns, values, x, y)
   for (std::size_t row = 0; row < y.size(); ++row) {
     float sum = 0;
     for (int k = row_starts[row]; k < row_starts[row + 1]; ++k) sum += values[k] * x[columns[k]];
@@ -93,18 +97,18 @@ void csr(Ints row_starts, Ints columns, Floats values, Floats x, std::span<float
 
 }  // namespace
 
-Peer openmp_peer(std::size_t thread_count) {
-  threads = static_cast<int>(thread_count);
-  return {.name = "OpenMP",
-          .description = COMPILER_NAME " with -O3 -march=native -fno-math-errno",
-          .saxpy = saxpy,
-          .black_scholes = black_scholes,
-          .mandelbrot = mandelbrot,
-          .nbody = nbody,
-          .stencil = stencil,
-          .matmul = matmul,
-          .histogram = histogram,
-          .csr = csr};
-}
+BENCH_EXPORT(saxpy)
+BENCH_EXPORT(black_scholes)
+BENCH_EXPORT(mandelbrot)
+BENCH_EXPORT(nbody)
+BENCH_EXPORT(stencil)
+BENCH_EXPORT(matmul)
+BENCH_EXPORT(histogram)
+BENCH_EXPORT(csr)
 
 }  // namespace bench
+
+#ifdef __clang__
+// Clang 19 calls this after a dynamic schedule. Older versions of libomp lack it, and need no such call.
+extern "C" void __kmpc_dispatch_deinit(void* /*location*/, int /*thread*/) {}
+#endif

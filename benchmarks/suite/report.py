@@ -1,0 +1,135 @@
+"""A run's results as Markdown."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from .goals import Results, best_peer, goals
+from .library import KERNWAY, UNCHECKED
+
+LAUNCHES = {
+    "one_item": "Kernway, an empty kernel of one item",
+    "item_per_thread": "Kernway, an empty kernel with an item for each thread",
+    "buffers": "Kernway, saxpy on 64 floats",
+    "libgomp": "libgomp, an empty parallel region",
+    "libomp": "libomp, an empty parallel region",
+}
+
+
+def table(heading: Sequence[str], rows: Sequence[Sequence[str]], text_columns: int = 1) -> str:
+    widths = [max(3, *map(len, column)) for column in zip(heading, *rows, strict=True)]
+    rule = ["-" * width if i < text_columns else "-" * (width - 1) + ":" for i, width in enumerate(widths)]
+
+    def line(cells: Sequence[str]) -> str:
+        padded = [
+            cell.ljust(widths[i]) if i < text_columns else cell.rjust(widths[i])
+            for i, cell in enumerate(cells)
+        ]
+        return f"| {' | '.join(padded)} |"
+
+    return "\n".join(map(line, [heading, rule, *rows]))
+
+
+def number(value: float) -> str:
+    return f"{value:.0f}" if value >= 100 else f"{value:.1f}" if value >= 10 else f"{value:.2f}"
+
+
+def machine_of(results: Results) -> str:
+    device = results["device"]
+    text = f"{device['name']}, {device['threads']} threads ({device['instruction_sets']})."
+    if limits := results.get("limits"):
+        text += f" Its limits: {limits['gigabytes_per_second']:.0f} GB/s, {limits['gigaflops']:.0f} GFLOP/s."
+    return text
+
+
+def limit_ms(results: Results, row: dict[str, Any]) -> float:
+    """The time that the buffers' bytes or the counted operations take at the machine's limits."""
+    limits = results["limits"]
+    return float(
+        max(row["moved_bytes"] / limits["gigabytes_per_second"], row["operations"] / limits["gigaflops"])
+        / 1e6
+    )
+
+
+def _introduction(results: Results) -> Iterator[str]:
+    statistic = "the fastest" if results["fastest"] else "medians"
+    yield f"{machine_of(results)} Times are {statistic} of {results['rounds']} interleaved rounds."
+    if results["scale"] != 1:
+        yield f"**The work is scaled by {results['scale']:g}, so the sizes and goals do not apply.**"
+    peers = [f"- {name} {description}" for name, description in results["peers"].items()]
+    peers += [f"- **{name} did not run**: {reason}" for name, reason in results["missing_peers"].items()]
+    if peers:
+        yield "\n".join(peers)
+
+
+def _goals(results: Results) -> Iterator[str]:
+    rows = [
+        [
+            goal.measure,
+            f"at {'least' if goal.is_least else 'most'} {goal.bound:g}{goal.unit}",
+            ""
+            if goal.value is None
+            else f"{goal.value:.2f}{goal.unit}" + (goal.remark and f" ({goal.remark})"),
+            "**missed**" if goal.verdict == "missed" else goal.verdict,
+        ]
+        for goal in goals(results)
+    ]
+    yield "### Goals"
+    yield table(["Measure", "Goal", "Result", "Verdict"], rows, 4)
+
+
+def _workload_table(results: Results, chosen: dict[str, Any], against: str | None) -> str:
+    sides = list(dict.fromkeys(side for row in chosen.values() for side in row["ms"]))
+    has_limits = bool(results.get("limits"))
+    rows = []
+    for name, row in chosen.items():
+        times = row["ms"]
+        other = against or best_peer(times)
+        cells = [number(times[side]) if side in times else "" for side in sides]
+        limit = [number(limit_ms(results, row))] if has_limits else []
+        ratio = f"{times[other] / times[KERNWAY]:.2f}x" if other in times else ""
+        rows.append([name, row["size"], *cells, *limit, ratio])
+    heading = ["Unchecked" if side == UNCHECKED else side for side in sides] + ["Limit"] * has_limits
+    return table(["Workload", "Size", *heading, f"Against {against or 'the best'}"], rows, 2)
+
+
+def _workloads(results: Results) -> Iterator[str]:
+    rows = results.get("workloads", {})
+    classic = {name: row for name, row in rows.items() if row["file"] == "kernels.hpp"}
+    further = {name: row for name, row in rows.items() if name not in classic}
+    if rows:
+        yield "### Workloads"
+        yield "Milliseconds. A ratio above 1 means that Kernway is faster."
+    for chosen, against in ((classic, None), (further, "g++")):
+        if chosen:
+            yield _workload_table(results, chosen, against)
+
+
+def _growth_row(name: str, row: dict[str, Any]) -> list[str]:
+    if "skipped" in row:
+        return [name, f"skipped: {row['skipped']}", "", ""]
+    formats = {"items": "{:,}", "ns_per_item": "{:.3f}", "extra_mib": "{:.2f}"}
+    return [
+        name,
+        *(" / ".join(form.format(size[key]) for size in row.values()) for key, form in formats.items()),
+    ]
+
+
+def _runtime(results: Results) -> Iterator[str]:
+    if "launch" in results:
+        rows = [[LAUNCHES[side], f"{us:.2f}"] for side, us in results["launch"]["us"].items()]
+        yield "### A launch and its wait"
+        yield table(["What", "Microseconds"], rows)
+    if "compile" in results:
+        sides = list(results["compile"]["saxpy"])
+        rows = [[name, *map(number, times.values())] for name, times in results["compile"].items()]
+        yield "### A first compile"
+        yield table(["Kernel", *(f"{side} ms" for side in sides)], rows)
+    if "growth" in results:
+        rows = [_growth_row(name, row) for name, row in results["growth"].items()]
+        yield "### Growth"
+        yield table(["Workload", "Items", "Nanoseconds per item", "MiB beyond the buffers"], rows)
+
+
+def markdown(results: Results) -> str:
+    parts = [*_introduction(results), *_workloads(results), *_runtime(results), *_goals(results)]
+    return "\n\n".join(parts) + "\n"

@@ -1,0 +1,2 @@
+add_test(NAME benchmarks COMMAND ${KERNWAY_PYTEST} -q --tb=short ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(benchmarks PROPERTIES LABELS cli ENVIRONMENT KERNWAY_BUILD=${PROJECT_BINARY_DIR})

@@ -1,0 +1,83 @@
+"""The CPU benchmarks on tiny data, with g++ as the only peer. No time is judged."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+BUILD = Path(os.environ.get("KERNWAY_BUILD", ROOT / "build/release")).resolve()
+sys.path.append(str(ROOT / "benchmarks"))
+
+from suite.goals import EIGHT, FURTHER, goals  # noqa: E402
+from suite.library import BenchmarkError, Contest, Library  # noqa: E402
+
+
+def compare(*arguments, status=0, **variables):
+    command = [
+        sys.executable,
+        ROOT / "benchmarks/compare.py",
+        "--build",
+        BUILD,
+        "--scale",
+        "0.0005",
+        "--rounds",
+        "1",
+    ]
+    done = subprocess.run([*command, *arguments], env=os.environ | variables, capture_output=True, text=True)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def test_every_workload_is_right_and_gets_a_ratio():
+    table = compare("--peers", "g++", "--sections", "workloads,limits,launch").stdout
+    rows = re.findall(r"^\| (\S+) .* \d+\.\d\dx \|$", table, re.MULTILINE)
+    assert sorted(rows) == sorted([*EIGHT, "histogram-shared", *FURTHER])
+    assert re.search(r"libgomp region .*(met|missed)", table)
+
+
+def test_an_absent_peer_is_named_with_the_way_to_get_it():
+    table = compare("--peers", "ispc", "--sections", "growth", "mark", PATH="").stdout
+    assert "**ISPC did not run**: ispc is not on the PATH. To get it: `make bench-peers`" in table
+    assert re.search(r"best peer, geometric mean .* not measured", table)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        (["mandelbread"], "is not one of saxpy, black-scholes, mandelbrot"),
+        (["--peers", "icc"], "'icc' is not one of"),
+        (["--publish"], "needs a whole run"),
+    ],
+)
+def test_wrong_usage(arguments, complaint):
+    assert complaint in compare(*arguments, status=2).stderr
+
+
+def test_a_side_that_does_no_work_fails_every_check():
+    library = Library(BUILD / "benchmarks/libkernway_bench.so")
+    for name in library.workloads:
+        with (
+            Contest(library, name, 0.0005) as contest,
+            pytest.raises(BenchmarkError, match=f"idler fails {name}"),
+        ):
+            contest.check("idler", lambda: None)
+
+
+def test_goals_take_each_workloads_best_peer():
+    times = {name: {"Kernway": 2, "unchecked": 1, "g++": 8, "ISPC": 4} for name in EIGHT + FURTHER}
+    times["csr"] |= {"g++": 1}
+    judged = goals({"workloads": {name: {"ms": ms} for name, ms in times.items()}})
+    assert [goal.value for goal in judged[:6]] == pytest.approx([2 ** (6 / 8), 0.5, 2, 4, 4, 2])
+    assert [goal.verdict for goal in judged[:7]] == [
+        "met",
+        "missed",
+        "met",
+        "met",
+        "met",
+        "missed",
+        "not measured",
+    ]
