@@ -1,17 +1,22 @@
 #include "kernels/math.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <limits>
 #include <numbers>
 #include <random>
+#include <tuple>
 
+#include "../support/ulp.hpp"
 #include "harness.hpp"
 #include "kernels/modes.hpp"
 
 namespace conformance {
 namespace {
 
+using kw::testing::error_in_ulp;
+using kw::testing::special_values;
 using std::vector;
 
 template <class T>
@@ -26,35 +31,7 @@ struct Operands {
 template <class T>
 Operands<T> make_operands() {
   using Limits = std::numeric_limits<T>;
-  vector<T> special = {0,
-                       1,
-                       2,
-                       3,
-                       0.5,
-                       1.5,
-                       2.5,
-                       10,
-                       88.5,
-                       89.25,
-                       103,
-                       709.5,
-                       710.25,
-                       745,
-                       1e5,
-                       8388607.5,
-                       1e22,
-                       std::numbers::pi_v<T>,
-                       std::numbers::pi_v<T> / 2,
-                       std::nextafter(T{0.5}, T{0}),
-                       1 + Limits::epsilon(),
-                       1 - Limits::epsilon(),
-                       Limits::min(),
-                       Limits::min() / 3,
-                       Limits::denorm_min(),
-                       Limits::max(),
-                       Limits::infinity()};
-  for (const T value : vector(special)) special.push_back(-value);
-  special.push_back(Limits::quiet_NaN());
+  const vector<T> special = special_values<T>();
   Operands<T> operands;
   for (const T y : special) {
     operands.x.insert(operands.x.end(), special.begin(), special.end());
@@ -77,46 +54,26 @@ Operands<T> make_operands() {
   return operands;
 }
 
-template <class T>
-long double error_in_ulp(T actual, long double exact) {
-  using Limits = std::numeric_limits<T>;
-  constexpr long double wrong = std::numeric_limits<long double>::infinity();
-  if (std::isnan(exact) || std::isnan(actual)) return std::isnan(exact) && std::isnan(actual) ? 0 : wrong;
-  if (exact == 0 && std::signbit(exact) != std::signbit(actual)) return wrong;
-  if (std::isinf(actual) || std::isinf(exact)) return actual == static_cast<T>(exact) ? 0 : wrong;
-  const int exponent =
-      std::max(exact == 0 ? Limits::min_exponent : std::ilogb(exact) + 1, Limits::min_exponent);
-  return std::ldexp(std::abs(actual - exact), Limits::digits - exponent);
-}
-
 struct MathCase {
   const char* name;
   math::Function function;
   double allowed_ulp;
 };
 
-/// Other devices use their makers' functions. These are CUDA's bounds, which count from the rounded result.
-double allowed_ulp(const MathCase& test, double x) {
-  if (device().provider() == "cpu" || test.allowed_ulp < 4) return test.allowed_ulp;
-  switch (test.function) {
-    case math::Function::erfc:
-      return 5.5;
-    case math::Function::tgamma:
-      return 10.5;
-    case math::Function::lgamma:
-      return x > -23.0001 && x < -2.26 ? 1e6 : 6.5;
-    default:
-      return 4.5;
-  }
+template <class T>
+vector<T> evaluate_on_device(math::Function function, const vector<T>& x, const vector<T>& y,
+                             const kw::Extent& group = {}) {
+  vector<T> out(x.size());
+  run(compiled("math.hpp", std::string("math::apply<") + type_name<T> + ">", kw::MathMode::precise),
+      {.items = x.size(), .group = group}, function, x, y, out);
+  return out;
 }
 
 template <class T>
 void expect_accurate(const MathCase& test) {
   static const Operands<T> operands = make_operands<T>();
   const auto& [x, y] = operands;
-  vector<T> out(x.size());
-  run(compiled("math.hpp", std::string("math::apply<") + type_name<T> + ">", kw::MathMode::precise),
-      {.items = x.size()}, test.function, x, y, out);
+  const vector<T> out = evaluate_on_device(test.function, x, y);
   const bool either_zero_will_do =
       test.function == math::Function::fmin || test.function == math::Function::fmax;
   int failures = 0;
@@ -124,10 +81,11 @@ void expect_accurate(const MathCase& test) {
     if (either_zero_will_do && x[i] == 0 && y[i] == 0 && out[i] == 0) continue;
     const auto exact = math::evaluate<long double>(test.function, x[i], y[i]);
     const long double error = error_in_ulp(out[i], exact);
+    const double allowed =
+        runs_cpu_code() ? test.allowed_ulp : kw::testing::vendor_bound(test.name, test.allowed_ulp, x[i]);
     // PoCL's tgamma underflows to a zero without a sign.
-    if (test.function == math::Function::tgamma && exact == 0 && out[i] == 0 && device().provider() != "cpu")
-      continue;
-    if (error > allowed_ulp(test, x[i]) && ++failures <= 4) {
+    if (test.function == math::Function::tgamma && exact == 0 && out[i] == 0 && !runs_cpu_code()) continue;
+    if (error > allowed && ++failures <= 4) {
       ADD_FAILURE() << test.name << " of x = " << x[i] << ", y = " << y[i] << " is " << out[i] << ", not "
                     << exact << ": " << static_cast<double>(error) << " ULP";
     }
@@ -141,7 +99,8 @@ TEST_P(Accuracy, InFloat) { expect_accurate<float>(GetParam()); }
 TEST_P(Accuracy, InDouble) { expect_accurate<double>(GetParam()); }
 
 #define CASE(name, ulp, ...) MathCase{#name, math::Function::name, ulp},
-INSTANTIATE_TEST_SUITE_P(Math, Accuracy, testing::ValuesIn(vector{MATH_FUNCTIONS(CASE)}),
+const vector math_cases{MATH_FUNCTIONS(CASE)};
+INSTANTIATE_TEST_SUITE_P(Math, Accuracy, testing::ValuesIn(math_cases),
                          [](const auto& info) { return info.param.name; });
 
 template <class T>
@@ -162,6 +121,65 @@ void expect_exact() {
 TEST(Math, NextafterAndFmaAreExact) {
   expect_exact<float>();
   expect_exact<double>();
+}
+
+template <class T>
+void expect_familiar_values() {
+  using enum math::Function;
+  constexpr T pi = std::numbers::pi_v<T>;
+  const vector<std::tuple<math::Function, T, T, T>> cases = {
+      {exp, 0, 0, 1},       {exp2, 10, 0, 1024}, {exp2, -3, 0, 0.125}, {log, 1, 0, 0},
+      {log2, 4096, 0, 12},  {log10, 1000, 0, 3}, {pow, 10, 6, 1e6},    {pow, -3, 5, -243},
+      {pow, 49, 0.5, 7},    {cbrt, 27, 0, 3},    {hypot, 3, 4, 5},     {cos, 0, 0, 1},
+      {cos, pi, 0, -1},     {sin, pi / 2, 0, 1}, {asin, 1, 0, pi / 2}, {acos, -1, 0, pi},
+      {atan, 1, 0, pi / 4}, {atan2, 0, -1, pi},  {tanh, 30, 0, 1},     {erf, -7, 0, -1}};
+  for (const auto& [function, x, y, expected] : cases)
+    EXPECT_EQ(evaluate_on_device<T>(function, {x}, {y})[0], expected) << "of " << x << " and " << y;
+}
+
+TEST(Math, FamiliarValuesAreExact) {
+  if (!runs_cpu_code()) GTEST_SKIP() << "the makers of other devices promise only a bound";
+  expect_familiar_values<float>();
+  expect_familiar_values<double>();
+}
+
+template <class T>
+void expect_independent_lanes() {
+  auto [x, y] = make_operands<T>();
+  std::shuffle(x.begin(), x.end(), std::mt19937(1));
+  x.resize(1000);
+  y.erase(y.begin(), y.end() - 1000);
+  for (const MathCase& test : math_cases) {
+    const vector<T> together = evaluate_on_device(test.function, x, y);
+    const vector<T> alone = evaluate_on_device(test.function, x, y, 1);
+    for (std::size_t i = 0; i < x.size(); ++i)
+      ASSERT_EQ(error_in_ulp(together[i], alone[i]), 0) << test.name << " of " << x[i] << " and " << y[i];
+  }
+}
+
+// A rare operand in one lane sends its whole vector through other code.
+TEST(Math, AResultDoesNotDependOnItsNeighbours) {
+  if (!runs_cpu_code()) GTEST_SKIP() << "only the CPU's functions are Kernway's own";
+  expect_independent_lanes<float>();
+  expect_independent_lanes<double>();
+}
+
+template <class T>
+void expect_accurate_powers() {
+  const vector<T> x = make_operands<T>().x;
+  vector<T> out(x.size() * math::exponents.size());
+  run(compiled("math.hpp", std::string("math::constant_powers<") + type_name<T> + ">", kw::MathMode::precise),
+      {.items = x.size()}, x, out);
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    const long double base = x[i / math::exponents.size()];
+    const long double exponent = math::exponents[i % math::exponents.size()];
+    ASSERT_LE(error_in_ulp(out[i], std::pow(base, exponent)), 4.5) << base << " to the " << exponent;
+  }
+}
+
+TEST(Math, ConstantPowers) {
+  expect_accurate_powers<float>();
+  expect_accurate_powers<double>();
 }
 
 TEST(Math, ConstantAndUniformOperands) {

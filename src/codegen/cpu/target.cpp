@@ -16,10 +16,10 @@ constexpr const char* x86 = "x86_64-unknown-linux-gnu";
 constexpr const char* arm = "aarch64-unknown-linux-gnu";
 
 constexpr auto targets = std::to_array<Target>({
-    {"sse4", x86, "x86-64-v2", "", "sse4", 16, 0, false, false},
-    {"avx2", x86, "x86-64-v3", "", "avx2", 32, 4, false, true},
-    {"avx512", x86, "x86-64-v4", "-prefer-256-bit", "avx512f", 64, 1, true, true},
-    {"neon", arm, "generic", "+neon", "advsimd", 16, 0, false, true},
+    {"sse4", x86, "x86-64-v2", "", "sse4", 16, 0, false, false, false},
+    {"avx2", x86, "x86-64-v3", "", "avx2", 32, 4, false, true, true},
+    {"avx512", x86, "x86-64-v4", "-prefer-256-bit", "avx512f", 64, 1, true, true, true},
+    {"neon", arm, "generic", "+neon", "advsimd", 16, 0, false, true, true},
 });
 
 }  // namespace

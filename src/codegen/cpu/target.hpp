@@ -18,6 +18,7 @@ struct Target {
   /// With these come gathers and scatters that take a mask.
   bool has_mask_registers;
   bool converts_halves;
+  bool has_fma;
 };
 
 /// Throws kw::Error, listing the names, if there is none.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <span>
 
@@ -19,11 +20,8 @@
 
 namespace math {
 
-enum class Function {
-#define ENUMERATOR(name, ulp, ...) name,
-  MATH_FUNCTIONS(ENUMERATOR)
-#undef ENUMERATOR
-};
+#define MATH_ENUMERATOR(name, ulp, ...) name,
+enum class Function { MATH_FUNCTIONS(MATH_ENUMERATOR) };
 
 template <class T>
 T evaluate(Function function, T x, T y) {
@@ -56,6 +54,20 @@ template void exact(std::span<const float>, std::span<const float>, std::span<fl
 template void exact(std::span<const double>, std::span<const double>, std::span<double>);
 
 // Compilers rewrite calls whose operands are constant or the same in all items.
+inline constexpr std::array<float, 7> exponents{1, 2, 3, 4, -1, -2, 0.5};
+
+template <class T>
+KW_KERNEL void constant_powers(std::span<const T> in, std::span<T> out) {
+  const T x = in[kw::global_id()];
+  T* next = &out[kw::global_id() * exponents.size()];
+  for (const T result : {std::pow(x, T{1}), std::pow(x, T{2}), std::pow(x, T{3}), std::pow(x, T{4}),
+                         std::pow(x, T{-1}), std::pow(x, T{-2}), std::pow(x, T{0.5})}) {
+    *next++ = result;
+  }
+}
+template void constant_powers(std::span<const float>, std::span<float>);
+template void constant_powers(std::span<const double>, std::span<double>);
+
 KW_KERNEL void special_operands(std::span<const float> in, float same, std::span<double> out) {
   const float x = in[kw::global_id()];
   double* next = &out[kw::global_id() * 10];
