@@ -9,6 +9,7 @@ PEERS :=
 SECTIONS :=
 PEER_TOOLS := build/bench-peers
 PYTHON := $(firstword $(wildcard $(PEER_TOOLS)/python/bin/python3) /usr/bin/python3)
+ACCURACY :=
 CUDA_ARCH := sm_90
 JOBS ?= $(shell nproc)
 
@@ -18,7 +19,7 @@ export CTEST_PARALLEL_LEVEL ?= $(JOBS)
 # A path as one shell word, whatever it holds. Some shells leave the ~ of IMAGE=~/photo.jpg to us.
 quoted = $(subst <start>,,$(subst <start>'~/,~/',<start>'$(subst ','\'',$(value $1))'))
 
-.PHONY: build configure packages demo test bench bench-docs bench-peers gpu-bundle gpu-registers install lint format asan tsan clean
+.PHONY: build configure packages emulation demo test accuracy bench bench-docs bench-peers gpu-bundle gpu-registers install lint format asan tsan clean
 .NOTPARALLEL:
 
 build: configure
@@ -30,12 +31,20 @@ configure:
 packages:
 	@scripts/install_packages.sh scripts/packages/build.txt
 
+emulation:
+	scripts/install_packages.sh scripts/packages/emulation.txt
+	scripts/fetch_arm_sleef.sh
+
 demo: packages build
 	$(BUILD)/examples/paint $(call quoted,IMAGE) build/demo.png
 
 test: packages configure
 	cmake --build --preset release
 	ctest --preset release
+
+accuracy: packages configure
+	cmake --build --preset release --target kernway_accuracy
+	$(BUILD)/bin/kernway-accuracy $(ACCURACY)
 
 bench bench-docs: packages configure
 	@scripts/install_packages.sh scripts/packages/bench.txt

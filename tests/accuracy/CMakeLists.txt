@@ -5,6 +5,7 @@ target_link_libraries(kernway_accuracy PRIVATE Kernway::kernway fmt::fmt ${KERNW
 target_include_directories(kernway_accuracy PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(kernway_accuracy PRIVATE KERNELS="${CMAKE_CURRENT_SOURCE_DIR}/kernels.hpp")
 target_compile_options(kernway_accuracy PRIVATE -O1 -ffp-contract=off -Wall -Wextra -Wno-missing-field-initializers)
+add_dependencies(kernway_accuracy Kernway::compiler)
 set_target_properties(kernway_accuracy PROPERTIES
   OUTPUT_NAME kernway-accuracy RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 

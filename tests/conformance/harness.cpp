@@ -54,11 +54,25 @@ kw::Module load_or_save_image(const std::string& file, const kw::CompileOptions&
   return kw::Module::from_image(kw::read_file(image));
 }
 
+kw::Module compile(const std::string& file, const kw::CompileOptions& options) {
+  // A kw::Module holds code only for the host's processor.
+  if (device().provider() == "neon") return kw::Module::from_image(cpu_image(file, options));
+  return kw::Module(kernel_path(file), options);
+}
+
 }  // namespace
 
 const kw::Device& device() {
   static const kw::Device chosen(device_name);
   return chosen;
+}
+
+bool runs_cpu_code() { return device().capabilities().vendor_properties.contains("instruction_sets"); }
+
+std::string cpu_image(const std::string& file, const kw::CompileOptions& options) {
+  const std::string sets = device().capabilities().vendor_properties.at("instruction_sets");
+  const std::vector<std::string> flags = {"--emit", "image", "--isa", sets.substr(0, sets.find(' '))};
+  return kw::run_compiler(kernel_path(file), options, flags, KW_DETAIL_COMPILER).output;
 }
 
 std::string kernel_path(const std::string& file) { return std::filesystem::path(KERNELS_FOLDER) / file; }
@@ -75,15 +89,14 @@ kw::Kernel compiled(const std::string& file, const std::string& name, kw::MathMo
   const auto [entry, is_new] = modules.try_emplace({file, math, unchecked});
   try {
     if (is_new)
-      entry->second =
-          uses_saved_images() ? load_or_save_image(file, options) : kw::Module(kernel_path(file), options);
+      entry->second = uses_saved_images() ? load_or_save_image(file, options) : compile(file, options);
   } catch (const kw::Error& error) {
     ADD_FAILURE() << error.what();
   }
   if (entry->second) return entry->second->kernel(name);
   // One kernel that does not compile should not hide the results of the others in its file.
   options.kernels = {name};
-  return kw::Module(kernel_path(file), options).kernel(name);
+  return compile(file, options).kernel(name);
 }
 
 std::string describe(const kw::LaunchShape& shape) {

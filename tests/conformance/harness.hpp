@@ -16,6 +16,12 @@ namespace conformance {
 /// The device that --device=NAME or KERNWAY_TEST_DEVICE names; otherwise the CPU.
 const kw::Device& device();
 
+/// Whether the device is the CPU, or an emulator of one.
+bool runs_cpu_code();
+
+/// Compiled for the best instruction set of such a device.
+std::string cpu_image(const std::string& file, const kw::CompileOptions& options);
+
 std::string kernel_path(const std::string& file);
 
 /// With --images=FOLDER, kernels come from there if an earlier run has saved them, so no compiler is needed.

@@ -36,11 +36,13 @@ class NativeLibrary {
   }
 
   /// The shape must give a group.
-  [[nodiscard]] std::optional<image::cpu::Fault> run(std::size_t index, const LaunchShape& shape,
-                                                     std::span<const image::cpu::Argument> arguments) const {
+  [[nodiscard]] std::optional<image::cpu::Fault> run(
+      std::size_t index, const LaunchShape& shape, std::span<const image::cpu::Argument> arguments,
+      decltype(image::cpu::Launch::print) print = nullptr) const {
     image::cpu::Launch launch{};
     launch.dynamic_shared_bytes = shape.shared_bytes;
     launch.arguments = arguments.data();
+    launch.print = print;
     std::size_t groups = 1;
     for (std::size_t axis = 0; axis < 3; ++axis) {
       launch.items[axis] = shape.items[axis];
