@@ -35,6 +35,8 @@ struct Launch {
   /// Any thread may set this while groups run. An item that may be waiting for another then gives up, with a
   /// fault at `abandoned_site`.
   std::uint64_t is_abandoned;
+  /// Of the last level. An output that is at least as large may be written past the caches.
+  std::uint64_t cache_bytes;
 };
 
 inline constexpr std::uint64_t abandoned_site = ~std::uint64_t{0};
@@ -54,6 +56,8 @@ struct Kernel {
                        Fault* fault);
   /// Items in one vector: neighbours along x within a group.
   std::uint64_t lanes;
+  /// Groups run fastest when their size along y is a multiple of this.
+  std::uint64_t rows;
   std::uint64_t fixed_scratch_bytes;
   std::uint64_t scratch_bytes_per_vector;
 };

@@ -2,176 +2,215 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
+#include <utility>
 
 #include "ir/traits.hpp"
-#include "ir/walk.hpp"
-#include "passes/rewriter.hpp"
 
 namespace kw::passes {
 
 using namespace ir;
 
-LoopRanges::LoopRanges(Builder& builder, const Op& loop, const std::vector<const Op*>& definitions)
-    : builder_(builder), definitions_(definitions), inside_(loop.parameters.begin(), loop.parameters.end()) {
-  for_each_op(loop.regions[0], [&](const Op& op) {
-    inside_.insert(op.results.begin(), op.results.end());
-    inside_.insert(op.parameters.begin(), op.parameters.end());
-  });
+namespace {
+
+// A wider index that comes from data seldom uses its whole type, so a proof from the type would only fail.
+constexpr unsigned widest_bounded_by_type = 8;
+
+}  // namespace
+
+Ranges::Ranges(Builder& builder, const std::vector<const Op*>& definitions, std::function<bool(Value)> exists)
+    : intervals_(builder, definitions),
+      kernel_(builder.function()),
+      definitions_(definitions),
+      exists_(std::move(exists)) {}
+
+void Ranges::bound(Value value, const Range& range) {
+  invariants_[value] = std::nullopt;
+  ranges_.insert_or_assign(value, range);
 }
 
-std::optional<Value> LoopRanges::invariant(Value value) {
-  if (!inside_.contains(value)) return value;
+void Ranges::assume(Value condition, bool value) { invariants_[condition] = intervals_.truth(value); }
+
+std::optional<Value> Ranges::invariant(Value value) {
+  if (exists_(value)) return value;
   const auto [known, is_new] = invariants_.try_emplace(value);
-  const Op& op = *definitions_[value];
-  if (!is_new || !has(op.code, pure)) return known->second;
-  Op copy{.code = op.code, .immediate = op.immediate, .object = op.object};
-  for (const Value operand : op.operands) {
-    const auto outside = invariant(operand);
-    if (!outside) return std::nullopt;
-    copy.operands.push_back(*outside);
+  if (is_new) known->second = recompute(*definitions_[value]);
+  return known->second;
+}
+
+std::optional<Value> Ranges::recompute(const Op& op) {
+  // Float arithmetic could round differently the second time.
+  const bool rounds = (op.code >= Opcode::fadd && op.code <= Opcode::math) ||
+                      (op.code >= Opcode::fconvert && op.code <= Opcode::float_to_unsigned);
+  const bool reads_argument = op.code == Opcode::load && kernel_.objects[op.object].space == Space::argument;
+  if (rounds || !(has(op.code, pure | divides) || reads_argument)) return std::nullopt;
+  Expression copy{op.code, kernel_.types[op.result()], {none, none, none}, op.immediate, op.object};
+  for (std::size_t i = 0; i < op.operands.size(); ++i) {
+    const auto operand = invariant(op.operands[i]);
+    if (!operand) return std::nullopt;
+    copy.operands.at(i) = *operand;
   }
-  return known->second = builder_.emit(std::move(copy), builder_.type_of(value));
-}
-
-Value LoopRanges::both(Value first, Value second) { return builder_.binary(Opcode::bit_and, first, second); }
-
-Range LoopRanges::point(Value outside) {
-  const Value wide = builder_.resize(outside, Type::i64, false);
-  unsigned bits = bit_width(builder_.type_of(outside));
-  if (outside < definitions_.size()) {
-    const Op& op = *definitions_[outside];
-    if (op.code == Opcode::constant) bits = static_cast<unsigned>(std::bit_width(op.immediate));
-    if (is_position(op.code) || op.code == Opcode::length) bits = 63;
-    if (op.code == Opcode::local_id || op.code == Opcode::group_size) bits = 31;
+  Intervals& in = intervals_;
+  if (reads_argument) {
+    const std::int64_t offset = in.known(copy.operands[0]).value_or(-1);
+    if (offset < 0 ||
+        static_cast<std::uint64_t>(offset) + byte_size(copy.type) > kernel_.objects[op.object].size)
+      return std::nullopt;
   }
-  return {wide, wide, builder_.boolean(true), bits};
+  if (has(op.code, divides)) {
+    const auto equals = [&](Value value, std::int64_t number) {
+      return in.binary(Opcode::eq, value, in.constant(copy.type, number));
+    };
+    Value traps = equals(copy.operands[1], 0);
+    if (op.code == Opcode::sdiv || op.code == Opcode::srem) {
+      const std::int64_t lowest = std::numeric_limits<std::int64_t>::min() >> (64 - bit_width(copy.type));
+      traps = in.either(traps, in.both(equals(copy.operands[0], lowest), equals(copy.operands[1], -1)));
+    }
+    copy.operands[1] = in.select(traps, in.constant(copy.type, 1), copy.operands[1]);
+  }
+  return in.make(copy);
 }
 
-Range LoopRanges::narrowed(Range range, unsigned bits) {
-  if (range.bits <= bits) return range;
-  range.holds =
-      both(range.holds, builder_.binary(Opcode::ult, range.high, builder_.i64(std::uint64_t{1} << bits)));
-  range.bits = bits;
-  return range;
-}
-
-Range LoopRanges::sum(Range x, Range y) {
-  x = narrowed(x, 63);
-  y = narrowed(y, 63);
-  return {builder_.binary(Opcode::add, x.low, y.low), builder_.binary(Opcode::add, x.high, y.high),
-          both(x.holds, y.holds), std::max(x.bits, y.bits) + 1};
-}
-
-Range LoopRanges::difference(const Range& x, const Range& y) {
-  return {builder_.binary(Opcode::sub, x.low, y.high), builder_.binary(Opcode::sub, x.high, y.low),
-          both(both(x.holds, y.holds), builder_.binary(Opcode::ule, y.high, x.low)), x.bits};
-}
-
-Range LoopRanges::product(Range x, Range y) {
-  if (x.bits < y.bits) std::swap(x, y);
-  y = narrowed(y, 32);
-  x = narrowed(x, 64 - y.bits);
-  return {builder_.binary(Opcode::mul, x.low, y.low), builder_.binary(Opcode::mul, x.high, y.high),
-          both(x.holds, y.holds), x.bits + y.bits};
-}
-
-std::optional<Range> LoopRanges::range(Value value, unsigned depth) {
-  constexpr unsigned max_depth = 8;
-  constexpr unsigned widest_bounded_by_type = 8;
+std::optional<Range> Ranges::range(Value value, unsigned depth) {
+  constexpr unsigned max_depth = 12;
   if (const auto known = ranges_.find(value); known != ranges_.end()) return known->second;
-  const unsigned width = bit_width(builder_.type_of(value));
+  const Type type = intervals_.type_of(value);
+  if (!is_integer(type) || type == Type::boolean) return std::nullopt;
   std::optional<Range> found;
   if (const auto outside = invariant(value)) {
-    found = point(*outside);
+    found = intervals_.point(*outside);
   } else if (depth < max_depth) {
     found = of_operation(*definitions_[value], depth + 1);
   }
-  if (!found && width <= widest_bounded_by_type)
-    found = {builder_.i64(0), builder_.i64((1U << width) - 1), builder_.boolean(true), width};
-  // An operation whose exact result fits its type has not wrapped.
-  if (found) found = ranges_[value] = narrowed(*found, width);
+  if (found) ranges_.emplace(value, *found);
   return found;
 }
 
-std::optional<Range> LoopRanges::of_operation(const Op& op, unsigned depth) {
-  if (!has(op.code, pure)) return std::nullopt;
-  Builder& b = builder_;
-  const Type type = b.type_of(op.operands[0]);
-  const auto known = op.operands.size() == 2 ? constant_of(*definitions_[op.operands[1]]) : std::nullopt;
-  const auto exactly = [&](std::uint64_t number) {
-    return Range{b.i64(number), b.i64(number), b.boolean(true),
-                 static_cast<unsigned>(std::bit_width(number))};
-  };
-  if (op.code == Opcode::bit_and && known) {
-    Range masked = exactly(*known);
-    masked.low = b.i64(0);
+std::optional<Range> Ranges::of_operation(const Op& op, unsigned depth) {
+  if (has(op.code, divides)) return of_division(op, depth);
+  switch (op.code) {
+    case Opcode::trunc:
+      return range(op.operands[0], depth);
+    case Opcode::zext:
+    case Opcode::sext:
+      return of_extension(op, depth);
+    case Opcode::bit_and:
+    case Opcode::shl:
+    case Opcode::lshr:
+    case Opcode::ashr:
+      return of_bits(op, depth);
+    case Opcode::select: {
+      const auto condition = invariant(op.operands[0]);
+      if (!condition) return std::nullopt;
+      if (const auto taken = intervals_.known(*condition))
+        return range(op.operands[*taken != 0 ? 1 : 2], depth);
+      const auto if_true = range(op.operands[1], depth);
+      const auto if_false = if_true ? range(op.operands[2], depth) : std::nullopt;
+      if (!if_true || !if_false) return std::nullopt;
+      return intervals_.choice(*condition, *if_true, *if_false);
+    }
+    case Opcode::add:
+    case Opcode::sub:
+    case Opcode::mul: {
+      const auto x = range(op.operands[0], depth);
+      const auto y = x ? range(op.operands[1], depth) : std::nullopt;
+      if (!x || !y) return std::nullopt;
+      if (op.code == Opcode::mul) return intervals_.product(*x, *y);
+      return op.code == Opcode::add ? intervals_.sum(*x, *y) : intervals_.difference(*x, *y);
+    }
+    default:
+      return std::nullopt;
+  }
+}
+
+std::optional<Range> Ranges::of_extension(const Op& op, unsigned depth) {
+  const unsigned width = width_of(op.operands[0]);
+  const bool is_signed = op.code == Opcode::sext;
+  if (width <= widest_bounded_by_type) {
+    const std::int64_t count = std::int64_t{1} << width;
+    return is_signed ? intervals_.between(-count / 2, count / 2 - 1) : intervals_.between(0, count - 1);
+  }
+  // A 16-bit position is meant to wrap.
+  const auto narrow = width == 32 ? range(op.operands[0], depth) : std::nullopt;
+  if (!narrow) return std::nullopt;
+  return intervals_.as_number(*narrow, width, is_signed);
+}
+
+std::optional<Range> Ranges::of_division(const Op& op, unsigned depth) {
+  const auto outside = invariant(op.operands[1]);
+  if (!outside) return std::nullopt;
+  const Range divisor = intervals_.point(*outside);
+  const unsigned width = width_of(op.result());
+  const bool is_signed = op.code == Opcode::sdiv || op.code == Opcode::srem;
+  std::optional<Range> x = range(op.operands[0], depth);
+  if (x) x = intervals_.as_number(*x, is_signed ? width - 1 : width, false);
+  if (op.code == Opcode::urem) return intervals_.remainder(x, divisor);
+  if (!x) return std::nullopt;
+  if (op.code == Opcode::srem) return intervals_.provided(intervals_.remainder(x, divisor), x->holds);
+  return intervals_.quotient(*x, divisor);
+}
+
+std::optional<Range> Ranges::of_bits(const Op& op, unsigned depth) {
+  Intervals& in = intervals_;
+  const auto outside = invariant(op.operands[1]);
+  if (!outside) return std::nullopt;
+  const auto known = in.known(*outside);
+  const unsigned width = width_of(op.result());
+  std::optional<Range> x = range(op.operands[0], depth);
+  if (op.code == Opcode::bit_and) {
+    Range masked = in.as_number(in.point(*outside), width, false);
+    if (x && known && masked.bits < 62 && std::has_single_bit(static_cast<std::uint64_t>(*known) + 1))
+      return in.remainder(in.as_number(*x, width, false), in.between(*known + 1, *known + 1));
+    masked.low = in.number(0);
     return masked;
   }
-  const bool resizes = op.code >= Opcode::trunc && op.code <= Opcode::sext;
-  const bool combines = op.code >= Opcode::add && op.code <= Opcode::mul;
-  if (!resizes && !combines && !(op.code == Opcode::shl && known)) return std::nullopt;
-  const auto x = range(op.operands[0], depth);
-  if (!x) return std::nullopt;
-  if (resizes) return op.code == Opcode::sext ? narrowed(*x, bit_width(type) - 1) : *x;
-  if (op.code == Opcode::shl) return product(*x, exactly(std::uint64_t{1} << (*known % bit_width(type))));
-  if (op.code == Opcode::add && known && sign_extend(*known, type) < 0)
-    return difference(*x, exactly(truncate(0 - *known, type)));
-  const auto y = range(op.operands[1], depth);
-  if (!y) return std::nullopt;
-  if (op.code == Opcode::sub) return difference(*x, *y);
-  return op.code == Opcode::add ? sum(*x, *y) : product(*x, *y);
+  const unsigned count = known ? static_cast<std::uint64_t>(*known) % width : 0;
+  if (count == 0 || count > 61) return std::nullopt;
+  const Range power = in.between(std::int64_t{1} << count, std::int64_t{1} << count);
+  const Range any = in.between(0, static_cast<std::int64_t>(~std::uint64_t{0} >> (64 - width) >> count));
+  if (!x)
+    return op.code == Opcode::lshr && any.bits <= widest_bounded_by_type ? std::optional(any) : std::nullopt;
+  if (op.code == Opcode::shl) return in.product(*x, power);
+  const Range shifted =
+      in.quotient(in.as_number(*x, op.code == Opcode::ashr ? width - 1 : width, false), power);
+  // The top bits of a hash are bounded although the hash wraps.
+  return op.code == Opcode::lshr ? in.choice(shifted.holds, shifted, any) : shifted;
 }
 
-/// What every way round the loop adds to the parameter, if each passes `branch`.
-std::optional<Value> LoopRanges::step_of(const Op& loop, const Op& branch, std::size_t parameter) const {
-  std::set<Value> steps;
-  bool is_past_branch = false;
-  const Value counter = loop.parameters[parameter];
-  for_each_op(loop.regions[0], [&](const Op& op) {
-    is_past_branch |= &op == &branch;
-    if (op.code != Opcode::repeat || op.label != loop.label) return;
-    const Op& next = *definitions_[op.operands[parameter]];
-    const bool adds =
-        next.code == Opcode::add && (next.operands[0] == counter || next.operands[1] == counter);
-    steps.insert(adds && is_past_branch ? next.operands[next.operands[0] == counter ? 1 : 0] : none);
-  });
-  return steps.size() == 1 && *steps.begin() != none ? std::optional(*steps.begin()) : std::nullopt;
+std::optional<Value> Ranges::proof_of_comparison(Opcode code, Value left, Value right, bool value) {
+  // Two sides that both move, move together, which intervals cannot follow.
+  if (!invariant(left) && !invariant(right)) return std::nullopt;
+  const auto first = range(left);
+  const auto second = range(right);
+  if (!first || !second) return std::nullopt;
+  Intervals& in = intervals_;
+  const bool is_signed = code != Opcode::ult && code != Opcode::ule;
+  const Range x = in.as_number(*first, width_of(left), is_signed);
+  const Range y = in.as_number(*second, width_of(left), is_signed);
+  if (code == Opcode::eq || code == Opcode::ne) {
+    if (value == (code == Opcode::eq)) return std::nullopt;
+    return in.either(in.below(x, y, false), in.below(y, x, false));
+  }
+  const bool or_equal = code == Opcode::sle || code == Opcode::ule;
+  return value ? in.below(x, y, or_equal) : in.below(y, x, !or_equal);
 }
 
-void LoopRanges::learn(const Op& loop, const Op& branch) {
-  const Op& taken = branch.regions[0].front();
-  const Op& negation = *definitions_[branch.operands[0]];
-  if (taken.code != Opcode::exit || taken.label == branch.label || negation.code != Opcode::bit_xor ||
-      constant_of(*definitions_[negation.operands[1]]) != 1) {
-    return;
+std::optional<Value> Ranges::proof_that(Value condition, bool value) {
+  const Op& op = *definitions_[condition];
+  std::optional<Value> proof;
+  if (const auto outside = invariant(condition)) {
+    proof = value ? *outside : intervals_.negation(*outside);
+  } else if (op.code >= Opcode::eq && op.code <= Opcode::ule) {
+    proof = proof_of_comparison(op.code, op.operands[0], op.operands[1], value);
   }
-  const Op& test = *definitions_[negation.operands[0]];
-  if (test.code < Opcode::slt || test.code > Opcode::ule) return;
-  const Value counter = test.operands[0];
-  const auto place =
-      static_cast<std::size_t>(std::ranges::find(loop.parameters, counter) - loop.parameters.begin());
-  const auto step = place < loop.parameters.size() ? step_of(loop, branch, place) : std::nullopt;
-  const unsigned width = bit_width(builder_.type_of(counter));
-  if (!step || !invariant(*step) || width < 32) return;
-  const auto first = range(loop.operands[place]);
-  const auto limit = range(test.operands[1]);
-  if (!first || !limit) return;
+  return proof && intervals_.known(*proof) != 0 ? proof : std::nullopt;
+}
 
-  // With these three so small, the counter neither wraps nor turns negative.
-  Builder& b = builder_;
-  const Range start = narrowed(*first, width - 2);
-  const Range end = narrowed(*limit, width - 2);
-  const Range stride = narrowed(*range(*step), width - 2);
-  const bool excludes_limit = test.code == Opcode::slt || test.code == Opcode::ult;
-  const Value past = b.binary(Opcode::add, end.high, b.i64(excludes_limit ? 0 : 1));
-  Value last = b.binary(Opcode::sub, past, b.i64(1));
-  if (const auto size = constant_of(*definitions_[*step]); size > 1 && start.low == start.high) {
-    last = b.binary(Opcode::sub, last,
-                    b.binary(Opcode::urem, b.binary(Opcode::sub, last, start.low), b.i64(*size)));
-  }
-  const Value holds =
-      both(both(start.holds, end.holds), both(stride.holds, b.binary(Opcode::ult, start.low, past)));
-  ranges_[counter] = {start.low, last, holds, end.bits};
+std::optional<Value> Ranges::proof_of(const Op& check) {
+  if (check.code == Opcode::check) return proof_that(check.operands[0], true);
+  if (!invariant(check.operands[1])) return std::nullopt;
+  const auto proof = proof_of_comparison(Opcode::ult, check.operands[0], check.operands[1], true);
+  return proof && intervals_.known(*proof) != 0 ? proof : std::nullopt;
 }
 
 }  // namespace kw::passes

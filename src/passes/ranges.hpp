@@ -1,49 +1,55 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
-#include <set>
 #include <vector>
 
-#include "ir/builder.hpp"
+#include "passes/intervals.hpp"
 
 namespace kw::passes {
 
-/// If `holds`, a value read as unsigned lies from `low` to `high`, which are i64 and below 2^bits.
-struct Range {
-  ir::Value low;
-  ir::Value high;
-  ir::Value holds;
-  unsigned bits;
-};
-
-/// Emits, ahead of a loop, code that bounds the values inside it. The code has no effects and cannot trap.
-class LoopRanges {
+/// Emits, ahead of a piece of a kernel, code that bounds the values inside it.
+class Ranges {
  public:
-  LoopRanges(ir::Builder& builder, const ir::Op& loop, const std::vector<const ir::Op*>& definitions);
+  /// `exists` tells which values can be used ahead of the piece as they are.
+  Ranges(ir::Builder& builder, const std::vector<const ir::Op*>& definitions,
+         std::function<bool(ir::Value)> exists);
 
-  /// The same value, computed ahead of the loop.
+  [[nodiscard]] Intervals& intervals() { return intervals_; }
+
+  /// Says that a value is not the same throughout the piece, and what it may be.
+  void bound(ir::Value value, const Range& range);
+  /// From now on, takes a condition to have this value.
+  void assume(ir::Value condition, bool value);
+
+  /// The same value, computed ahead.
   std::optional<ir::Value> invariant(ir::Value value);
   std::optional<Range> range(ir::Value value, unsigned depth = 0);
 
-  /// If `branch` leaves `loop` when a counter reaches its limit, bounds that counter. So ask only about
-  /// values at places that come after the branches shown here.
-  void learn(const ir::Op& loop, const ir::Op& branch);
+  /// A test that shows a condition to have this value throughout; none if it never could.
+  std::optional<ir::Value> proof_that(ir::Value condition, bool value);
+  std::optional<ir::Value> proof_of(const ir::Op& check);
+
+  /// If `branch` leaves `loop` when a counter reaches its limit, bounds the loop's counters and returns
+  /// whether anything can get past. So ask only about places that come after the branches shown here.
+  std::optional<ir::Value> learn(const ir::Op& loop, const ir::Op& branch);
 
  private:
-  Range point(ir::Value outside);
-  Range narrowed(Range range, unsigned bits);
-  ir::Value both(ir::Value first, ir::Value second);
+  std::optional<ir::Value> recompute(const ir::Op& op);
   std::optional<Range> of_operation(const ir::Op& op, unsigned depth);
-  Range sum(Range x, Range y);
-  Range difference(const Range& x, const Range& y);
-  Range product(Range x, Range y);
-  [[nodiscard]] std::optional<ir::Value> step_of(const ir::Op& loop, const ir::Op& branch,
-                                                 std::size_t parameter) const;
+  std::optional<Range> of_extension(const ir::Op& op, unsigned depth);
+  std::optional<Range> of_division(const ir::Op& op, unsigned depth);
+  std::optional<Range> of_bits(const ir::Op& op, unsigned depth);
+  std::optional<ir::Value> proof_of_comparison(ir::Opcode code, ir::Value left, ir::Value right, bool value);
+  std::optional<Range> step_of(const ir::Op& loop, const ir::Op& branch, std::size_t parameter);
+  void bound_followers(const ir::Op& loop, const ir::Op& branch, const Range& steps_taken);
+  [[nodiscard]] unsigned width_of(ir::Value value) const { return ir::bit_width(intervals_.type_of(value)); }
 
-  ir::Builder& builder_;
+  Intervals intervals_;
+  const ir::Function& kernel_;
   const std::vector<const ir::Op*>& definitions_;
-  std::set<ir::Value> inside_;
+  std::function<bool(ir::Value)> exists_;
   std::map<ir::Value, std::optional<ir::Value>> invariants_;
   std::map<ir::Value, Range> ranges_;
 };

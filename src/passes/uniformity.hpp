@@ -48,6 +48,8 @@ enum class Premise : std::uint8_t {
   one_lane,
   /// Every value that has operands varies. This tests the analysis and the masked code.
   all_varying,
+  /// The lanes are neighbours along y.
+  across_rows,
 };
 
 Uniformity analyse_uniformity(const ir::Function& kernel, Premise premise = Premise::several_lanes);

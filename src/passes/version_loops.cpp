@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <map>
 #include <optional>
 #include <set>
 #include <utility>
 
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
+#include "passes/clone.hpp"
 #include "passes/passes.hpp"
 #include "passes/ranges.hpp"
 #include "passes/subgroups.hpp"
@@ -46,34 +46,6 @@ void hoist_loop_heads(Region& region) {
   region = std::move(result);
 }
 
-class Cloner {
- public:
-  Cloner(Builder& builder, const std::set<const Op*>& left_out) : builder_(builder), left_out_(left_out) {}
-
-  Op clone(const Op& op) {
-    Op copy = without_regions(op);
-    for (Value& operand : copy.operands) operand = values_.try_emplace(operand, operand).first->second;
-    for (std::vector<Value>* defined : {&copy.results, &copy.parameters}) {
-      for (Value& value : *defined) value = values_[value] = builder_.new_value(builder_.type_of(value));
-    }
-    if (!op.regions.empty()) labels_[op.label] = builder_.new_label();
-    if (has(op.code, has_label) && labels_.contains(op.label)) copy.label = labels_[op.label];
-    for (const Region& region : op.regions) {
-      Region& ops = copy.regions.emplace_back();
-      for (const Op& inner : region) {
-        if (!left_out_.contains(&inner)) ops.push_back(clone(inner));
-      }
-    }
-    return copy;
-  }
-
- private:
-  Builder& builder_;
-  const std::set<const Op*>& left_out_;
-  std::map<Value, Value> values_;
-  std::map<Label, Label> labels_;
-};
-
 class Versioner {
  public:
   explicit Versioner(Function& kernel) : builder_(kernel), definitions_(definitions(kernel)) {}
@@ -97,21 +69,14 @@ class Versioner {
   };
 
   // A check under a condition is left alone: its range would often be too wide, and spoil the whole proof.
-  void prove(const Op& loop, LoopRanges& ranges, Proof& proof) {
-    Builder& b = builder_;
+  static void prove(const Op& loop, Ranges& ranges, Proof& proof) {
     for (const Op& op : loop.regions[0]) {
       if (op.code == Opcode::branch) ranges.learn(loop, op);
       if (op.code == Opcode::loop) prove(op, ranges, proof);
-      if (!is_check(op.code)) continue;
-      std::optional<Value> passes = ranges.invariant(op.operands[op.code == Opcode::check ? 0 : 1]);
-      if (passes && op.code != Opcode::check) {
-        const auto index = ranges.range(op.operands[0]);
-        if (!index) continue;
-        passes = b.binary(Opcode::bit_and, index->holds, b.binary(Opcode::ult, index->high, *passes));
-      }
+      const auto passes = is_check(op.code) ? ranges.proof_of(op) : std::nullopt;
       if (!passes) continue;
       proof.checks.insert(&op);
-      proof.holds = b.binary(Opcode::bit_and, proof.holds, *passes);
+      proof.holds = ranges.intervals().both(proof.holds, *passes);
     }
   }
 
@@ -119,8 +84,13 @@ class Versioner {
     if (count_ops(loop.regions[0]) > max_versioned_ops) return false;
     // A subgroup whose items chose different copies would fall apart.
     if (has_subgroup_operations(loop.regions[0])) return false;
-    LoopRanges ranges(builder_, loop, definitions_);
-    Proof proof{.holds = builder_.boolean(true)};
+    std::set<Value> inside(loop.parameters.begin(), loop.parameters.end());
+    for_each_op(loop.regions[0], [&](const Op& op) {
+      inside.insert(op.results.begin(), op.results.end());
+      inside.insert(op.parameters.begin(), op.parameters.end());
+    });
+    Ranges ranges(builder_, definitions_, [&](Value value) { return !inside.contains(value); });
+    Proof proof{.holds = ranges.intervals().truth(true)};
     prove(loop, ranges, proof);
     if (proof.checks.empty()) return false;
 
@@ -129,7 +99,7 @@ class Versioner {
               .results = loop.results,
               .label = builder_.new_label()};
     for (const std::set<const Op*>& left_out : {proof.checks, {}}) {
-      Op copy = Cloner(builder_, left_out).clone(loop);
+      Op copy = Cloner(builder_).clone(loop, left_out);
       Op exit{.code = Opcode::exit, .operands = copy.results, .label = choice.label};
       choice.regions.push_back({std::move(copy), std::move(exit)});
     }

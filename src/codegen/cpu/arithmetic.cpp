@@ -15,7 +15,12 @@ namespace {
 // Bounds the code that each use of a guarded value repeats.
 constexpr unsigned max_recipe_size = 12;
 
-CmpInst::Predicate predicate_of(Opcode code) {
+bool is_signed_division(Opcode code) { return code == Opcode::sdiv || code == Opcode::srem; }
+bool is_remainder(Opcode code) { return code == Opcode::srem || code == Opcode::urem; }
+
+}  // namespace
+
+CmpInst::Predicate StepEmitter::predicate_of(Opcode code) {
   switch (code) {
     case Opcode::eq:
       return CmpInst::ICMP_EQ;
@@ -40,19 +45,22 @@ CmpInst::Predicate predicate_of(Opcode code) {
   }
 }
 
-bool is_signed_division(Opcode code) { return code == Opcode::sdiv || code == Opcode::srem; }
-bool is_remainder(Opcode code) { return code == Opcode::srem || code == Opcode::urem; }
-
-}  // namespace
-
 void StepEmitter::emit_computation(const ir::Op& op) {
   const passes::Shape result = shape(op.result());
   if (op.operands.empty()) {
     values_[op.result()].base = leaf(op);
   } else if (result.is_affine()) {
     emit_affine(op);
+  } else if (Value* shortcut = ir::is_comparison(op.code) ? compare_ramp(op) : convert_ramp(op)) {
+    values_[op.result()].vector = shortcut;
   } else {
-    values_[op.result()].vector = compute_vector(op);
+    Lanes lazy{.recipe = &op, .recipe_size = 1};
+    for (const ir::Value operand : op.operands) lazy.recipe_size += values_[operand].recipe_size;
+    const bool may_be_index = plan_.kernel.types[op.result()] == ir::Type::i64 &&
+                              (op.code == Opcode::add || op.code == Opcode::mul || op.code == Opcode::sext ||
+                               op.code == Opcode::zext);
+    values_[op.result()] =
+        may_be_index && lazy.recipe_size <= max_recipe_size ? lazy : Lanes{.vector = compute_vector(op)};
   }
 }
 

@@ -5,7 +5,6 @@
 #include <llvm/IR/Module.h>
 
 #include "codegen/cpu/step_emitter.hpp"
-#include "codegen/cpu/width.hpp"
 #include "ir/traits.hpp"
 #include "passes/polling.hpp"
 
@@ -50,13 +49,14 @@ Step emit_step(llvm::Module& module, const Plan& plan, bool is_full) {
   llvm::LLVMContext& context = module.getContext();
   // Each input first gets a placeholder of its type.
   const auto of_type = [&](ir::Type type) { return llvm::PoisonValue::get(llvm_type(context, type)); };
-  Step step;
+  Step step{.frame_bytes = plan.frame_bytes};
   StepInputs& in = step.inputs;
   in.launch = in.scratch = in.fault = in.frame = in.dynamic_shared = of_type(ir::Type::ptr);
   in.resume_point = of_type(ir::Type::i32);
   for (const ir::Parameter& parameter : plan.kernel.parameters)
     in.parameters.push_back(of_type(passed_type(parameter)));
   in.lengths.resize(in.parameters.size());
+  in.is_diverted.assign(in.parameters.size(), of_type(ir::Type::boolean));
 
   std::vector<llvm::Type*> types;
   for (Value** input : in.all())
@@ -66,7 +66,7 @@ Step emit_step(llvm::Module& module, const Plan& plan, bool is_full) {
                                          "step." + plan.kernel.name, module);
   // Inside the driver's loops, all that a large step hoists would be live at once, and registers take
   // quadratic time to allocate.
-  step.function->addFnAttr(is_large(plan.kernel) ? llvm::Attribute::NoInline : llvm::Attribute::AlwaysInline);
+  step.function->addFnAttr(plan.is_large ? llvm::Attribute::NoInline : llvm::Attribute::AlwaysInline);
   unsigned position = 0;
   for (Value** input : in.all()) *input = step.function->getArg(position++);
   StepEmitter(plan, step).emit(is_full);
@@ -99,10 +99,10 @@ void StepEmitter::emit(bool is_full) {
   emit_region(plan_.kernel.body);
   b_.SetInsertPoint(end.block);
   b_.CreateRet(b_.getInt32(step_finished));
-  if (fault_exit_ != nullptr) emit_fault_exit();
 }
 
 void StepEmitter::emit_region(const ir::Region& region) {
+  if (plan_.stretches && !is_in_stretch_) return emit_group_region(region);
   for (const ir::Op& op : region) emit_op(op);
 }
 
@@ -214,6 +214,7 @@ void StepEmitter::emit_branch(const ir::Op& op) {
 
 void StepEmitter::emit_loop(const ir::Op& op) {
   const OpenJoin latch = open_join(plan_.uniformity.repeats[op.label], op.parameters);
+  open_.back().is_repeat = true;
   write_slots(op.parameters, op.operands, false);
   BasicBlock* before = b_.GetInsertBlock();
   BasicBlock* header = b_.new_block("loop");
@@ -235,6 +236,22 @@ void StepEmitter::emit_loop(const ir::Op& op) {
     running->addIncoming(mask_, b_.GetInsertBlock());
   }
   b_.CreateBr(header);
+}
+
+void StepEmitter::with_all_lanes_or(const std::function<void()>& unmasked,
+                                    const std::function<void()>& masked) {
+  Value* const mask = mask_;
+  const VectorBuilder::Emit all = [&] {
+    mask_ = b_.every_lane();
+    unmasked();
+    mask_ = mask;
+    return nullptr;
+  };
+  b_.choose(b_.all(mask), Odds::even, all, [&] {
+    const passes::Explanation::Muted secondary(plan_.explanation);
+    masked();
+    return nullptr;
+  });
 }
 
 }  // namespace kw::codegen::cpu

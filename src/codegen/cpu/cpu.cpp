@@ -1,7 +1,5 @@
 #include "codegen/cpu/cpu.hpp"
 
-#include <algorithm>
-
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Module.h>
 
@@ -9,8 +7,6 @@
 #include "codegen/cpu/masks.hpp"
 #include "codegen/cpu/step.hpp"
 #include "image/cpu_abi.hpp"
-#include "passes/short_floats.hpp"
-#include "passes/subgroups.hpp"
 
 namespace kw::codegen::cpu {
 namespace {
@@ -24,10 +20,18 @@ constexpr const char* optimisations =
     "globaldce,constmerge";
 
 struct KernelCode {
-  Plan plan;
-  Step full;
-  Step masked;
+  Plans plans;
+  Steps steps;
 };
+
+Steps emit_steps(llvm::Module& module, const Plans& plans) {
+  Steps steps;
+  if (plans.fast) steps.fast = emit_step(module, *plans.fast, true);
+  const passes::Explanation::Muted secondary(plans.general.explanation, plans.fast.has_value());
+  if (plans.proof) steps.proof = emit_step(module, *plans.proof, true);
+  steps.general = emit_step(module, plans.general, plans.general.lanes == 1);
+  return steps;
+}
 
 void emit_library_table(llvm::Module& module, std::vector<KernelCode>& kernels) {
   const auto word = [&](std::uint64_t value) {
@@ -39,11 +43,12 @@ void emit_library_table(llvm::Module& module, std::vector<KernelCode>& kernels) 
     return new llvm::GlobalVariable(module, record->getType(), true, linkage, record, name);
   };
   std::vector<llvm::Constant*> entries;
-  for (auto& [plan, full, masked] : kernels) {
-    plan.frame_bytes =
-        std::max(suspend_at_barriers(full, plan.frame_bytes), suspend_at_barriers(masked, plan.frame_bytes));
-    entries.insert(entries.end(), {emit_driver(module, plan, full.function, masked.function),
-                                   word(plan.lanes), word(plan.fixed_scratch_bytes), word(plan.frame_bytes)});
+  for (auto& [plans, steps] : kernels) {
+    suspend_at_barriers(steps.general);
+    suspend_at_barriers(steps.fast);
+    entries.insert(entries.end(), {emit_driver(module, plans, steps), word(plans.general.lanes),
+                                   word(plans.fast ? plans.fast->rows : 1),
+                                   word(plans.general.fixed_scratch_bytes), word(steps.frame_bytes())});
   }
   define({word(image::cpu::abi_version), word(kernels.size()),
           define(entries, llvm::GlobalValue::PrivateLinkage, "kernels")},
@@ -59,18 +64,12 @@ std::string compile(const ir::Module& source, const Target& target, const Option
 
   LineTable lines(module, options.has_line_table ? source.files : std::vector<ir::SourceFile>{});
   std::vector<passes::Explanation> explanations(source.functions.size());
-  std::vector<ir::Function> functions = source.functions;
   std::vector<KernelCode> kernels;
   kernels.reserve(source.functions.size());
-  for (ir::Function& kernel : functions) {
-    passes::flatten_groups_for_subgroups(kernel);
-    passes::expand_short_floats(kernel, target.converts_halves);
-    passes::Explanation& explanation = explanations[kernels.size()];
-    KernelCode& code =
-        kernels.emplace_back(KernelCode{make_plan(kernel, target, options, explanation, lines)});
-    if (code.plan.has_unmasked_body) code.full = emit_step(module, code.plan, true);
-    const passes::Explanation::Muted secondary(explanation, code.plan.has_unmasked_body);
-    if (code.plan.lanes > 1) code.masked = emit_step(module, code.plan, false);
+  for (const ir::Function& kernel : source.functions) {
+    KernelCode& code = kernels.emplace_back(
+        KernelCode{make_plans(kernel, target, options, explanations[kernels.size()], lines)});
+    code.steps = emit_steps(module, code.plans);
   }
   // Neither changes the blocks, and afterwards only what is really needed is live at a barrier.
   backend.run_passes("function(mem2reg,bdce)");

@@ -12,7 +12,7 @@ namespace kw::codegen::cpu {
 
 struct Options {
   /// Items in one vector, a power of two up to 32. With 0, each kernel gets the width that suits it, and a
-  /// large one gets no unmasked body.
+  /// large one gets no fast body.
   unsigned lanes = 0;
   bool all_varying = false;
   bool has_line_table = true;

@@ -3,6 +3,8 @@
 
 #include <llvm/IR/Module.h>
 
+#include "codegen/cpu/buffers.hpp"
+#include "codegen/cpu/spans.hpp"
 #include "codegen/cpu/step.hpp"
 #include "codegen/cpu/subgroups.hpp"
 #include "codegen/cpu/vector_builder.hpp"
@@ -19,11 +21,12 @@ using Odds = VectorBuilder::Odds;
 
 class DriverEmitter {
  public:
-  DriverEmitter(llvm::Function& run, const Plan& plan, llvm::Function* full_step, llvm::Function* masked_step)
-      : plan_(plan),
-        b_(run, plan.lanes),
-        full_step_(full_step),
-        masked_step_(masked_step),
+  DriverEmitter(llvm::Function& run, const Plans& plans, const Steps& steps)
+      : plans_(plans),
+        plan_(plans.general),
+        steps_(steps),
+        rows_(plans.fast ? plans.fast->rows : 1),
+        b_(run, plan_.lanes),
         faulted_(b_.new_block("faulted")) {}
 
   void emit() {
@@ -33,12 +36,27 @@ class DriverEmitter {
     in_.frame = in_.scratch = run.getArg(3);
     in_.fault = run.getArg(4);
     in_.resume_point = b_.getInt32(0);
+    in_.live_lanes = b_.getInt64(plan_.lanes);
     read_launch();
-    b_.count(run.getArg(1), run.getArg(2), 1, [&](Value* group) { emit_group(group); });
-    b_.CreateRet(b_.getInt64(0));
+    BufferEmitter buffers(b_, plan_, in_);
+    may_go_fast_ =
+        plans_.fast && plans_.fast->bundles.rely_on_tame_buffers ? buffers.are_tame() : b_.getTrue();
+    Value* group_items = b_.CreateMul(in_.group_size[0], b_.CreateMul(in_.group_size[1], in_.group_size[2]));
+    buffers.divert(b_.CreateMul(b_.CreateSub(run.getArg(2), run.getArg(1)), group_items));
+    llvm::AllocaInst* status = b_.new_slot(b_.getInt64Ty());
+    BasicBlock* end = b_.new_block("end");
+    emit_groups(run.getArg(1), run.getArg(2));
+    b_.CreateStore(b_.getInt64(0), status);
+    b_.CreateBr(end);
+
     b_.SetInsertPoint(faulted_);
     if (plan_.needs.observes_subgroups) locate_flat_fault(b_, in_);
-    b_.CreateRet(b_.getInt64(1));
+    b_.CreateStore(b_.getInt64(1), status);
+    b_.CreateBr(end);
+
+    b_.SetInsertPoint(end);
+    buffers.settle();
+    b_.CreateRet(b_.read(status));
   }
 
  private:
@@ -68,20 +86,40 @@ class DriverEmitter {
     Value* per_row = b_.CreateUDiv(b_.CreateAdd(in_.group_size[0], b_.getInt64(plan_.lanes - 1)),
                                    b_.getInt64(plan_.lanes));
     Value* vectors = b_.CreateMul(per_row, b_.CreateMul(in_.group_size[1], in_.group_size[2]));
+    in_.frame_bytes = b_.getInt64(steps_.frame_bytes());
     first_frame_ = b_.at(in_.scratch, plan_.fixed_scratch_bytes);
-    in_.dynamic_shared = b_.at(first_frame_, b_.CreateMul(vectors, b_.getInt64(plan_.frame_bytes)));
+    in_.dynamic_shared = b_.at(first_frame_, b_.CreateMul(vectors, in_.frame_bytes));
     in_.dynamic_shared_bytes = word(in_.launch, offsetof(Launch, dynamic_shared_bytes));
   }
 
-  void emit_group(Value* group) {
+  /// Counts the group's id up, since dividing for each would be a good part of a small group's time.
+  void emit_groups(Value* first, Value* last) {
+    std::array<llvm::AllocaInst*, 3> ids{};
+    Value* rest = first;
     for (std::size_t axis = 0; axis < 3; ++axis) {
-      in_.group_id[axis] = axis < 2 ? b_.CreateURem(group, in_.group_count[axis]) : group;
-      if (axis < 2) group = b_.CreateUDiv(group, in_.group_count[axis]);
-      origin_[axis] = b_.CreateMul(in_.group_id[axis], in_.group_size[axis]);
-      extent_[axis] = b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, in_.group_size[axis],
-                                               b_.CreateSub(in_.global_size[axis], origin_[axis]));
+      ids.at(axis) = b_.new_slot(b_.getInt64Ty());
+      b_.CreateStore(axis < 2 ? b_.CreateURem(rest, in_.group_count[axis]) : rest, ids.at(axis));
+      if (axis < 2) rest = b_.CreateUDiv(rest, in_.group_count[axis]);
     }
-    if (plan_.needs.observes_subgroups) lay_group_flat(b_, in_, origin_, extent_);
+    b_.count(first, last, 1, [&](Value*) {
+      Value* carry = b_.getTrue();
+      for (std::size_t axis = 0; axis < 3; ++axis) {
+        in_.group_id[axis] = b_.read(ids.at(axis));
+        Value* next = b_.CreateAdd(in_.group_id[axis], b_.CreateZExt(carry, b_.getInt64Ty()));
+        carry = b_.CreateICmpEQ(next, in_.group_count[axis]);
+        b_.CreateStore(b_.CreateSelect(carry, b_.getInt64(0), next), ids.at(axis));
+      }
+      emit_group();
+    });
+  }
+
+  void emit_group() {
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      origin_[axis] = b_.CreateMul(in_.group_id[axis], in_.group_size[axis]);
+      in_.extent[axis] = b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, in_.group_size[axis],
+                                                  b_.CreateSub(in_.global_size[axis], origin_[axis]));
+    }
+    if (plan_.needs.observes_subgroups) lay_group_flat(b_, in_, origin_, in_.extent);
     // No group sees what another group, or another launch, left behind.
     if (plan_.shared_bytes != 0)
       b_.CreateMemSet(in_.scratch, b_.getInt8(0), plan_.shared_bytes, llvm::Align(line_bytes));
@@ -89,16 +127,75 @@ class DriverEmitter {
                            ir::Space::dynamic_shared)) {
       b_.CreateMemSet(in_.dynamic_shared, b_.getInt8(0), in_.dynamic_shared_bytes, llvm::Align(line_bytes));
     }
-    if (plan_.needs.has_barriers) {
-      emit_rounds();
-    } else {
-      for_each_vector([&](llvm::Function* step) { call(step); });
+    if (plan_.needs.has_barriers) return emit_group_with_barriers();
+    Value* is_proven = plan_.needs.observes_groups ? proves_group() : may_go_fast_;
+    for_each_row(rows_, [&] { emit_rows(is_proven); });
+  }
+
+  /// Whether the fast body may run the box with these extents that starts at the present item.
+  Value* proves(const StepInputs::Triple& extents) {
+    if (steps_.proof.function == nullptr) return b_.getTrue();
+    StepInputs in = in_;
+    in.fault = b_.new_slot(llvm::ArrayType::get(b_.getInt8Ty(), sizeof(image::cpu::Fault)));
+    in.parameters.insert(in.parameters.end(), extents.begin(), extents.end());
+    in.lengths.resize(in.parameters.size(), b_.getInt64(0));
+    in.is_diverted.resize(in.parameters.size(), b_.getFalse());
+    return b_.CreateICmpNE(b_.CreateCall(steps_.proof.function, arguments_of(in)), b_.getInt32(step_faulted));
+  }
+
+  Value* proves_group() {
+    for (std::size_t axis = 0; axis < 3; ++axis) move_to(axis, b_.getInt64(0));
+    return b_.both(may_go_fast_, proves(in_.extent));
+  }
+
+  /// Runs `rows_` rows, or as many as are left, in spans of the fast and the general body.
+  void emit_rows(Value* is_proven) {
+    Value* y = in_.local_id[1];
+    Value* height = least(b_.CreateSub(in_.extent[1], y), b_.getInt64(rows_));
+    const auto run_general = [&](Value* first, Value* end) {
+      b_.count(y, b_.CreateAdd(y, height), 1, [&](Value* row) {
+        move_to(1, row);
+        for_each_vector(first, end, [&] { call(steps_.general); });
+      });
+    };
+    if (!plans_.fast) return run_general(b_.getInt64(0), in_.extent[0]);
+    Value* whole =
+        b_.CreateSelect(b_.both(is_proven, b_.CreateICmpEQ(height, b_.getInt64(rows_))),
+                        b_.CreateAnd(in_.extent[0], ~std::uint64_t{plan_.lanes - 1}), b_.getInt64(0));
+    const auto run_fast = [&](Value* first, Value* end) {
+      for_each_vector(first, end, [&] { call(steps_.fast); });
+    };
+    if (plan_.needs.observes_groups || !plans_.proof) {
+      run_fast(b_.getInt64(0), whole);
+      return run_general(whole, in_.extent[0]);
     }
+    const auto proves_span = [&](Value* first, Value* width) {
+      move_to(0, first);
+      return proves({width, b_.getInt64(rows_), b_.getInt64(1)});
+    };
+    emit_spans(b_, whole, in_.extent[0], {proves_span, run_fast, run_general});
+  }
+
+  void emit_group_with_barriers() {
+    const VectorBuilder::Emit general = [&] {
+      emit_rounds(steps_.general, 1);
+      return nullptr;
+    };
+    const bool has_stretches = plans_.fast && plans_.fast->stretches;
+    plan_.explanation.note(has_stretches ? Note::barriers_as_loops : Note::barriers_as_suspensions);
+    const VectorBuilder::Emit fast = [&] {
+      in_.frame = first_frame_;
+      has_stretches ? void(call(steps_.fast)) : emit_rounds(steps_.fast, rows_);
+      return nullptr;
+    };
+    if (!plans_.fast) return void(general());
+    Value* leftovers = b_.CreateOr(b_.CreateURem(in_.extent[0], b_.getInt64(plan_.lanes)),
+                                   b_.CreateURem(in_.extent[1], b_.getInt64(rows_)));
+    b_.choose(b_.CreateAnd(b_.CreateIsNull(leftovers), proves_group()), Odds::even, fast, general);
   }
 
   /// Each round takes every vector that has not finished to its next barrier.
-  void emit_rounds() {
-    plan_.explanation.note(Note::barriers_as_suspensions);
+  void emit_rounds(const Step& step, unsigned rows) {
     llvm::AllocaInst* is_first_round = b_.new_slot(b_.getInt1Ty());
     llvm::AllocaInst* has_waiting = b_.new_slot(b_.getInt1Ty());
     llvm::AllocaInst* next_frame = b_.new_slot(b_.getPtrTy());
@@ -110,9 +207,9 @@ class DriverEmitter {
     b_.SetInsertPoint(round);
     b_.CreateStore(b_.getFalse(), has_waiting);
     b_.CreateStore(first_frame_, next_frame);
-    for_each_vector([&](llvm::Function* step) {
+    const auto resume = [&] {
       in_.frame = b_.read(next_frame);
-      b_.CreateStore(b_.at(in_.frame, plan_.frame_bytes), next_frame);
+      b_.CreateStore(b_.at(in_.frame, in_.frame_bytes), next_frame);
       in_.resume_point =
           b_.CreateSelect(b_.read(is_first_round), b_.getInt32(0), b_.CreateLoad(b_.getInt32Ty(), in_.frame));
       b_.when(b_.CreateIsNotNeg(in_.resume_point), Odds::likely, [&] {
@@ -120,77 +217,86 @@ class DriverEmitter {
         b_.CreateStore(next_point, in_.frame);
         b_.CreateStore(b_.CreateOr(b_.read(has_waiting), b_.CreateIsNotNeg(next_point)), has_waiting);
       });
-    });
+    };
+    for_each_row(rows, [&] { for_each_vector(b_.getInt64(0), in_.extent[0], resume); });
     b_.CreateStore(b_.getFalse(), is_first_round);
     b_.branch(b_.read(has_waiting), round, done);
     b_.SetInsertPoint(done);
   }
 
-  void for_each_along(std::size_t axis, Value* first, Value* end, const std::function<void()>& body) {
-    b_.count(first, end, axis == 0 ? plan_.lanes : 1, [&](Value* local_id) {
-      in_.local_id[axis] = local_id;
-      in_.global_id[axis] = b_.CreateAdd(origin_[axis], local_id);
+  Value* least(Value* a, Value* b) { return b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, a, b); }
+
+  void move_to(std::size_t axis, Value* local_id) {
+    in_.local_id[axis] = local_id;
+    in_.global_id[axis] = b_.CreateAdd(origin_[axis], local_id);
+  }
+
+  void for_each_row(unsigned step, const std::function<void()>& body) {
+    b_.count(b_.getInt64(0), in_.extent[2], 1, [&](Value* z) {
+      move_to(2, z);
+      b_.count(b_.getInt64(0), in_.extent[1], step, [&](Value* y) {
+        move_to(1, y);
+        body();
+      });
+    });
+  }
+
+  void for_each_vector(Value* first, Value* end, const std::function<void()>& body) {
+    Value* const outer = in_.live_lanes;
+    b_.count(first, end, plan_.lanes, [&](Value* x) {
+      move_to(0, x);
+      in_.live_lanes = least(b_.CreateSub(end, x), b_.getInt64(plan_.lanes));
       body();
     });
+    in_.live_lanes = outer;
   }
 
-  void for_each_vector(const std::function<void(llvm::Function*)>& run) {
-    Value* zero = b_.getInt64(0);
-    Value* whole = full_step_ != nullptr ? b_.CreateAnd(extent_[0], ~std::uint64_t{plan_.lanes - 1}) : zero;
-    const auto run_row_part = [&](llvm::Function* step, Value* first, Value* end) {
-      if (step == nullptr) return;
-      for_each_along(0, first, end, [&] {
-        in_.live_lanes = b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, b_.CreateSub(end, in_.local_id[0]),
-                                                  b_.getInt64(plan_.lanes));
-        run(step);
-      });
-    };
-    for_each_along(2, zero, extent_[2], [&] {
-      for_each_along(1, zero, extent_[1], [&] {
-        run_row_part(full_step_, zero, whole);
-        run_row_part(masked_step_, whole, extent_[0]);
-      });
-    });
-  }
-
-  Value* call(llvm::Function* step) {
+  static std::vector<Value*> arguments_of(StepInputs& in) {
     std::vector<Value*> arguments;
-    for (Value** input : in_.all()) arguments.push_back(*input);
-    Value* outcome = b_.CreateCall(step, arguments);
+    for (Value** input : in.all()) arguments.push_back(*input);
+    return arguments;
+  }
+
+  Value* call(const Step& step) {
+    Value* outcome = b_.CreateCall(step.function, arguments_of(in_));
     BasicBlock* onward = b_.new_block("onward");
     b_.branch(b_.CreateICmpEQ(outcome, b_.getInt32(step_faulted)), faulted_, onward, Odds::unlikely);
     b_.SetInsertPoint(onward);
     return outcome;
   }
 
+  const Plans& plans_;
   const Plan& plan_;
+  const Steps& steps_;
+  unsigned rows_;
   VectorBuilder b_;
-  llvm::Function* full_step_;
-  llvm::Function* masked_step_;
   BasicBlock* faulted_;
   StepInputs in_;
   Value* first_frame_ = nullptr;
-  /// The global id of the group's first item, and how many items it really has.
+  Value* may_go_fast_ = nullptr;
+  /// The global id of the group's first item.
   StepInputs::Triple origin_{};
-  StepInputs::Triple extent_{};
 };
 
 }  // namespace
 
-llvm::Function* emit_driver(llvm::Module& module, const Plan& plan, llvm::Function* full_step,
-                            llvm::Function* masked_step) {
+std::uint64_t Steps::frame_bytes() const {
+  return llvm::alignTo(std::max(general.frame_bytes, fast.frame_bytes), line_bytes);
+}
+
+llvm::Function* emit_driver(llvm::Module& module, const Plans& plans, const Steps& steps) {
   llvm::Type* word = llvm_type(module.getContext(), ir::Type::i64);
   llvm::Type* pointer = llvm_type(module.getContext(), ir::Type::ptr);
   auto* signature = llvm::FunctionType::get(word, {pointer, word, word, pointer, pointer}, false);
   // The prefix keeps a kernel called `sin` apart from the C library's.
   llvm::Function* run = llvm::Function::Create(signature, llvm::GlobalValue::InternalLinkage,
-                                               "kernel." + plan.kernel.name, module);
+                                               "kernel." + plans.general.kernel.name, module);
   for (llvm::Argument& argument : run->args()) {
     if (argument.getType() == pointer) argument.addAttr(llvm::Attribute::NoAlias);
   }
   run->addFnAttr(llvm::Attribute::NoUnwind);
   run->setUWTableKind(llvm::UWTableKind::Async);
-  DriverEmitter(*run, plan, full_step, masked_step).emit();
+  DriverEmitter(*run, plans, steps).emit();
   return run;
 }
 

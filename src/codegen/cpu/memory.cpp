@@ -14,67 +14,10 @@ using llvm::Value;
 
 namespace {
 
-// A cast pointer may be misaligned, and unaligned instructions cost nothing more.
-const llvm::Align any_alignment(1);
 // Up to this many elements apart, one wide load and a shuffle beat a load for each lane.
 constexpr std::int64_t max_shuffled_stride = 4;
 
 }  // namespace
-
-void StepEmitter::locate_objects() {
-  sink_ = b_.new_slot(b_.getInt64Ty());
-  b_.CreateStore(b_.getInt64(0), sink_);
-  llvm::Module& module = *b_.function().getParent();
-  for (const ir::Object& object : plan_.kernel.objects) {
-    const Storage& storage = plan_.storage[objects_.size()];
-    if (storage.home == Storage::Home::stack) {
-      llvm::AllocaInst* slot = b_.new_slot(llvm::ArrayType::get(b_.getInt8Ty(), object.size * b_.lanes()));
-      slot->setAlignment(llvm::Align(plan_.target.register_bytes));
-      objects_.push_back(slot);
-    } else if (storage.home != Storage::Home::elsewhere) {
-      objects_.push_back(
-          b_.at(storage.home == Storage::Home::frame ? in_.frame : in_.scratch, storage.offset));
-    } else if (object.space == ir::Space::constant) {
-      llvm::GlobalVariable* table = b_.CreateGlobalString(object.bytes, "table", 0, &module, false);
-      table->setAlignment(llvm::Align(object.alignment));
-      objects_.push_back(table);
-    } else {
-      objects_.push_back(object.space == ir::Space::dynamic_shared ? in_.dynamic_shared
-                                                                   : in_.parameters[object.parameter]);
-    }
-  }
-}
-
-Value* StepEmitter::object_length(ir::ObjectId id) {
-  const ir::Object& object = plan_.kernel.objects[id];
-  if (object.size != 0) return b_.getInt64(object.size / object.element_size);
-  return object.space == ir::Space::dynamic_shared ? in_.dynamic_shared_bytes : in_.lengths[object.parameter];
-}
-
-Value* StepEmitter::addresses(const ir::Op& op) {
-  const ir::Object& object = plan_.kernel.objects[op.object];
-  Value* offsets = vector(op.operands[0]);
-  if (plan_.storage[op.object].is_interleaved) {
-    const unsigned size = ir::byte_size(ir::accessed_type(plan_.kernel, op));
-    offsets = b_.CreateAdd(b_.CreateMul(offsets, b_.splat(b_.getInt64(b_.lanes()))),
-                           b_.ramp(b_.getInt64Ty(), size));
-  } else if (object.space == ir::Space::local) {
-    offsets = b_.CreateAdd(offsets, b_.ramp(b_.getInt64Ty(), static_cast<std::int64_t>(object.size)));
-  }
-  return b_.at(objects_[op.object], offsets);
-}
-
-Value* StepEmitter::safe_addresses(const ir::Op& op) {
-  if (plan_.target.has_mask_registers || VectorBuilder::is_known_true(mask_)) return addresses(op);
-  return b_.CreateSelect(mask_, addresses(op), b_.splat(sink_));
-}
-
-Value* StepEmitter::lies_within(const ir::Op& op, Value* offset, std::uint64_t bytes) {
-  Value* size =
-      b_.CreateMul(object_length(op.object), b_.getInt64(plan_.kernel.objects[op.object].element_size));
-  return b_.CreateICmpULT(offset,
-                          b_.CreateBinaryIntrinsic(llvm::Intrinsic::usub_sat, size, b_.getInt64(bytes - 1)));
-}
 
 bool StepEmitter::has_masked_access(unsigned size) const {
   return plan_.target.narrowest_masked_access != 0 && size >= plan_.target.narrowest_masked_access;
@@ -150,6 +93,10 @@ void StepEmitter::emit_load(const ir::Op& op) {
     result.base = load_scalar(op, b_.at(objects_[op.object], base(offset)));
     return;
   }
+  if (const Bundle* bundle = plan_.bundle_of(op)) {
+    if (bundle->leader == &op) load_bundle(*bundle);
+    return;
+  }
   const bool is_local = plan_.kernel.objects[op.object].space == ir::Space::local;
   llvm::Type* type = b_.vector_of(type_of(op.result()));
   Value* zeros = llvm::Constant::getNullValue(type);
@@ -162,6 +109,12 @@ void StepEmitter::emit_load(const ir::Op& op) {
     result.vector = b_.CreateAlignedLoad(type, interleaved_address(op), any_alignment);
   } else if (!is_local && shape(offset).is_affine()) {
     result.vector = load_affine(op);
+  } else if (!is_local && !plan_.target.has_mask_registers) {
+    plan_.note(op, Note::gather);
+    result.vector = llvm::PoisonValue::get(type);
+    const VectorBuilder::ByLane address = lane_addresses(op);
+    for (unsigned lane = 0; lane < b_.lanes(); ++lane)
+      result.vector = b_.CreateInsertElement(result.vector, load_scalar(op, address(lane)), lane);
   } else {
     plan_.note(op, Note::gather);
     result.vector = b_.CreateMaskedGather(type, safe_addresses(op), any_alignment,
@@ -182,6 +135,34 @@ Value* StepEmitter::store_by_lane(const ir::Op& op) {
       });
 }
 
+void StepEmitter::store_contiguous(const ir::Op& op, Value* values, Value* address) {
+  const VectorBuilder::Emit cached = [&] {
+    b_.CreateAlignedStore(values, address, any_alignment);
+    return nullptr;
+  };
+  constexpr std::uint64_t narrowest_stream = 16;
+  const std::uint64_t bytes = values->getType()->getPrimitiveSizeInBits() / 8;
+  const bool is_in_loop = std::ranges::any_of(open_, &OpenJoin::is_repeat);
+  // Only whole lines gain, and a loop may come back to the same one.
+  if (!plan_.storage[op.object].may_stream || !VectorBuilder::is_known_true(mask_) || is_in_loop ||
+      bytes < narrowest_stream) {
+    cached();
+    return;
+  }
+  plan_.note(op, Note::streamed);
+  const std::uint64_t alignment = std::min<std::uint64_t>(bytes, plan_.target.register_bytes);
+  Value* is_aligned =
+      b_.CreateIsNull(b_.CreateAnd(b_.CreatePtrToInt(address, b_.getInt64Ty()), alignment - 1));
+  const VectorBuilder::Emit streamed = [&] {
+    b_.CreateAlignedStore(values, address, llvm::Align(alignment))
+        ->setMetadata(llvm::LLVMContext::MD_nontemporal,
+                      llvm::MDNode::get(b_.getContext(), llvm::ConstantAsMetadata::get(b_.getInt32(1))));
+    return nullptr;
+  };
+  b_.choose(b_.CreateAnd(in_.is_diverted[plan_.kernel.objects[op.object].parameter], is_aligned), Odds::even,
+            streamed, cached);
+}
+
 void StepEmitter::store_affine(const ir::Op& op) {
   const ir::Value offset = op.operands[0];
   const std::int64_t size = ir::byte_size(plan_.kernel.types[op.operands[1]]);
@@ -195,7 +176,7 @@ void StepEmitter::store_affine(const ir::Op& op) {
   };
   const VectorBuilder::Emit whole = [&] {
     if (stride == size) {
-      b_.CreateAlignedStore(values, first, any_alignment);
+      store_contiguous(op, values, first);
     } else if (stride == -size) {
       b_.CreateAlignedStore(b_.CreateVectorReverse(values), b_.at(first, stride * (b_.lanes() - 1)),
                             any_alignment);
@@ -209,7 +190,18 @@ void StepEmitter::store_affine(const ir::Op& op) {
   plan_.note(op, std::abs(stride) == size ? Note::contiguous : Note::strided,
              std::abs(stride) == size ? "" : fmt::format("{} bytes apart, a store for each lane", stride));
   // A masked store is several times slower than a plain one, and most masks turn out to be full.
-  if (stride == size && has_masked_access(size)) {
+  const ir::Space space = plan_.kernel.objects[op.object].space;
+  if (stride == size && space != ir::Space::buffer && !plan_.target.has_mask_registers &&
+      !VectorBuilder::is_known_true(mask_)) {
+    // No other thread sees a group's memory, so inactive lanes can write back what they find.
+    const VectorBuilder::Emit blended = [&] {
+      Value* found = b_.CreateAlignedLoad(values->getType(), first, any_alignment);
+      b_.CreateAlignedStore(b_.CreateSelect(mask_, values, found), first, any_alignment);
+      return nullptr;
+    };
+    b_.choose(b_.both(guard(offset), lies_within(op, base(offset), size * b_.lanes())), Odds::likely, blended,
+              slowly);
+  } else if (stride == size && has_masked_access(size)) {
     b_.choose(
         guard(offset), Odds::likely, [&] { return b_.choose(b_.all(mask_), Odds::even, whole, masked); },
         slowly);
@@ -219,6 +211,12 @@ void StepEmitter::store_affine(const ir::Op& op) {
 }
 
 void StepEmitter::emit_store(const ir::Op& op) {
+  const Bundle* bundle = plan_.bundle_of(op);
+  if (bundle == nullptr) return store_alone(op);
+  if (bundle->leader == &op) store_bundle(*bundle);
+}
+
+void StepEmitter::store_alone(const ir::Op& op) {
   const ir::Value offset = op.operands[0];
   const bool is_local = plan_.kernel.objects[op.object].space == ir::Space::local;
   if (!is_local && shape(offset).is_uniform()) {
@@ -239,6 +237,12 @@ void StepEmitter::emit_store(const ir::Op& op) {
         address, any_alignment);
   } else if (!is_local && shape(offset).is_affine()) {
     store_affine(op);
+  } else if (!is_local && !plan_.target.has_mask_registers && VectorBuilder::is_known_true(mask_)) {
+    plan_.note(op, Note::scatter);
+    Value* values = vector(op.operands[1]);
+    const VectorBuilder::ByLane address = lane_addresses(op);
+    for (unsigned lane = 0; lane < b_.lanes(); ++lane)
+      b_.CreateAlignedStore(b_.CreateExtractElement(values, lane), address(lane), any_alignment);
   } else {
     plan_.note(op, Note::scatter);
     b_.CreateMaskedScatter(vector(op.operands[1]), safe_addresses(op), any_alignment,

@@ -1,83 +1,98 @@
 #include "codegen/cpu/plan.hpp"
 
-#include <set>
+#include <algorithm>
 #include <utility>
+
+#include <fmt/format.h>
 
 #include "codegen/cpu/width.hpp"
 #include "ir/groups.hpp"
-#include "ir/report.hpp"
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
+#include "passes/short_floats.hpp"
+#include "passes/specialise.hpp"
+#include "passes/stack_rows.hpp"
+#include "passes/subgroups.hpp"
 
 namespace kw::codegen::cpu {
 namespace {
 
 using ir::Op;
+using ir::Opcode;
+using passes::Premise;
 
-constexpr std::uint64_t max_stack_bytes = std::uint64_t{32} * 1024;
-
-std::uint64_t whole_lines(std::uint64_t bytes) { return (bytes + line_bytes - 1) / line_bytes * line_bytes; }
-
-void place_objects(Plan& plan) {
-  const std::vector<ir::Object>& objects = plan.kernel.objects;
-  std::vector<std::set<unsigned>> access_sizes(objects.size());
-  ir::for_each_op(plan.kernel.body, [&](const Op& op) {
-    if (!ir::has(op.code, ir::accesses)) return;
-    access_sizes[op.object].insert(ir::byte_size(ir::accessed_type(plan.kernel, op)));
-    if (op.access.is_unaligned) access_sizes[op.object].insert(0);
+/// In the order of ir::report_sites, while the kernel is still the one that the runtime has.
+void number_sites(ir::Function& kernel) {
+  std::uint32_t count = 0;
+  ir::for_each_op(kernel.body, [&](Op& op) {
+    if (ir::is_check(op.code) || op.code == Opcode::print) op.origin.site = count++;
   });
-  const auto take = [](std::uint64_t& used, std::uint64_t bytes) {
-    return std::exchange(used, used + whole_lines(bytes));
-  };
+}
 
-  plan.storage.resize(objects.size());
-  for (ir::ObjectId id = 0; id < objects.size(); ++id) {
-    if (objects[id].space == ir::Space::shared)
-      plan.storage[id] = {Storage::Home::scratch, take(plan.shared_bytes, objects[id].size)};
+void add_fast_plan(Plans& plans, Premise premise) {
+  const Plan& general = plans.general;
+  passes::Explanation& explanation = general.explanation;
+  const bool is_analysed = premise != Premise::all_varying;
+  const bool is_boxed = general.needs.observes_groups;
+  passes::Specialisation special = passes::specialise(general.kernel, !is_boxed);
+  unsigned rows = is_analysed && general.lanes > 1 ? choose_rows(special.body) : 1;
+  if (rows > 1 && !is_boxed) {
+    passes::Specialisation taller = passes::specialise(general.kernel, false);
+    rows = choose_rows(taller.body);
+    if (rows > 1) special = std::move(taller);
   }
-  plan.fixed_scratch_bytes = plan.shared_bytes;
-  plan.frame_bytes = plan.needs.has_barriers ? line_bytes : 0;
-  std::uint64_t stack_bytes = 0;
-  for (ir::ObjectId id = 0; id < objects.size(); ++id) {
-    if (objects[id].space != ir::Space::local) continue;
-    const std::uint64_t bytes = objects[id].size * plan.lanes;
-    Storage& storage = plan.storage[id];
-    if (plan.needs.has_barriers) {
-      storage = {Storage::Home::frame, take(plan.frame_bytes, bytes)};
-    } else if (stack_bytes + bytes <= max_stack_bytes) {
-      storage = {Storage::Home::stack, take(stack_bytes, bytes)};
-    } else {
-      storage = {Storage::Home::scratch, take(plan.fixed_scratch_bytes, bytes)};
-    }
-    storage.is_interleaved = access_sizes[id].size() == 1;
+  for (const Op& check : special.proven_checks) general.note(check, Note::check_proven);
+  for (const auto& [location, kind] : special.notes) explanation.note(location, kind);
+  if (rows > 1) {
+    explanation.note(Note::rows_stacked, fmt::format("{} rows", rows));
+    passes::stack_rows(special.body, rows);
   }
+  if (general.needs.has_barriers) enclose_last_stretch(special.body);
+
+  Plan& fast = plans.fast.emplace(general, std::move(special.body), premise);
+  fast.rows = rows;
+  if (is_analysed && general.needs.has_barriers) fast.stretches = find_stretches(fast.kernel);
+  if (is_analysed && general.lanes >= 4) fast.bundles = find_bundles(fast.kernel, fast.uniformity);
+  if (std::ranges::count(special.proof.body, Opcode::check, &Op::code) != 0)
+    plans.proof.emplace(general, std::move(special.proof), Premise::one_lane).lanes = 1;
 }
 
 }  // namespace
 
-Plan make_plan(const ir::Function& kernel, const Target& target, const Options& options,
-               passes::Explanation& explanation, LineTable& lines) {
-  const unsigned lanes = ir::requirements_of(kernel).observes_subgroups
+Plan::Plan(const Setting& setting, ir::Function body, Premise premise)
+    : Setting(setting),
+      kernel(std::move(body)),
+      uniformity(passes::analyse_uniformity(kernel, premise)),
+      definitions(ir::definitions(kernel)),
+      constructs(ir::constructs(kernel)),
+      use_counts(kernel.types.size()) {
+  ir::for_each_op(kernel.body, [&](const Op& op) {
+    for (const ir::Value operand : op.operands) ++use_counts[operand];
+  });
+}
+
+Plans make_plans(ir::Function kernel, const Target& target, const Options& options,
+                 passes::Explanation& explanation, LineTable& lines) {
+  number_sites(kernel);
+  passes::flatten_groups_for_subgroups(kernel);
+  passes::expand_short_floats(kernel, target.converts_halves);
+  const ir::Requirements needs = ir::requirements_of(kernel);
+  const unsigned lanes = needs.observes_subgroups
                              ? explanation.choose_width(ir::subgroup_lanes, "the kernel observes subgroups")
                          : options.lanes != 0 ? explanation.choose_width(options.lanes, "it was asked for")
                                               : choose_lanes(kernel, target, explanation);
-  const passes::Premise natural = lanes == 1 ? passes::Premise::one_lane : passes::Premise::several_lanes;
-  Plan plan{kernel,
-            target,
-            explanation,
-            lines,
-            passes::analyse_uniformity(kernel, options.all_varying ? passes::Premise::all_varying : natural),
-            ir::requirements_of(kernel),
-            lanes};
-  plan.has_unmasked_body = options.lanes != 0 || lanes == 1 || !is_large(kernel);
-  if (!plan.has_unmasked_body) explanation.note(Note::always_masked);
-  place_objects(plan);
-  for (const Op* site : ir::report_sites(kernel)) plan.sites.emplace(site, plan.sites.size());
-  plan.use_counts.resize(kernel.types.size());
-  ir::for_each_op(kernel.body, [&](const Op& op) {
-    for (const ir::Value operand : op.operands) ++plan.use_counts[operand];
-  });
-  return plan;
+  const Setting setting{
+      place_objects(kernel, lanes), target, explanation, lines, needs, lanes, is_large(kernel)};
+  Premise premise = lanes == 1 ? Premise::one_lane : Premise::several_lanes;
+  if (options.all_varying) premise = Premise::all_varying;
+
+  Plans plans{Plan(setting, std::move(kernel), premise)};
+  if (options.lanes != 0 || !setting.is_large) {
+    add_fast_plan(plans, premise);
+  } else {
+    explanation.note(Note::always_masked);
+  }
+  return plans;
 }
 
 }  // namespace kw::codegen::cpu

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <unordered_map>
+#include <optional>
 #include <vector>
 
+#include "codegen/cpu/bundles.hpp"
 #include "codegen/cpu/cpu.hpp"
 #include "codegen/cpu/line_table.hpp"
+#include "codegen/cpu/storage.hpp"
+#include "codegen/cpu/stretches.hpp"
 #include "ir/requirements.hpp"
 #include "passes/uniformity.hpp"
 
@@ -13,49 +16,53 @@ namespace kw::codegen::cpu {
 
 using passes::Note;
 
-/// Every part of scratch memory starts on a cache line.
-inline constexpr std::uint64_t line_bytes = 64;
-
-/// Where a shared or local object lies.
-struct Storage {
-  enum class Home : std::uint8_t {
-    elsewhere,
-    stack,
-    scratch,  ///< The fixed part.
-    frame,    ///< The vector's own part of scratch memory, which outlasts a barrier.
-  };
-
-  Home home = Home::elsewhere;
-  std::uint64_t offset = 0;
-  /// The lanes' copies of each element lie side by side, so that one index for all lanes needs no gather.
-  bool is_interleaved = false;
-};
-
-/// The decisions about one kernel that come before any code.
-struct Plan {
-  const ir::Function& kernel;
+/// What all bodies of a kernel have in common.
+struct Setting : Placement {
   const Target& target;
   passes::Explanation& explanation;
   LineTable& lines;
-  passes::Uniformity uniformity;
   ir::Requirements needs;
-  unsigned lanes = 1;
-  /// Whether whole vectors get a body of their own, without the mask that the last one needs.
-  bool has_unmasked_body = false;
-  std::vector<Storage> storage;    ///< By object.
-  std::uint64_t shared_bytes = 0;  ///< At the start of scratch memory.
-  std::uint64_t fixed_scratch_bytes = 0;
-  /// A frame starts with the vector's resume point, then its locals. What is live at barriers comes after.
-  std::uint64_t frame_bytes = 0;
-  std::unordered_map<const ir::Op*, std::uint64_t> sites;
-  std::vector<unsigned> use_counts;  ///< By value.
+  unsigned lanes;
+  /// Compiling it twice would cost more than it gains.
+  bool is_large;
+};
+
+/// The decisions about one body that come before any code.
+struct Plan : Setting {
+  Plan(const Setting& setting, ir::Function body, passes::Premise premise);
+  Plan(const Plan&) = delete;
+  Plan(Plan&&) = default;
+  Plan& operator=(const Plan&) = delete;
+  ~Plan() = default;
+
+  ir::Function kernel;
+  passes::Uniformity uniformity;
+  std::vector<const ir::Op*> definitions;  ///< By value.
+  std::vector<const ir::Op*> constructs;   ///< By label.
+  std::vector<unsigned> use_counts;        ///< By value.
+  unsigned rows = 1;                       ///< That one step runs.
+  std::optional<Stretches> stretches;      ///< If one step runs a whole group.
+  Bundles bundles;
+
+  [[nodiscard]] const Bundle* bundle_of(const ir::Op& op) const {
+    const auto found = bundles.by_member.find(&op);
+    return found != bundles.by_member.end() ? &found->second : nullptr;
+  }
 
   void note(const ir::Op& op, Note kind, std::string detail = {}) const {
     explanation.note(kernel, op, kind, std::move(detail));
   }
 };
 
-Plan make_plan(const ir::Function& kernel, const Target& target, const Options& options,
-               passes::Explanation& explanation, LineTable& lines);
+struct Plans {
+  /// For any vector: it has a mask and every check.
+  Plan general;
+  /// For whole vectors, where `proof` passes. See passes::Specialisation.
+  std::optional<Plan> fast;
+  std::optional<Plan> proof;
+};
+
+Plans make_plans(ir::Function kernel, const Target& target, const Options& options,
+                 passes::Explanation& explanation, LineTable& lines);
 
 }  // namespace kw::codegen::cpu

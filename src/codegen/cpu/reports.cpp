@@ -12,7 +12,6 @@ using image::cpu::Launch;
 using llvm::Value;
 
 void StepEmitter::fail_if_any(const ir::Op& op, Value* failing) {
-  if (fault_exit_ == nullptr) fault_exit_ = b_.new_block("fault");
   const bool is_vector = failing->getType()->isVectorTy();
   if (is_vector) failing = b_.both(mask_, failing);
   llvm::BasicBlock* failed = b_.new_block("failed");
@@ -25,16 +24,18 @@ void StepEmitter::fail_if_any(const ir::Op& op, Value* failing) {
     if (op.code == ir::Opcode::check) return b_.getInt64(0);
     return shape(value).is_uniform() ? base(value) : b_.pick(vector(value), lane);
   };
-  b_.CreateStore(b_.getInt64(plan_.sites.at(&op)), b_.at(in_.fault, offsetof(Fault, site)));
+  b_.CreateStore(b_.getInt64(op.origin.site), b_.at(in_.fault, offsetof(Fault, site)));
   b_.CreateStore(of_lane(op.operands.front()), b_.at(in_.fault, offsetof(Fault, index)));
   b_.CreateStore(of_lane(op.operands.back()), b_.at(in_.fault, offsetof(Fault, count)));
-  b_.CreateStore(b_.CreateAdd(in_.global_id[0], lane), b_.at(in_.fault, offsetof(Fault, item)));
-  b_.CreateBr(fault_exit_);
+  const StepInputs::Triple item{b_.CreateAdd(in_.global_id[0], lane),
+                                b_.CreateAdd(in_.global_id[1], b_.getInt64(op.origin.row)), in_.global_id[2]};
+  for (const auto [axis, id] : llvm::enumerate(item))
+    b_.CreateStore(id, b_.at(in_.fault, offsetof(Fault, item) + axis * sizeof(std::uint64_t)));
+  b_.CreateRet(b_.getInt32(step_faulted));
   b_.SetInsertPoint(passed);
 }
 
 void StepEmitter::give_up_if_abandoned() {
-  if (fault_exit_ == nullptr) fault_exit_ = b_.new_block("fault");
   llvm::BasicBlock* abandoned = b_.new_block("abandoned");
   llvm::BasicBlock* wanted = b_.new_block("wanted");
   Value* flag =
@@ -42,17 +43,8 @@ void StepEmitter::give_up_if_abandoned() {
   b_.branch(b_.CreateIsNotNull(flag), abandoned, wanted, Odds::unlikely);
   b_.SetInsertPoint(abandoned);
   b_.CreateStore(b_.getInt64(image::cpu::abandoned_site), b_.at(in_.fault, offsetof(Fault, site)));
-  b_.CreateBr(fault_exit_);
-  b_.SetInsertPoint(wanted);
-}
-
-void StepEmitter::emit_fault_exit() {
-  b_.SetInsertPoint(fault_exit_);
-  for (std::size_t axis = 1; axis < 3; ++axis) {
-    b_.CreateStore(in_.global_id[axis],
-                   b_.at(in_.fault, offsetof(Fault, item) + axis * sizeof(std::uint64_t)));
-  }
   b_.CreateRet(b_.getInt32(step_faulted));
+  b_.SetInsertPoint(wanted);
 }
 
 void StepEmitter::emit_check(const ir::Op& op) {
@@ -68,7 +60,18 @@ void StepEmitter::emit_check(const ir::Op& op) {
   if (!shape(limit).is_uniform() || !shape(index).is_affine() || stride > max_stride ||
       stride < -max_stride) {
     plan_.note(op, Note::check_per_lane);
-    return check_each_lane();
+    const ir::Op& made = *plan_.definitions[index];
+    const bool is_extended = made.code == ir::Opcode::sext || made.code == ir::Opcode::zext;
+    if (!is_extended || !shape(limit).is_uniform() || plan_.kernel.types[made.operands[0]] != ir::Type::i32 ||
+        !is_at_hand(made.operands[0])) {
+      return check_each_lane();
+    }
+    // Half as many registers clear any index below 2^31.
+    Value* narrow_limit =
+        b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, base(limit), b_.getInt64(std::uint64_t{1} << 31U));
+    Value* suspects =
+        b_.CreateICmpUGE(vector(made.operands[0]), b_.splat(b_.CreateTrunc(narrow_limit, b_.getInt32Ty())));
+    return b_.when(b_.any(b_.both(mask_, suspects)), Odds::unlikely, check_each_lane);
   }
   plan_.note(op, Note::check_per_vector);
   if (shape(index).is_uniform()) return fail_if_any(op, b_.CreateICmpUGE(base(index), base(limit)));
@@ -95,7 +98,7 @@ void StepEmitter::emit_print(const ir::Op& op) {
     auto* signature =
         llvm::FunctionType::get(b_.getVoidTy(), {b_.getPtrTy(), b_.getInt64Ty(), b_.getPtrTy()}, false);
     return b_.CreateCall(signature, member(offsetof(Launch, print)),
-                         {member(offsetof(Launch, print_context)), b_.getInt64(plan_.sites.at(&op)), words});
+                         {member(offsetof(Launch, print_context)), b_.getInt64(op.origin.site), words});
   });
 }
 

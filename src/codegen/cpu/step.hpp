@@ -27,7 +27,8 @@ struct StepInputs {
   llvm::Value* launch = nullptr;
   llvm::Value* scratch = nullptr;
   llvm::Value* fault = nullptr;
-  llvm::Value* frame = nullptr;
+  llvm::Value* frame = nullptr;  ///< The first one, for a step that runs a whole group.
+  llvm::Value* frame_bytes = nullptr;
   llvm::Value* dynamic_shared = nullptr;
   llvm::Value* dynamic_shared_bytes = nullptr;
   llvm::Value* resume_point = nullptr;
@@ -36,20 +37,24 @@ struct StepInputs {
   Triple group_size{};
   Triple group_count{};
   Triple group_id{};
+  Triple extent{};                       ///< How many items the group really has.
   Triple local_id{};                     ///< Of lane 0.
   Triple global_id{};                    ///< Of lane 0.
   std::vector<llvm::Value*> parameters;  ///< A scalar's value, or else an address.
   std::vector<llvm::Value*> lengths;
+  /// By parameter: whether the private copy, or the streaming, that its Storage allows is in use.
+  std::vector<llvm::Value*> is_diverted;
 
   /// Every member, in the order of the step's arguments.
   std::vector<llvm::Value**> all() {
     std::vector<llvm::Value**> members = {&launch,       &scratch,        &fault,
                                           &frame,        &dynamic_shared, &dynamic_shared_bytes,
-                                          &resume_point, &live_lanes};
-    for (Triple* triple : {&global_size, &group_size, &group_count, &group_id, &local_id, &global_id}) {
+                                          &resume_point, &live_lanes,     &frame_bytes};
+    for (Triple* triple :
+         {&global_size, &group_size, &group_count, &group_id, &extent, &local_id, &global_id}) {
       for (llvm::Value*& value : *triple) members.push_back(&value);
     }
-    for (std::vector<llvm::Value*>* list : {&parameters, &lengths}) {
+    for (std::vector<llvm::Value*>* list : {&parameters, &lengths, &is_diverted}) {
       for (llvm::Value*& value : *list) members.push_back(&value);
     }
     return members;
@@ -62,6 +67,7 @@ ir::Type passed_type(const ir::Parameter& parameter);
 struct Step {
   llvm::Function* function = nullptr;
   StepInputs inputs;
+  std::uint64_t frame_bytes = 0;
   /// The block after each barrier. Until suspend_at_barriers, the block before simply runs on into it.
   std::vector<llvm::BasicBlock*> resume_blocks;
 };
@@ -69,12 +75,20 @@ struct Step {
 /// With `is_full`, every lane is live.
 Step emit_step(llvm::Module& module, const Plan& plan, bool is_full);
 
-/// Makes the step return at each barrier and resume after it, keeping what is live in its frame from
-/// `frame_bytes` on. Its slots must have become SSA values. Returns the frame's new size.
-std::uint64_t suspend_at_barriers(const Step& step, std::uint64_t frame_bytes);
+/// Makes the step return at each barrier and resume after it, keeping what is live in its frame. Its slots
+/// must have become SSA values.
+void suspend_at_barriers(Step& step);
 
-/// The `run` of image::cpu::Kernel. Either step may be null if the other serves for every vector.
-llvm::Function* emit_driver(llvm::Module& module, const Plan& plan, llvm::Function* full_step,
-                            llvm::Function* masked_step);
+/// A kernel's functions, one for each plan. Those of missing plans are null.
+struct Steps {
+  Step general;
+  Step fast;
+  Step proof;
+
+  [[nodiscard]] std::uint64_t frame_bytes() const;
+};
+
+/// The `run` of image::cpu::Kernel.
+llvm::Function* emit_driver(llvm::Module& module, const Plans& plans, const Steps& steps);
 
 }  // namespace kw::codegen::cpu

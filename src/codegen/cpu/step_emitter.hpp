@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <map>
+#include <utility>
 #include <vector>
 
 #include "codegen/cpu/step.hpp"
@@ -27,16 +30,33 @@ class StepEmitter {
     Value* base = nullptr;   ///< Lane 0, unless the value varies.
     Value* guard = nullptr;  ///< Whether base and stride describe the lanes.
     Value* vector = nullptr;
-    /// A guarded value's vector is mostly needed on rare paths, so it is computed there, from this.
+    /// The vector of a guarded value or a 64-bit index is mostly needed on rare paths, so it is computed
+    /// there.
     const ir::Op* recipe = nullptr;
     unsigned recipe_size = 0;
   };
 
-  /// Carries a value to a join. LLVM turns the slots into phis.
+  /// Carries a value to a join, where LLVM turns the slots into phis, or to a later stretch.
   struct Slots {
-    llvm::AllocaInst* base = nullptr;
-    llvm::AllocaInst* guard = nullptr;
-    llvm::AllocaInst* vector = nullptr;
+    Value* base = nullptr;
+    Value* guard = nullptr;
+    Value* vector = nullptr;
+  };
+
+  /// Each lane's address, as an element of an array.
+  struct Indexing {
+    Value* start = nullptr;
+    llvm::Type* element = nullptr;
+    ir::Value index = ir::none;  ///< As narrow as it can be had.
+    bool is_signed = false;
+
+    Value* extended(VectorBuilder& b, Value* narrow) const;
+  };
+
+  struct Stretch {
+    std::vector<const ir::Op*> ops;
+    /// The values that a jump at its end passes on, and their receivers.
+    std::vector<std::pair<ir::Value, ir::Value>> passes;
   };
 
   struct OpenJoin {
@@ -47,6 +67,7 @@ class StepEmitter {
     llvm::BasicBlock* next_work;
     llvm::AllocaInst* arrived;
     Value* entry_mask;
+    bool is_repeat = false;
   };
 
   // values.cpp
@@ -60,6 +81,10 @@ class StepEmitter {
   /// The scalar of a uniform value, and otherwise the vector.
   Value* narrowest(ir::Value value) { return shape(value).is_uniform() ? base(value) : vector(value); }
   Value* ramp_from(Value* first, std::int64_t stride);
+  [[nodiscard]] bool is_at_hand(ir::Value value) const;
+  Slots slots_for(ir::Value value, const std::function<Value*(llvm::Type*)>& place);
+  void write_slot(const Slots& slots, ir::Value source, bool blends);
+  void read_slot(const Slots& slots, ir::Value receiver);
   void make_slots(const std::vector<ir::Value>& receivers, bool blends);
   void write_slots(const std::vector<ir::Value>& receivers, const std::vector<ir::Value>& sources,
                    bool blends);
@@ -74,10 +99,21 @@ class StepEmitter {
   void emit_jump(const ir::Op& op);
   void emit_branch(const ir::Op& op);
   void emit_loop(const ir::Op& op);
+  void with_all_lanes_or(const std::function<void()>& unmasked, const std::function<void()>& masked);
+
+  // group_step.cpp
+  [[nodiscard]] bool is_kept_in_frame(ir::Value value) const;
+  void emit_group_region(const ir::Region& region);
+  Value* busy_width(const Stretch& stretch);
+  void emit_stretch(const Stretch& stretch);
+  void emit_stretch_body(const Stretch& stretch);
+  void recall(ir::Value value, std::vector<ir::Value>& recalled);
+  Slots home_of(ir::Value value);
 
   // arithmetic.cpp
   void emit_computation(const ir::Op& op);
   Value* leaf(const ir::Op& op);
+  static llvm::CmpInst::Predicate predicate_of(ir::Opcode code);
   Value* compute_vector(const ir::Op& op);
   Value* compute(const ir::Op& op, llvm::ArrayRef<Value*> operands);
   Value* divide(const ir::Op& op, Value* dividend, Value* divisor);
@@ -86,23 +122,40 @@ class StepEmitter {
   void emit_affine(const ir::Op& op);
   Value* stays_in_row(const ir::Op& op, Value* column, Value* row_length);
 
-  // memory.cpp
+  // positions.cpp
+  Value* compare_ramp(const ir::Op& op);
+  Value* convert_ramp(const ir::Op& op);
+
+  // addresses.cpp
   void locate_objects();
   Value* object_length(ir::ObjectId id);
+  Indexing indexing_of(const ir::Op& op);
+  /// Not for a local object. An inactive lane gets the address of an active one.
+  VectorBuilder::ByLane lane_addresses(const ir::Op& op);
   Value* addresses(const ir::Op& op);
   Value* safe_addresses(const ir::Op& op);
   Value* lies_within(const ir::Op& op, Value* offset, std::uint64_t bytes);
+
+  // memory.cpp
   [[nodiscard]] bool has_masked_access(unsigned size) const;
   Value* load_scalar(const ir::Op& op, Value* address);
   Value* load_affine(const ir::Op& op);
   void emit_load(const ir::Op& op);
   Value* interleaved_address(const ir::Op& op);
   Value* store_by_lane(const ir::Op& op);
+  void store_contiguous(const ir::Op& op, Value* values, Value* address);
   void store_affine(const ir::Op& op);
+  void store_alone(const ir::Op& op);
   void emit_store(const ir::Op& op);
+
+  // bundled_memory.cpp
+  void load_bundle(const Bundle& bundle);
+  void store_whole_bundle(const Bundle& bundle);
+  void store_bundle(const Bundle& bundle);
 
   // atomics.cpp
   void emit_atomic(const ir::Op& op);
+  void update_memory(const ir::Op& op, bool is_locked);
   void emit_fence(const ir::Op& op);
 
   // subgroups.cpp
@@ -113,11 +166,10 @@ class StepEmitter {
   void fail_if_any(const ir::Op& op, Value* failing);
   void emit_print(const ir::Op& op);
   void give_up_if_abandoned();
-  void emit_fault_exit();
 
   const Plan& plan_;
   Step& step_;
-  const StepInputs& in_;
+  StepInputs in_;
   VectorBuilder b_;
   Value* mask_ = nullptr;
   std::vector<Lanes> values_;
@@ -127,8 +179,9 @@ class StepEmitter {
   /// What inactive lanes read and write in place of memory, so that gathers and scatters need no branches.
   Value* sink_ = nullptr;
 
-  /// Where every failed check ends up.
-  llvm::BasicBlock* fault_exit_ = nullptr;
+  bool is_in_stretch_ = false;
+  /// Where values wait in a frame.
+  std::map<ir::Value, std::uint64_t> homes_;
 };
 
 }  // namespace kw::codegen::cpu

@@ -78,8 +78,8 @@ void cut_at_barriers(const Step& step, std::vector<Barrier>& barriers) {
 
 }  // namespace
 
-std::uint64_t suspend_at_barriers(const Step& step, std::uint64_t frame_bytes) {
-  if (step.resume_blocks.empty()) return frame_bytes;
+void suspend_at_barriers(Step& step) {
+  if (step.resume_blocks.empty()) return;
   std::vector<Barrier> barriers;
   barriers.reserve(step.resume_blocks.size());
   for (BasicBlock* resume : step.resume_blocks) barriers.push_back({resume});
@@ -91,8 +91,8 @@ std::uint64_t suspend_at_barriers(const Step& step, std::uint64_t frame_bytes) {
   for (const auto& [value, crossed] : live_values) {
     llvm::Type* type = value->getType();
     const llvm::Align alignment = std::min(layout.getPrefTypeAlign(type), llvm::Align(line_bytes));
-    const std::uint64_t offset = llvm::alignTo(frame_bytes, alignment);
-    frame_bytes = offset + layout.getTypeAllocSize(type);
+    const std::uint64_t offset = llvm::alignTo(step.frame_bytes, alignment);
+    step.frame_bytes = offset + layout.getTypeAllocSize(type);
     const auto home = [&] { return b.CreateGEP(b.getInt8Ty(), step.inputs.frame, b.getInt64(offset)); };
     // Through a slot, LLVM repairs the SSA form by itself.
     llvm::AllocaInst* slot = llvm::DemoteRegToStack(*value);
@@ -105,7 +105,6 @@ std::uint64_t suspend_at_barriers(const Step& step, std::uint64_t frame_bytes) {
       b.CreateAlignedStore(b.CreateLoad(type, slot), home(), alignment);
     }
   }
-  return llvm::alignTo(frame_bytes, line_bytes);
 }
 
 }  // namespace kw::codegen::cpu

@@ -93,6 +93,19 @@ void VectorBuilder::when(Value* condition, Odds odds, const std::function<void()
   choose(condition, odds, run, [] { return nullptr; });
 }
 
+void VectorBuilder::repeat_while(const Emit& condition, const std::function<void()>& body) {
+  BasicBlock* test = new_block("test");
+  BasicBlock* again = new_block("again");
+  BasicBlock* done = new_block("done");
+  CreateBr(test);
+  SetInsertPoint(test);
+  branch(condition(), again, done);
+  SetInsertPoint(again);
+  body();
+  CreateBr(test);
+  SetInsertPoint(done);
+}
+
 void VectorBuilder::count(Value* first, Value* end, std::uint64_t step,
                           const std::function<void(Value*)>& body) {
   when(CreateICmpULT(first, end), Odds::even, [&] {
@@ -123,6 +136,13 @@ Value* VectorBuilder::spill(Value* vector, std::size_t position) {
 Value* VectorBuilder::pick(Value* vector, Value* lane) {
   llvm::Type* element = vector->getType()->getScalarType();
   return CreateLoad(element, CreateGEP(element, spill(vector, 0), lane));
+}
+
+VectorBuilder::ByLane VectorBuilder::unpack(Value* value, std::size_t area) {
+  if (!value->getType()->isVectorTy()) return [value](unsigned) { return value; };
+  return [this, element = value->getType()->getScalarType(), lanes = spill(value, area)](unsigned lane) {
+    return CreateLoad(element, CreateConstGEP1_64(element, lanes, lane), /*isVolatile=*/true);
+  };
 }
 
 Value* VectorBuilder::for_each_lane(Value* mask, llvm::ArrayRef<Value*> inputs, Value* results,

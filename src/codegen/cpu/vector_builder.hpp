@@ -11,11 +11,15 @@ namespace kw::codegen::cpu {
 
 llvm::Type* llvm_type(llvm::LLVMContext& context, ir::Type type);
 
+/// A cast pointer may be misaligned, and unaligned instructions cost nothing more.
+inline constexpr llvm::Align any_alignment;
+
 /// LLVM's builder, with the idioms of code that works on a vector of lanes.
 class VectorBuilder : public llvm::IRBuilder<> {
  public:
   using Value = llvm::Value;
   using Emit = std::function<Value*()>;
+  using ByLane = std::function<Value*(unsigned)>;
   enum class Odds : std::uint8_t { even, likely, unlikely };
 
   /// Starts the function's entry block.
@@ -50,12 +54,15 @@ class VectorBuilder : public llvm::IRBuilder<> {
   Value* last_lane(Value* mask);
   /// Like extractelement, for which LLVM would take new stack space at every use.
   Value* pick(Value* vector, Value* lane);
+  /// Gives lanes as scalars, until the next use of that area of the stack. Loading is faster than extracting.
+  ByLane unpack(Value* value, std::size_t area = 0);
 
   void branch(Value* condition, llvm::BasicBlock* if_true, llvm::BasicBlock* if_false,
               Odds odds = Odds::even);
   /// Emits only the first arm if the condition is known. Both arms return null, or values of one type.
   Value* choose(Value* condition, Odds odds, const Emit& if_true, const Emit& if_false);
   void when(Value* condition, Odds odds, const std::function<void()>& body);
+  void repeat_while(const Emit& condition, const std::function<void()>& body);
   /// Runs `body` for `first`, `first + step` and so on while that is below `end`.
   void count(Value* first, Value* end, std::uint64_t step, const std::function<void(Value*)>& body);
 

@@ -6,6 +6,7 @@
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
 #include "passes/polling.hpp"
+#include "passes/stack_rows.hpp"
 #include "passes/uniformity.hpp"
 
 namespace kw::codegen::cpu {
@@ -70,6 +71,13 @@ bool walks_own_stretch(const Op& loop, const ir::Function& kernel, const passes:
 }  // namespace
 
 bool is_large(const ir::Function& kernel) { return ir::count_ops(kernel.body) > large_kernel_ops; }
+
+unsigned choose_rows(const ir::Function& body) {
+  // At two registers each, these fill half of the smallest register file.
+  constexpr unsigned most_accumulators = 4;
+  const unsigned accumulators = passes::accumulators_sharing_loads(body);
+  return accumulators == 0 ? 1 : std::max(most_accumulators / accumulators, 1U);
+}
 
 unsigned choose_lanes(const ir::Function& kernel, const Target& target, passes::Explanation& explanation) {
   const passes::Uniformity uniformity = passes::analyse_uniformity(kernel);

@@ -5,6 +5,7 @@
 #include <exception>
 
 #include "providers/cpu/floating_point.hpp"
+#include "providers/cpu/host.hpp"
 
 namespace kw::providers::cpu {
 namespace {
@@ -30,7 +31,8 @@ image::cpu::Argument to_native(const Binding& binding) {
 
 }  // namespace
 
-Size3 fastest_group_size(const Size3& items, std::uint64_t lanes, unsigned threads) {
+Size3 fastest_group_size(const Size3& items, const image::cpu::Kernel& kernel, unsigned threads) {
+  const std::uint64_t lanes = kernel.lanes;
   const std::uint64_t rows = items[1] * items[2];
   // With fewer vectors than threads, part-filled vectors are better than idle cores.
   if (divide_up(items[0], lanes) * rows < threads) {
@@ -38,8 +40,9 @@ Size3 fastest_group_size(const Size3& items, std::uint64_t lanes, unsigned threa
   }
   const std::uint64_t share = std::min(product(items) / (threads * chunks_per_thread), max_free_group_items);
   const std::uint64_t wanted = std::max(share / lanes, std::uint64_t{1}) * lanes;
-  if (wanted < items[0]) return {wanted, 1, 1};
-  return {items[0], std::clamp<std::uint64_t>(share / items[0], 1, items[1]), 1};
+  const std::uint64_t height =
+      std::min(std::max<std::uint64_t>(share / items[0] / kernel.rows, 1) * kernel.rows, items[1]);
+  return {std::min(wanted, items[0]), height, 1};
 }
 
 GridJob::GridJob(const Dispatch& dispatch, const image::cpu::Kernel& kernel, Observer& observer,
@@ -53,12 +56,13 @@ GridJob::GridJob(const Dispatch& dispatch, const image::cpu::Kernel& kernel, Obs
   launch_ = {
       .items = dispatch.items,
       .group_size = dispatch.group_size[0] != 0 ? dispatch.group_size
-                                                : fastest_group_size(dispatch.items, kernel.lanes, threads),
+                                                : fastest_group_size(dispatch.items, kernel, threads),
       .dynamic_shared_bytes = dispatch.dynamic_shared_bytes,
       .arguments = arguments,
       .print = [](void* context, std::uint64_t site,
                   const std::uint64_t* words) { static_cast<Observer*>(context)->print(site, words); },
       .print_context = &observer,
+      .cache_bytes = last_cache_bytes(),
   };
   std::ranges::transform(launch_.items, launch_.group_size, launch_.group_count.begin(), divide_up);
   groups_ = product(launch_.group_count);

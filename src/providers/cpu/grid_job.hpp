@@ -17,7 +17,7 @@
 namespace kw::providers::cpu {
 
 /// The fastest group size for a kernel that cannot observe it. The groups keep the items in row-major order.
-Size3 fastest_group_size(const Size3& items, std::uint64_t lanes, unsigned threads);
+Size3 fastest_group_size(const Size3& items, const image::cpu::Kernel& kernel, unsigned threads);
 
 /// Runs the groups of one dispatch, handing them out in ascending chunks.
 class GridJob final : public Job {

@@ -116,6 +116,11 @@ const std::vector<std::string_view>& instruction_sets() {
   return sets;
 }
 
+std::uint64_t last_cache_bytes() {
+  static const long bytes = sysconf(_SC_LEVEL3_CACHE_SIZE);
+  return bytes > 0 ? static_cast<std::uint64_t>(bytes) : std::numeric_limits<std::uint64_t>::max();
+}
+
 std::string processor_name() {
   std::string name = cpuinfo_field("model name");
   name.erase(name.find_last_not_of(' ') + 1);

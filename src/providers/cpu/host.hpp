@@ -27,6 +27,9 @@ std::optional<std::uint64_t> available_memory();
 /// Best first, within KERNWAY_CPU_ISA as of the first call. Throws kw::Error if the variable is malformed.
 const std::vector<std::string_view>& instruction_sets();
 
+/// The largest value if the system does not say.
+std::uint64_t last_cache_bytes();
+
 std::string processor_name();
 std::optional<double> processor_mhz();
 std::optional<std::uint64_t> steady_clock_resolution_nanos();

@@ -1,0 +1,101 @@
+#include "codegen/cpu/buffers.hpp"
+
+#include <cstddef>
+
+#include "codegen/cpu/scalar_atomic.hpp"
+#include "image/cpu_abi.hpp"
+
+namespace kw::codegen::cpu {
+
+using llvm::Value;
+using Odds = VectorBuilder::Odds;
+
+Value* BufferEmitter::bytes_of(const ir::Object& buffer) {
+  return b_.CreateMul(in_.lengths[buffer.parameter], b_.getInt64(buffer.element_size));
+}
+
+Value* BufferEmitter::are_apart(const ir::Object& first, const ir::Object& second) {
+  const auto ends_before = [&](const ir::Object& a, const ir::Object& b) {
+    return b_.CreateICmpULE(b_.at(addresses_[a.parameter], bytes_of(a)), addresses_[b.parameter]);
+  };
+  return b_.CreateOr(ends_before(first, second), ends_before(second, first));
+}
+
+Value* BufferEmitter::are_tame() {
+  Value* tame = b_.getTrue();
+  for (const ir::Object& written : plan_.kernel.objects) {
+    if (written.space != ir::Space::buffer || !plan_.kernel.parameters[written.parameter].writes) continue;
+    for (const ir::Object& other : plan_.kernel.objects) {
+      if (other.space != ir::Space::buffer || &other == &written) continue;
+      Value* same = b_.CreateICmpEQ(addresses_[written.parameter], addresses_[other.parameter]);
+      tame = b_.both(tame, b_.CreateOr(same, are_apart(written, other)));
+    }
+  }
+  return tame;
+}
+
+Value* BufferEmitter::start_private_copy(const ir::Object& buffer, const Storage& storage, Value* items) {
+  // Clearing and merging this many elements costs about as much as one locked update.
+  constexpr std::uint64_t elements_per_update = 8;
+  constexpr std::uint64_t updates_in_a_loop = 16;
+  const PrivateCopy& copy = *storage.private_copy;
+  const std::uint64_t size = ir::byte_size(copy.type);
+  Value* cost = b_.CreateUDiv(
+      bytes_of(buffer), b_.getInt64(size * elements_per_update * (copy.is_in_loop ? updates_in_a_loop : 1)));
+  Value* pays = b_.CreateAnd(b_.CreateICmpULE(bytes_of(buffer), b_.getInt64(max_private_bytes)),
+                             b_.CreateICmpULT(cost, items));
+  for (const ir::Object& other : plan_.kernel.objects) {
+    if (other.space == ir::Space::buffer && &other != &buffer)
+      pays = b_.CreateAnd(pays, are_apart(buffer, other));
+  }
+  Value* start = b_.at(in_.scratch, storage.offset);
+  b_.when(pays, Odds::even, [&] {
+    b_.count(b_.getInt64(0), bytes_of(buffer), size, [&](Value* offset) {
+      b_.CreateStore(identity_of(copy.kind, b_.scalar_type(copy.type)), b_.at(start, offset));
+    });
+  });
+  in_.parameters[buffer.parameter] = b_.CreateSelect(pays, start, addresses_[buffer.parameter]);
+  return pays;
+}
+
+Value* BufferEmitter::outgrows_cache(const ir::Object& buffer) {
+  Value* cache = b_.CreateLoad(b_.getInt64Ty(), b_.at(in_.launch, offsetof(image::cpu::Launch, cache_bytes)));
+  Value* items = b_.CreateMul(in_.global_size[0], b_.CreateMul(in_.global_size[1], in_.global_size[2]));
+  Value* written = b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, items, in_.lengths[buffer.parameter]);
+  return b_.CreateICmpUGE(b_.CreateMul(written, b_.getInt64(buffer.element_size)), cache);
+}
+
+void BufferEmitter::divert(Value* items) {
+  in_.is_diverted.assign(in_.parameters.size(), b_.getFalse());
+  for (const auto [object, storage] : llvm::zip(plan_.kernel.objects, plan_.storage)) {
+    if (storage.private_copy) in_.is_diverted[object.parameter] = start_private_copy(object, storage, items);
+    if (storage.may_stream) in_.is_diverted[object.parameter] = outgrows_cache(object);
+  }
+}
+
+void BufferEmitter::settle() {
+  for (std::size_t id = 0; id < plan_.storage.size(); ++id) {
+    const ir::Object& buffer = plan_.kernel.objects[id];
+    const Storage& storage = plan_.storage[id];
+    if (storage.may_stream) {
+      b_.when(in_.is_diverted[buffer.parameter], Odds::even,
+              [&] { b_.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent); });
+    }
+    if (!storage.private_copy) continue;
+    const PrivateCopy copy = *storage.private_copy;
+    llvm::Type* type = b_.scalar_type(copy.type);
+    llvm::Type* bits = b_.getIntNTy(ir::bit_width(copy.type));
+    Value* end = b_.CreateSelect(in_.is_diverted[buffer.parameter], bytes_of(buffer), b_.getInt64(0));
+    b_.count(b_.getInt64(0), end, ir::byte_size(copy.type), [&](Value* offset) {
+      Value* update = b_.CreateLoad(type, b_.at(b_.at(in_.scratch, storage.offset), offset));
+      Value* is_touched = b_.CreateICmpNE(b_.CreateBitCast(update, bits),
+                                          b_.CreateBitCast(identity_of(copy.kind, type), bits));
+      b_.when(is_touched, Odds::even, [&] {
+        ScalarAtomic(b_, copy.kind, MemoryOrder::relaxed, type)
+            .locked({b_.at(addresses_[buffer.parameter], offset), update});
+      });
+    });
+  }
+}
+
+}  // namespace kw::codegen::cpu

@@ -1,0 +1,142 @@
+#include "codegen/cpu/bundles.hpp"
+
+#include <algorithm>
+#include <map>
+#include <span>
+
+#include "ir/traits.hpp"
+#include "ir/walk.hpp"
+
+namespace kw::codegen::cpu {
+namespace {
+
+using ir::Op;
+using ir::Opcode;
+
+// The widest access that every target has, and within which shuffles are cheap.
+constexpr std::uint64_t chunk_bytes = 16;
+constexpr std::size_t most_members = 4;
+
+/// An access, with its offset as a sum of multiples of values.
+struct Spot {
+  const Op* op;
+  std::size_t position;
+  std::uint64_t size;
+  std::map<ir::Value, std::uint64_t> terms;
+  std::uint64_t bytes = 0;
+};
+
+class Bundler {
+ public:
+  Bundler(const ir::Function& kernel, const passes::Uniformity& uniformity)
+      : kernel_(kernel), uniformity_(uniformity), definitions_(ir::definitions(kernel)) {}
+
+  Bundles run() {
+    visit(kernel_.body);
+    return std::move(result_);
+  }
+
+ private:
+  void add_terms(Spot& spot, ir::Value value, std::uint64_t factor, unsigned depth) const {
+    constexpr unsigned max_depth = 6;
+    const Op& op = *definitions_[value];
+    if (op.code == Opcode::constant) {
+      spot.bytes += factor * op.immediate;
+    } else if (depth < max_depth && op.code == Opcode::add) {
+      for (const ir::Value operand : op.operands) add_terms(spot, operand, factor, depth + 1);
+    } else if (depth < max_depth && op.code == Opcode::mul &&
+               definitions_[op.operands[1]]->code == Opcode::constant) {
+      add_terms(spot, op.operands[0], factor * definitions_[op.operands[1]]->immediate, depth + 1);
+    } else {
+      spot.terms[value] += factor;
+    }
+  }
+
+  void visit(const ir::Region& region) {
+    std::vector<Spot> run;
+    for (const Op& op : region) {
+      for (const ir::Region& inner : op.regions) visit(inner);
+      if (ir::has(op.code, ir::pure)) continue;
+      const bool is_plain = (op.code == Opcode::load || op.code == Opcode::store) && !op.access.is_volatile;
+      // A load for the whole group may part a stretch, so it ends a run too.
+      if (is_plain && !uniformity_.shapes[op.operands[0]].is_uniform()) {
+        run.push_back({&op, run.size(), ir::byte_size(ir::accessed_type(kernel_, op))});
+        add_terms(run.back(), op.operands[0], 1, 0);
+      } else {
+        bundle_run(run);
+        run.clear();
+      }
+    }
+  }
+
+  void bundle_run(const std::vector<Spot>& run) {
+    std::map<std::tuple<Opcode, ir::ObjectId, std::uint64_t, std::map<ir::Value, std::uint64_t>>,
+             std::map<std::int64_t, const Spot*>>
+        families;
+    for (const Spot& spot : run) {
+      const passes::Shape shape = uniformity_.shapes[spot.op->operands[0]];
+      const bool is_contiguous =
+          shape.is_affine() && static_cast<std::uint64_t>(std::abs(shape.stride)) <= spot.size;
+      if (is_contiguous || kernel_.objects[spot.op->object].space == ir::Space::local) continue;
+      families[{spot.op->code, spot.op->object, spot.size, spot.terms}].emplace(spot.bytes, &spot);
+    }
+    for (const auto& [key, family] : families) {
+      std::vector<const Spot*> row;
+      for (const auto& [bytes, spot] : family) {
+        const bool is_next = !row.empty() && row.back()->bytes + spot->size == spot->bytes &&
+                             row.size() < std::min(most_members, chunk_bytes / spot->size);
+        if (!is_next) bundle(std::exchange(row, {}), run);
+        row.push_back(spot);
+      }
+      bundle(row, run);
+    }
+  }
+
+  void bundle(const std::vector<const Spot*>& row, const std::vector<Spot>& run) {
+    if (row.size() < 2) return;
+    const auto [first, last] = std::ranges::minmax(row, {}, &Spot::position);
+    const bool loads = first->op->code == Opcode::load;
+    const passes::Shape shape = uniformity_.shapes[first->op->operands[0]];
+    const bool is_dense = shape.kind == passes::Shape::Kind::exact &&
+                          static_cast<std::uint64_t>(shape.stride) == row.size() * first->size &&
+                          (first->size < 4 || row.size() * first->size < 12);
+    if (!is_dense && first->size < 4) return;
+    bool crosses_buffers = false;
+    for (const Spot* member : row) {
+      const std::size_t begin = loads ? first->position : member->position + 1;
+      const std::size_t end = loads ? member->position : last->position;
+      for (std::size_t i = begin; i < end; ++i) {
+        if (!may_swap(*member, run[i], crosses_buffers)) return;
+      }
+    }
+    Bundle bundle{.leader = (loads ? first : last)->op, .is_dense = is_dense};
+    for (const Spot* member : row) bundle.members.push_back(member->op);
+    for (const Op* member : bundle.members) result_.by_member[member] = bundle;
+    result_.rely_on_tame_buffers |= crosses_buffers;
+  }
+
+  [[nodiscard]] bool may_swap(const Spot& a, const Spot& b, bool& crosses_buffers) const {
+    if (a.op->code == Opcode::load && b.op->code == Opcode::load) return true;
+    if (a.op->object != b.op->object) {
+      const auto is_buffer = [&](const Spot& spot) {
+        return kernel_.objects[spot.op->object].space == ir::Space::buffer;
+      };
+      if (!is_buffer(a) || !is_buffer(b)) return true;
+      crosses_buffers = true;
+    }
+    return a.terms == b.terms && a.bytes - b.bytes >= b.size && b.bytes - a.bytes >= a.size;
+  }
+
+  const ir::Function& kernel_;
+  const passes::Uniformity& uniformity_;
+  std::vector<const Op*> definitions_;
+  Bundles result_;
+};
+
+}  // namespace
+
+Bundles find_bundles(const ir::Function& kernel, const passes::Uniformity& uniformity) {
+  return Bundler(kernel, uniformity).run();
+}
+
+}  // namespace kw::codegen::cpu

@@ -1,0 +1,171 @@
+// A step that runs a whole group, as stretches.hpp describes.
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include <llvm/IR/Module.h>
+
+#include "codegen/cpu/step_emitter.hpp"
+#include "ir/traits.hpp"
+#include "ir/walk.hpp"
+
+namespace kw::codegen::cpu {
+
+using ir::Opcode;
+using llvm::Value;
+using Level = Stretches::Level;
+
+bool StepEmitter::is_kept_in_frame(ir::Value value) const {
+  return plan_.stretches && plan_.stretches->levels[value] == Level::item && !is_in_stretch_;
+}
+
+void StepEmitter::emit_group_region(const ir::Region& region) {
+  const Stretches& stretches = *plan_.stretches;
+  Stretch stretch;
+  bool is_closed = false;
+  const auto flush = [&] {
+    emit_stretch(std::exchange(stretch, {}));
+    is_closed = false;
+  };
+  // Passing values on touches nothing of another item's, so it can join the stretch before a barrier.
+  const auto pass = [&](const std::vector<ir::Value>& from, const std::vector<ir::Value>& to) {
+    for (std::size_t i = 0; i < from.size(); ++i) {
+      if (stretches.levels[to[i]] != Level::group) stretch.passes.emplace_back(from[i], to[i]);
+    }
+  };
+  for (const ir::Op& op : region) {
+    const bool is_construct = !op.regions.empty();
+    if (op.code == Opcode::barrier) {
+      is_closed = true;
+    } else if (is_construct ? stretches.is_group_construct[op.label] : ir::has(op.code, ir::jumps)) {
+      if (op.code == Opcode::loop) pass(op.operands, op.parameters);
+      if (!is_construct && !op.operands.empty())
+        pass(op.operands, ir::receivers(op, *plan_.constructs[op.label]));
+      flush();
+      emit_op(op);
+    } else if (!is_construct && stretches.runs_once(op)) {
+      if (!ir::has(op.code, ir::pure)) flush();
+      emit_op(op);
+    } else if (op.results.empty() || stretches.levels[op.result()] != Level::recomputed) {
+      if (is_closed) flush();
+      stretch.ops.push_back(&op);
+    }
+  }
+}
+
+/// The x below which an item can have anything to do, as in a round of a tree reduction.
+Value* StepEmitter::busy_width(const Stretch& stretch) {
+  const ir::Op* branch = stretch.ops.size() == 1 && stretch.passes.empty() ? stretch.ops[0] : nullptr;
+  if (branch == nullptr || branch->code != Opcode::branch || !branch->results.empty() ||
+      branch->regions[1].size() != 1)
+    return in_.extent[0];
+  const ir::Op& test = *plan_.definitions[branch->operands[0]];
+  if (test.code < Opcode::eq || test.code > Opcode::ule || test.code == Opcode::ne ||
+      plan_.stretches->levels[test.operands[1]] != Level::group) {
+    return in_.extent[0];
+  }
+  const ir::Op* position = plan_.definitions[test.operands[0]];
+  if (position->code == Opcode::trunc && plan_.kernel.types[position->result()] == ir::Type::i32)
+    position = plan_.definitions[position->operands[0]];
+  if (position->code != Opcode::local_id || position->immediate != 0) return in_.extent[0];
+
+  plan_.explanation.note(branch->location, Note::idle_vectors_skipped);
+  const auto least = [&](Value* a, Value* b) {
+    return b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, a, b);
+  };
+  // A negative limit only makes this too wide.
+  Value* limit = least(b_.CreateZExt(base(test.operands[1]), b_.getInt64Ty()), in_.extent[0]);
+  if (test.code == Opcode::slt || test.code == Opcode::ult) return limit;
+  return least(b_.CreateAdd(limit, b_.getInt64(1)), in_.extent[0]);
+}
+
+void StepEmitter::emit_stretch(const Stretch& stretch) {
+  if (stretch.ops.empty() && stretch.passes.empty()) return;
+  const StepInputs group = in_;
+  Value* zero = b_.getInt64(0);
+  Value* width = busy_width(stretch);
+  const auto along = [&](std::size_t axis, Value* end, unsigned step, const std::function<void()>& body) {
+    b_.count(zero, end, step, [&](Value* local_id) {
+      in_.local_id[axis] = local_id;
+      in_.global_id[axis] = b_.CreateAdd(group.global_id[axis], local_id);
+      body();
+    });
+  };
+  along(2, in_.extent[2], 1, [&] {
+    along(1, in_.extent[1], plan_.rows, [&] {
+      Value* row = b_.CreateAdd(b_.CreateMul(in_.local_id[2], in_.extent[1]), in_.local_id[1]);
+      along(0, width, plan_.lanes, [&] {
+        Value* item = b_.CreateAdd(b_.CreateMul(row, in_.extent[0]), in_.local_id[0]);
+        Value* vector = b_.CreateExactUDiv(item, b_.getInt64(plan_.lanes));
+        in_.frame = b_.at(group.frame, b_.CreateMul(vector, in_.frame_bytes));
+        emit_stretch_body(stretch);
+      });
+    });
+  });
+  in_ = group;
+}
+
+void StepEmitter::emit_stretch_body(const Stretch& stretch) {
+  const Stretches& stretches = *plan_.stretches;
+  is_in_stretch_ = true;
+  for (ir::ObjectId id = 0; id < objects_.size(); ++id) {
+    if (plan_.storage[id].home == Storage::Home::frame)
+      objects_[id] = b_.at(in_.frame, plan_.storage[id].offset);
+  }
+  std::map<ir::Value, unsigned> uses;
+  const auto count_uses = [&](const ir::Op& op) {
+    for (const ir::Value operand : op.operands) ++uses[operand];
+  };
+  for (const ir::Op* op : stretch.ops) {
+    count_uses(*op);
+    for (const ir::Region& inner : op->regions) ir::for_each_op(inner, count_uses);
+  }
+  for (const auto& [source, receiver] : stretch.passes) ++uses[source];
+
+  std::vector<ir::Value> recalled;
+  const auto recall_operands = [&](const ir::Op& op) {
+    for (const ir::Value operand : op.operands) recall(operand, recalled);
+  };
+  for (const ir::Op* op : stretch.ops) {
+    recall_operands(*op);
+    for (const ir::Region& inner : op->regions) ir::for_each_op(inner, recall_operands);
+    emit_op(*op);
+    recalled.insert(recalled.end(), op->results.begin(), op->results.end());
+  }
+  for (const auto& [source, receiver] : stretch.passes) recall(source, recalled);
+  for (const ir::Op* op : stretch.ops) {
+    for (const ir::Value result : op->results) {
+      if (uses[result] < plan_.use_counts[result]) write_slot(home_of(result), result, false);
+    }
+  }
+  for (const auto& [source, receiver] : stretch.passes) write_slot(home_of(receiver), source, false);
+  for (const ir::Value value : recalled) {
+    if (stretches.levels[value] != Level::group) values_[value] = {};
+  }
+  is_in_stretch_ = false;
+}
+
+/// Makes a value from outside the stretch available in it.
+void StepEmitter::recall(ir::Value value, std::vector<ir::Value>& recalled) {
+  const Level level = plan_.stretches->levels[value];
+  if (level == Level::group || is_at_hand(value)) return;
+  recalled.push_back(value);
+  if (level == Level::item) return read_slot(home_of(value), value);
+  const ir::Op& definition = *plan_.definitions[value];
+  for (const ir::Value operand : definition.operands) recall(operand, recalled);
+  emit_op(definition);
+}
+
+StepEmitter::Slots StepEmitter::home_of(ir::Value value) {
+  const auto [home, is_new] = homes_.try_emplace(value, step_.frame_bytes);
+  std::uint64_t offset = home->second;
+  const Slots slots = slots_for(value, [&](llvm::Type* type) {
+    const std::uint64_t bytes = b_.function().getParent()->getDataLayout().getTypeAllocSize(type);
+    offset = llvm::alignTo(offset, std::min(bytes, line_bytes)) + bytes;
+    return b_.at(in_.frame, offset - bytes);
+  });
+  if (is_new) step_.frame_bytes = offset;
+  return slots;
+}
+
+}  // namespace kw::codegen::cpu

@@ -1,0 +1,120 @@
+#include "codegen/cpu/storage.hpp"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "ir/traits.hpp"
+#include "ir/walk.hpp"
+
+namespace kw::codegen::cpu {
+namespace {
+
+using ir::AtomicKind;
+using ir::Op;
+using ir::Opcode;
+
+constexpr std::uint64_t max_stack_bytes = std::uint64_t{32} * 1024;
+// Bounds the scratch memory of a kernel with very many buffers.
+constexpr unsigned max_private_copies = 8;
+
+std::uint64_t take(std::uint64_t& used, std::uint64_t bytes) {
+  return std::exchange(used, used + (bytes + line_bytes - 1) / line_bytes * line_bytes);
+}
+
+struct Survey {
+  struct Uses {
+    std::vector<const Op*> ops;
+    bool is_in_loop = false;
+  };
+
+  explicit Survey(const ir::Function& kernel) : objects(kernel.objects.size()) { visit(kernel.body, false); }
+
+  void visit(const ir::Region& region, bool is_in_loop) {
+    for (const Op& op : region) {
+      used_values.insert(op.operands.begin(), op.operands.end());
+      has_barriers |= op.code == Opcode::barrier;
+      orders_memory |= op.code == Opcode::fence || op.access.is_volatile ||
+                       (op.code == Opcode::atomic && op.access.order != MemoryOrder::relaxed);
+      if (ir::has(op.code, ir::accesses) || op.code == Opcode::base) {
+        objects[op.object].ops.push_back(&op);
+        objects[op.object].is_in_loop |= is_in_loop;
+      }
+      for (const ir::Region& inner : op.regions) visit(inner, is_in_loop || op.code == Opcode::loop);
+    }
+  }
+
+  std::vector<Uses> objects;
+  std::set<ir::Value> used_values;
+  bool has_barriers = false;
+  bool orders_memory = false;
+};
+
+std::optional<PrivateCopy> private_copy_of(const ir::Function& kernel, const Survey& survey,
+                                           ir::ObjectId id) {
+  const std::vector<const Op*>& ops = survey.objects[id].ops;
+  if (ops.empty() || ops[0]->code != Opcode::atomic) return std::nullopt;
+  const PrivateCopy copy{static_cast<AtomicKind>(ops[0]->immediate), ir::accessed_type(kernel, *ops[0]),
+                         survey.objects[id].is_in_loop};
+  const auto is_alike = [&](const Op* op) {
+    return op->code == Opcode::atomic && op->immediate == ops[0]->immediate &&
+           ir::accessed_type(kernel, *op) == copy.type && op->access.order == MemoryOrder::relaxed &&
+           !survey.used_values.contains(op->result());
+  };
+  // Float atomics have no fixed order, but partial sums are an order that no device would take.
+  const bool rounds_otherwise = copy.kind == AtomicKind::fadd && kernel.math == MathMode::strict;
+  if (copy.kind < AtomicKind::add || rounds_otherwise || !std::ranges::all_of(ops, is_alike) ||
+      kernel.objects[id].alignment % ir::byte_size(copy.type) != 0) {
+    return std::nullopt;
+  }
+  return copy;
+}
+
+bool has_one_access_size(const ir::Function& kernel, const std::vector<const Op*>& ops) {
+  std::set<unsigned> sizes;
+  for (const Op* op : ops) {
+    if (op->code != Opcode::base)
+      sizes.insert(op->access.is_unaligned ? 0 : ir::byte_size(ir::accessed_type(kernel, *op)));
+  }
+  return sizes.size() == 1 && !sizes.contains(0);
+}
+
+}  // namespace
+
+Placement place_objects(const ir::Function& kernel, unsigned lanes) {
+  const std::vector<ir::Object>& objects = kernel.objects;
+  const Survey survey(kernel);
+  Placement result{.storage = std::vector<Storage>(objects.size()),
+                   .frame_bytes = survey.has_barriers ? line_bytes : 0};
+  for (ir::ObjectId id = 0; id < objects.size(); ++id) {
+    if (objects[id].space == ir::Space::shared)
+      result.storage[id] = {Storage::Home::scratch, take(result.shared_bytes, objects[id].size)};
+  }
+  result.fixed_scratch_bytes = result.shared_bytes;
+  std::uint64_t stack_bytes = 0;
+  unsigned private_copies = 0;
+  for (ir::ObjectId id = 0; id < objects.size(); ++id) {
+    Storage& storage = result.storage[id];
+    if (objects[id].space == ir::Space::buffer) {
+      storage.may_stream = !kernel.parameters[objects[id].parameter].reads && !survey.orders_memory &&
+                           std::ranges::count(survey.objects[id].ops, Opcode::store, &Op::code) != 0;
+      if (private_copies < max_private_copies) storage.private_copy = private_copy_of(kernel, survey, id);
+      if (!storage.private_copy) continue;
+      storage.offset = take(result.fixed_scratch_bytes, max_private_bytes);
+      ++private_copies;
+    }
+    if (objects[id].space != ir::Space::local) continue;
+    const std::uint64_t bytes = objects[id].size * lanes;
+    if (survey.has_barriers) {
+      storage = {Storage::Home::frame, take(result.frame_bytes, bytes)};
+    } else if (stack_bytes + bytes <= max_stack_bytes) {
+      storage = {Storage::Home::stack, take(stack_bytes, bytes)};
+    } else {
+      storage = {Storage::Home::scratch, take(result.fixed_scratch_bytes, bytes)};
+    }
+    storage.is_interleaved = has_one_access_size(kernel, survey.objects[id].ops);
+  }
+  return result;
+}
+
+}  // namespace kw::codegen::cpu

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "ir/module.hpp"
+
+namespace kw::passes {
+
+/// Recognises the comparisons of an item's position with a size, which go one way for all but the items at a
+/// border. A wrong guess costs only speed.
+class BorderTests {
+ public:
+  explicit BorderTests(const ir::Function& kernel);
+
+  /// What the comparison gives away from the borders; none if it is no border test.
+  [[nodiscard]] std::optional<bool> usual_result(const ir::Op& comparison) const;
+
+ private:
+  /// What a value is made of. An operation's result has the last of its operands' kinds.
+  enum class Kind : std::uint8_t { size, steady, position, erratic };
+
+  [[nodiscard]] Kind kind_of(const ir::Op& op) const;
+  [[nodiscard]] bool is_margin(ir::Value size) const;
+
+  const ir::Function& kernel_;
+  std::vector<const ir::Op*> definitions_;
+  std::vector<Kind> kinds_;
+  /// Sizes that are subtracted from other sizes, as a radius is.
+  std::set<ir::Value> margins_;
+};
+
+}  // namespace kw::passes
