@@ -20,11 +20,14 @@ Op Cloner::clone(const Op& op, const std::set<const Op*>& left_out) {
   }
   if (!op.regions.empty()) labels_[op.label] = builder_->new_label();
   if (has(op.code, has_label) && labels_.contains(op.label)) copy.label = labels_[op.label];
-  for (const Region& region : op.regions) {
-    Region& ops = copy.regions.emplace_back();
-    for (const Op& inner : region) {
-      if (!left_out.contains(&inner)) ops.push_back(clone(inner, left_out));
-    }
+  for (const Region& region : op.regions) copy.regions.push_back(clone(region, left_out));
+  return copy;
+}
+
+Region Cloner::clone(const Region& region, const std::set<const Op*>& left_out) {
+  Region copy;
+  for (const Op& op : region) {
+    if (!left_out.contains(&op)) copy.push_back(clone(op, left_out));
   }
   return copy;
 }

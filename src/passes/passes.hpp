@@ -2,6 +2,8 @@
 // anything.
 #pragma once
 
+#include <vector>
+
 #include "ir/module.hpp"
 
 namespace kw::passes {
@@ -48,6 +50,10 @@ void converge_barriers(ir::Function& kernel);
 /// Gives a loop a second copy without the checks that a test ahead of it shows to pass. Items choose their
 /// copy one by one, so they may wait at different barriers.
 void version_loops(ir::Function& kernel);
+
+/// Gives a jump that is taken for a uniform reason or a varying one a branch for each, which keeps the
+/// uniform one out of the mask. Returns where it did so.
+std::vector<ir::Location> split_exits(ir::Function& kernel);
 
 void drop_unused_objects(ir::Function& kernel);
 

@@ -42,7 +42,7 @@ class Ranges {
   std::optional<Range> of_division(const ir::Op& op, unsigned depth);
   std::optional<Range> of_bits(const ir::Op& op, unsigned depth);
   std::optional<ir::Value> proof_of_comparison(ir::Opcode code, ir::Value left, ir::Value right, bool value);
-  std::optional<Range> step_of(const ir::Op& loop, const ir::Op& branch, std::size_t parameter);
+  std::optional<Range> range_of_step(std::optional<ir::Value> step);
   void bound_followers(const ir::Op& loop, const ir::Op& branch, const Range& steps_taken);
   [[nodiscard]] unsigned width_of(ir::Value value) const { return ir::bit_width(intervals_.type_of(value)); }
 

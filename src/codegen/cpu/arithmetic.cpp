@@ -51,7 +51,7 @@ void StepEmitter::emit_computation(const ir::Op& op) {
     values_[op.result()].base = leaf(op);
   } else if (result.is_affine()) {
     emit_affine(op);
-  } else if (Value* shortcut = ir::is_comparison(op.code) ? compare_ramp(op) : convert_ramp(op)) {
+  } else if (Value* shortcut = shortcut_for(op)) {
     values_[op.result()].vector = shortcut;
   } else {
     Lanes lazy{.recipe = &op, .recipe_size = 1};
@@ -62,6 +62,11 @@ void StepEmitter::emit_computation(const ir::Op& op) {
     values_[op.result()] =
         may_be_index && lazy.recipe_size <= max_recipe_size ? lazy : Lanes{.vector = compute_vector(op)};
   }
+}
+
+Value* StepEmitter::shortcut_for(const ir::Op& op) {
+  if (ir::is_comparison(op.code)) return compare_ramp(op);
+  return op.code == Opcode::trunc ? half_of_product(op) : convert_ramp(op);
 }
 
 Value* StepEmitter::leaf(const ir::Op& op) {

@@ -4,8 +4,10 @@
 #include <map>
 #include <span>
 
+#include "ir/requirements.hpp"
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
+#include "passes/linear_form.hpp"
 
 namespace kw::codegen::cpu {
 namespace {
@@ -29,7 +31,10 @@ struct Spot {
 class Bundler {
  public:
   Bundler(const ir::Function& kernel, const passes::Uniformity& uniformity)
-      : kernel_(kernel), uniformity_(uniformity), definitions_(ir::definitions(kernel)) {}
+      : kernel_(kernel),
+        uniformity_(uniformity),
+        definitions_(ir::definitions(kernel)),
+        has_barriers_(ir::requirements_of(kernel).has_barriers) {}
 
   Bundles run() {
     visit(kernel_.body);
@@ -37,31 +42,17 @@ class Bundler {
   }
 
  private:
-  void add_terms(Spot& spot, ir::Value value, std::uint64_t factor, unsigned depth) const {
-    constexpr unsigned max_depth = 6;
-    const Op& op = *definitions_[value];
-    if (op.code == Opcode::constant) {
-      spot.bytes += factor * op.immediate;
-    } else if (depth < max_depth && op.code == Opcode::add) {
-      for (const ir::Value operand : op.operands) add_terms(spot, operand, factor, depth + 1);
-    } else if (depth < max_depth && op.code == Opcode::mul &&
-               definitions_[op.operands[1]]->code == Opcode::constant) {
-      add_terms(spot, op.operands[0], factor * definitions_[op.operands[1]]->immediate, depth + 1);
-    } else {
-      spot.terms[value] += factor;
-    }
-  }
-
   void visit(const ir::Region& region) {
     std::vector<Spot> run;
     for (const Op& op : region) {
       for (const ir::Region& inner : op.regions) visit(inner);
       if (ir::has(op.code, ir::pure)) continue;
       const bool is_plain = (op.code == Opcode::load || op.code == Opcode::store) && !op.access.is_volatile;
-      // A load for the whole group may part a stretch, so it ends a run too.
-      if (is_plain && !uniformity_.shapes[op.operands[0]].is_uniform()) {
-        run.push_back({&op, run.size(), ir::byte_size(ir::accessed_type(kernel_, op))});
-        add_terms(run.back(), op.operands[0], 1, 0);
+      // A load for the whole group may part a stretch between barriers.
+      if (is_plain && !(has_barriers_ && uniformity_.shapes[op.operands[0]].is_uniform())) {
+        passes::LinearForm offset = passes::linear_form(op.operands[0], definitions_);
+        run.push_back({&op, run.size(), ir::byte_size(ir::accessed_type(kernel_, op)),
+                       std::move(offset.terms), offset.constant});
       } else {
         bundle_run(run);
         run.clear();
@@ -130,6 +121,7 @@ class Bundler {
   const ir::Function& kernel_;
   const passes::Uniformity& uniformity_;
   std::vector<const Op*> definitions_;
+  bool has_barriers_;
   Bundles result_;
 };
 

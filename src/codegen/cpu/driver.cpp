@@ -153,7 +153,7 @@ class DriverEmitter {
     Value* y = in_.local_id[1];
     Value* height = least(b_.CreateSub(in_.extent[1], y), b_.getInt64(rows_));
     const auto run_general = [&](Value* first, Value* end) {
-      b_.count(y, b_.CreateAdd(y, height), 1, [&](Value* row) {
+      b_.count_from(y, b_.CreateAdd(y, height), 1, [&](Value* row) {
         move_to(1, row);
         for_each_vector(first, end, [&] { call(steps_.general); });
       });
@@ -232,9 +232,9 @@ class DriverEmitter {
   }
 
   void for_each_row(unsigned step, const std::function<void()>& body) {
-    b_.count(b_.getInt64(0), in_.extent[2], 1, [&](Value* z) {
+    b_.count_from(b_.getInt64(0), in_.extent[2], 1, [&](Value* z) {
       move_to(2, z);
-      b_.count(b_.getInt64(0), in_.extent[1], step, [&](Value* y) {
+      b_.count_from(b_.getInt64(0), in_.extent[1], step, [&](Value* y) {
         move_to(1, y);
         body();
       });

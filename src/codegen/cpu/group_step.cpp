@@ -53,7 +53,7 @@ void StepEmitter::emit_group_region(const ir::Region& region) {
   }
 }
 
-/// The x below which an item can have anything to do, as in a round of a tree reduction.
+/// An x, not 0, from which on no item has anything to do, as in a round of a tree reduction.
 Value* StepEmitter::busy_width(const Stretch& stretch) {
   const ir::Op* branch = stretch.ops.size() == 1 && stretch.passes.empty() ? stretch.ops[0] : nullptr;
   if (branch == nullptr || branch->code != Opcode::branch || !branch->results.empty() ||
@@ -75,7 +75,8 @@ Value* StepEmitter::busy_width(const Stretch& stretch) {
   };
   // A negative limit only makes this too wide.
   Value* limit = least(b_.CreateZExt(base(test.operands[1]), b_.getInt64Ty()), in_.extent[0]);
-  if (test.code == Opcode::slt || test.code == Opcode::ult) return limit;
+  if (test.code == Opcode::slt || test.code == Opcode::ult)
+    return b_.CreateBinaryIntrinsic(llvm::Intrinsic::umax, limit, b_.getInt64(1));
   return least(b_.CreateAdd(limit, b_.getInt64(1)), in_.extent[0]);
 }
 
@@ -85,7 +86,7 @@ void StepEmitter::emit_stretch(const Stretch& stretch) {
   Value* zero = b_.getInt64(0);
   Value* width = busy_width(stretch);
   const auto along = [&](std::size_t axis, Value* end, unsigned step, const std::function<void()>& body) {
-    b_.count(zero, end, step, [&](Value* local_id) {
+    b_.count_from(zero, end, step, [&](Value* local_id) {
       in_.local_id[axis] = local_id;
       in_.global_id[axis] = b_.CreateAdd(group.global_id[axis], local_id);
       body();

@@ -9,10 +9,12 @@
 #include "ir/groups.hpp"
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
+#include "passes/passes.hpp"
 #include "passes/short_floats.hpp"
 #include "passes/specialise.hpp"
 #include "passes/stack_rows.hpp"
 #include "passes/subgroups.hpp"
+#include "passes/unroll.hpp"
 
 namespace kw::codegen::cpu {
 namespace {
@@ -46,6 +48,13 @@ void add_fast_plan(Plans& plans, Premise premise) {
   if (rows > 1) {
     explanation.note(Note::rows_stacked, fmt::format("{} rows", rows));
     passes::stack_rows(special.body, rows);
+  }
+  // Stacked rows have work enough for each step, and unrolled they would be scheduled one after another.
+  if (rows == 1) passes::unroll_short_loops(special.body, explanation);
+  if (is_analysed && general.lanes >= 4) passes::unroll_row_walks(special.body, explanation);
+  if (is_analysed && general.lanes > 1) {
+    for (const ir::Location location : passes::split_exits(special.body))
+      explanation.note(location, Note::exit_split);
   }
   if (general.needs.has_barriers) enclose_last_stretch(special.body);
 

@@ -114,6 +114,7 @@ class StepEmitter {
   void emit_computation(const ir::Op& op);
   Value* leaf(const ir::Op& op);
   static llvm::CmpInst::Predicate predicate_of(ir::Opcode code);
+  Value* shortcut_for(const ir::Op& op);
   Value* compute_vector(const ir::Op& op);
   Value* compute(const ir::Op& op, llvm::ArrayRef<Value*> operands);
   Value* divide(const ir::Op& op, Value* dividend, Value* divisor);
@@ -125,6 +126,9 @@ class StepEmitter {
   // positions.cpp
   Value* compare_ramp(const ir::Op& op);
   Value* convert_ramp(const ir::Op& op);
+
+  // products.cpp
+  Value* half_of_product(const ir::Op& op);
 
   // addresses.cpp
   void locate_objects();

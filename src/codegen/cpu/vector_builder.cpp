@@ -108,20 +108,23 @@ void VectorBuilder::repeat_while(const Emit& condition, const std::function<void
 
 void VectorBuilder::count(Value* first, Value* end, std::uint64_t step,
                           const std::function<void(Value*)>& body) {
-  when(CreateICmpULT(first, end), Odds::even, [&] {
-    BasicBlock* before = GetInsertBlock();
-    BasicBlock* loop = new_block("loop");
-    BasicBlock* done = new_block("done");
-    CreateBr(loop);
-    SetInsertPoint(loop);
-    llvm::PHINode* index = CreatePHI(getInt64Ty(), 2);
-    body(index);
-    Value* next = CreateNUWAdd(index, getInt64(step));
-    index->addIncoming(first, before);
-    index->addIncoming(next, GetInsertBlock());
-    CreateCondBr(CreateICmpULT(next, end), loop, done);
-    SetInsertPoint(done);
-  });
+  when(CreateICmpULT(first, end), Odds::even, [&] { count_from(first, end, step, body); });
+}
+
+void VectorBuilder::count_from(Value* first, Value* end, std::uint64_t step,
+                               const std::function<void(Value*)>& body) {
+  BasicBlock* before = GetInsertBlock();
+  BasicBlock* loop = new_block("loop");
+  BasicBlock* done = new_block("done");
+  CreateBr(loop);
+  SetInsertPoint(loop);
+  llvm::PHINode* index = CreatePHI(getInt64Ty(), 2);
+  body(index);
+  Value* next = CreateNUWAdd(index, getInt64(step));
+  index->addIncoming(first, before);
+  index->addIncoming(next, GetInsertBlock());
+  CreateCondBr(CreateICmpULT(next, end), loop, done);
+  SetInsertPoint(done);
 }
 
 Value* VectorBuilder::spill(Value* vector, std::size_t position) {
@@ -140,8 +143,19 @@ Value* VectorBuilder::pick(Value* vector, Value* lane) {
 
 VectorBuilder::ByLane VectorBuilder::unpack(Value* value, std::size_t area) {
   if (!value->getType()->isVectorTy()) return [value](unsigned) { return value; };
-  return [this, element = value->getType()->getScalarType(), lanes = spill(value, area)](unsigned lane) {
-    return CreateLoad(element, CreateConstGEP1_64(element, lanes, lane), /*isVolatile=*/true);
+  llvm::Type* element = value->getType()->getScalarType();
+  const unsigned bits = element->getScalarSizeInBits();
+  if (bits >= 32) {
+    return [this, element, lanes = spill(value, area)](unsigned lane) {
+      return CreateLoad(element, CreateConstGEP1_64(element, lanes, lane), /*isVolatile=*/true);
+    };
+  }
+  const unsigned per_word = std::min(64 / bits, lanes_);
+  Value* words =
+      CreateBitCast(value, llvm::FixedVectorType::get(getIntNTy(bits * per_word), lanes_ / per_word));
+  return [=, this](unsigned lane) {
+    Value* word = CreateFreeze(CreateExtractElement(words, lane / per_word));
+    return CreateTrunc(CreateLShr(word, std::uint64_t{bits} * (lane % per_word)), element);
   };
 }
 

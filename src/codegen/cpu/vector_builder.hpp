@@ -54,7 +54,8 @@ class VectorBuilder : public llvm::IRBuilder<> {
   Value* last_lane(Value* mask);
   /// Like extractelement, for which LLVM would take new stack space at every use.
   Value* pick(Value* vector, Value* lane);
-  /// Gives lanes as scalars, until the next use of that area of the stack. Loading is faster than extracting.
+  /// Gives lanes as scalars, until the next use of that area of the stack. Loading them back, or
+  /// shifting narrow ones out of words, is faster than extracting each.
   ByLane unpack(Value* value, std::size_t area = 0);
 
   void branch(Value* condition, llvm::BasicBlock* if_true, llvm::BasicBlock* if_false,
@@ -65,6 +66,8 @@ class VectorBuilder : public llvm::IRBuilder<> {
   void repeat_while(const Emit& condition, const std::function<void()>& body);
   /// Runs `body` for `first`, `first + step` and so on while that is below `end`.
   void count(Value* first, Value* end, std::uint64_t step, const std::function<void(Value*)>& body);
+  /// The same, where `first` is known to be below `end`.
+  void count_from(Value* first, Value* end, std::uint64_t step, const std::function<void(Value*)>& body);
 
   /// A scalar loop over the lanes of a mask that is not empty. `body` gets that lane of each input; what it
   /// returns, if `results` is not null, replaces that lane of `results`.

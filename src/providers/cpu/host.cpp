@@ -13,6 +13,7 @@
 #include <cstdlib>
 #include <ctime>
 #include <fstream>
+#include <limits>
 #include <string_view>
 
 #include <fmt/format.h>
@@ -117,8 +118,13 @@ const std::vector<std::string_view>& instruction_sets() {
 }
 
 std::uint64_t last_cache_bytes() {
-  static const long bytes = sysconf(_SC_LEVEL3_CACHE_SIZE);
-  return bytes > 0 ? static_cast<std::uint64_t>(bytes) : std::numeric_limits<std::uint64_t>::max();
+  static const std::uint64_t bytes = [] {
+    // On AMD, sysconf adds up caches that one core cannot use.
+    std::uint64_t kibibytes = 0;
+    std::ifstream("/sys/devices/system/cpu/cpu0/cache/index3/size") >> kibibytes;
+    return kibibytes != 0 ? kibibytes * 1024 : std::numeric_limits<std::uint64_t>::max();
+  }();
+  return bytes;
 }
 
 std::string processor_name() {

@@ -1,0 +1,240 @@
+#include "passes/unroll.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+
+#include "ir/traits.hpp"
+#include "ir/walk.hpp"
+#include "passes/clone.hpp"
+#include "passes/linear_form.hpp"
+#include "passes/loops.hpp"
+#include "passes/passes.hpp"
+#include "passes/rewriter.hpp"
+#include "passes/uniformity.hpp"
+
+namespace kw::passes {
+namespace {
+
+using namespace ir;
+using Values = Builder::Values;
+
+constexpr std::size_t max_unrolled_ops = 500;
+constexpr std::size_t max_unrolled_kernel_ops = 1200;
+
+/// An innermost loop that has nothing but arithmetic ahead of its test.
+struct CountedLoop {
+  const Op* branch;
+  LoopTest test;
+};
+
+std::optional<CountedLoop> counted_loop(const Op& loop, const std::vector<const Op*>& definitions) {
+  if (loop.code != Opcode::loop) return std::nullopt;
+  const Region& body = loop.regions[0];
+  bool is_plain = true;
+  for_each_op(body, [&](const Op& op) { is_plain &= op.code != Opcode::loop && op.code != Opcode::barrier; });
+  const Op& branch = *std::ranges::find_if(body, [](const Op& op) { return !has(op.code, pure); });
+  const auto test = is_plain ? loop_test(loop, branch, definitions) : std::nullopt;
+  return test ? std::optional(CountedLoop{&branch, *test}) : std::nullopt;
+}
+
+/// Rebuilds a kernel with some of its loops replaced by a block, which the loop's exits then leave.
+class Unroller : public Rewriter {
+ public:
+  Unroller(Function& kernel, Explanation& explanation)
+      : Rewriter(kernel), explanation_(explanation), ops_(count_ops(kernel.body)) {}
+
+  [[nodiscard]] bool changed() const { return changed_; }
+
+ protected:
+  bool afford(const Op& loop, std::size_t copies, Note note) {
+    const std::size_t ops = count_ops(loop.regions[0]) * copies;
+    if (ops > max_unrolled_ops || ops_ + ops > max_unrolled_kernel_ops) return false;
+    ops_ += ops;
+    explanation_.note(loop.location, note);
+    return changed_ = true;
+  }
+
+  void replace_loop(const Op& loop, const std::function<void()>& fill) {
+    builder().emit({.code = Opcode::block,
+                    .results = loop.results,
+                    .label = loop.label,
+                    .regions = {builder().collect(fill)}});
+  }
+
+  /// One way round the loop. Returns the next parameters.
+  Values iterate(const Op& loop, const Values& parameters, Cloner cloner,
+                 const std::set<const Op*>& left_out) {
+    std::vector<Type> types;
+    for (std::size_t i = 0; i < parameters.size(); ++i) {
+      cloner.substitute(loop.parameters[i], parameters[i]);
+      types.push_back(builder().type_of(parameters[i]));
+    }
+    return builder().block(types, [&](Label next) {
+      Region body = cloner.clone(loop.regions[0], left_out);
+      for_each_op(body, [&](Op& op) {
+        if (op.code != Opcode::repeat || op.label != loop.label) return;
+        op.code = Opcode::exit;
+        op.label = next;
+      });
+      for (Op& op : body) builder().append(std::move(op));
+      return Values{};
+    });
+  }
+
+  [[nodiscard]] std::optional<std::int64_t> number(Value value) const {
+    const auto bits = constant_of(definition(value));
+    return bits ? std::optional(sign_extend(*bits, function().types[value])) : std::nullopt;
+  }
+
+ private:
+  Explanation& explanation_;
+  std::size_t ops_;
+  bool changed_ = false;
+};
+
+class ShortLoopUnroller : public Unroller {
+ public:
+  using Unroller::Unroller;
+
+ private:
+  [[nodiscard]] std::optional<std::size_t> count_steps(const Op& loop, const LoopTest& test) const {
+    constexpr std::size_t max_steps = 16;
+    // Numbers this small compare alike in any type of 32 bits or more.
+    constexpr std::int64_t largest = 1 << 24;
+    const auto is_small = [&](std::optional<std::int64_t> n) { return n && *n < largest && *n > -largest; };
+    auto counter = number(loop.operands[test.counter]);
+    const auto limit = number(test.limit);
+    const auto step = number(test.step);
+    if (!is_small(counter) || !is_small(limit) || !is_small(step) ||
+        bit_width(function().types[test.limit]) < 32)
+      return std::nullopt;
+    for (std::size_t steps = 0; steps <= max_steps; ++steps, *counter += *step) {
+      if (!test.is_signed && std::min(*counter, *limit) < 0) break;
+      if (*counter == *limit ? !test.includes_limit : (*counter > *limit) == test.rises) return steps;
+    }
+    return std::nullopt;
+  }
+
+  void visit(const Op& op) override {
+    const auto counted = counted_loop(op, definitions());
+    const auto steps = counted ? count_steps(op, counted->test) : std::nullopt;
+    if (!steps || !afford(op, *steps, Note::loop_unrolled)) return keep(op);
+    replace_loop(op, [&] {
+      Values parameters = op.operands;
+      for (std::size_t step = 0; step < *steps; ++step)
+        parameters = iterate(op, parameters, Cloner(builder()), {counted->branch});
+      // The last copy ends at the test, once that has been folded.
+      iterate(op, parameters, Cloner(builder()), {});
+      builder().emit({.code = Opcode::unreachable});
+    });
+  }
+};
+
+class RowWalkUnroller : public Unroller {
+ public:
+  RowWalkUnroller(Function& kernel, Explanation& explanation)
+      : Unroller(kernel, explanation), uniformity_(analyse_uniformity(kernel)) {}
+
+ private:
+  static constexpr std::uint64_t steps_at_a_time = 4;
+
+  [[nodiscard]] bool is_extended(Value value, Value counter) const {
+    const Op& op = definition(value);
+    return (op.code == Opcode::sext || op.code == Opcode::zext) && op.operands[0] == counter;
+  }
+
+  [[nodiscard]] bool walks_row(const Op& access, Value counter) const {
+    if (access.code != Opcode::load && access.code != Opcode::store) return false;
+    const std::uint64_t size = byte_size(accessed_type(function(), access));
+    const Shape shape = uniformity_.shapes[access.operands[0]];
+    if (size < 4 || function().objects[access.object].space == Space::local ||
+        (shape.is_affine() && shape.stride >= -std::int64_t(size) && shape.stride <= std::int64_t(size))) {
+      return false;
+    }
+    return std::ranges::any_of(linear_form(access.operands[0], definitions()).terms, [&](const auto& term) {
+      return term.second == size && (term.first == counter || is_extended(term.first, counter));
+    });
+  }
+
+  [[nodiscard]] bool pays(const Op& loop, const LoopTest& test) const {
+    const Value counter = loop.parameters[test.counter];
+    const auto defines_limit = [&](const Op& op) { return &op == &definition(test.limit); };
+    return test.rises && number(test.step) == 1 && bit_width(function().types[counter]) >= 32 &&
+           !uniformity_.exits[loop.label].is_split && !uniformity_.repeats[loop.label].is_split &&
+           !defines_limit(loop) && std::ranges::none_of(loop.regions[0], defines_limit) &&
+           std::ranges::any_of(loop.regions[0], [&](const Op& op) { return walks_row(op, counter); });
+  }
+
+  Values take_steps(const Op& loop, const CountedLoop& counted, Values parameters) {
+    Builder& b = builder();
+    const Value counter = loop.parameters[counted.test.counter];
+    const Value first = parameters[counted.test.counter];
+    for (std::uint64_t step = 0; step < steps_at_a_time; ++step) {
+      Cloner cloner(b);
+      std::set<const Op*> left_out{counted.branch};
+      for (const Op& op : loop.regions[0]) {
+        if (op.results.empty() || !is_extended(op.result(), counter)) continue;
+        cloner.substitute(op.result(),
+                          b.binary(Opcode::add, b.convert(Opcode::sext, first, Type::i64), b.i64(step)));
+        left_out.insert(&op);
+      }
+      parameters = iterate(loop, parameters, cloner, left_out);
+    }
+    return parameters;
+  }
+
+  void visit(const Op& op) override {
+    const auto counted = counted_loop(op, definitions());
+    if (!counted || !pays(op, counted->test) || !afford(op, steps_at_a_time, Note::row_walk_unrolled))
+      return keep(op);
+    Builder& b = builder();
+    const LoopTest& test = counted->test;
+    const Type type = b.type_of(test.limit);
+    replace_loop(op, [&] {
+      std::vector<Type> types;
+      for (const Value value : op.operands) types.push_back(b.type_of(value));
+      const Values rest = b.block(types, [&](Label done) {
+        b.loop(op.operands, [&](Label, const Values& parameters) {
+          const Value first = parameters[test.counter];
+          const Value last = b.binary(Opcode::add, first, b.constant(type, steps_at_a_time - 1));
+          // So small a counter extends alike, whatever its sign.
+          const Value is_small =
+              b.binary(Opcode::ult, first,
+                       b.constant(type, (std::uint64_t{1} << (bit_width(type) - 1)) - steps_at_a_time));
+          const Value fits =
+              b.binary(Opcode::bit_and, is_small, b.binary(test.comparison(), last, test.limit));
+          b.when(b.logical_not(fits), [&] { b.exit(done, parameters); });
+          return take_steps(op, *counted, parameters);
+        });
+        b.emit({.code = Opcode::unreachable});
+        return Values{};
+      });
+      b.loop(rest, [&](Label, const Values& parameters) { return iterate(op, parameters, Cloner(b), {}); });
+      b.emit({.code = Opcode::unreachable});
+    });
+  }
+
+  Uniformity uniformity_;
+};
+
+template <class Pass>
+bool unroll_with(Function& kernel, Explanation& explanation) {
+  Pass pass(kernel, explanation);
+  pass.run();
+  if (pass.changed()) simplify(kernel);
+  return pass.changed();
+}
+
+}  // namespace
+
+void unroll_short_loops(Function& kernel, Explanation& explanation) {
+  while (unroll_with<ShortLoopUnroller>(kernel, explanation)) {
+  }
+}
+
+void unroll_row_walks(Function& kernel, Explanation& explanation) {
+  unroll_with<RowWalkUnroller>(kernel, explanation);
+}
+
+}  // namespace kw::passes
