@@ -14,7 +14,7 @@ set_tests_properties(random random.neon PROPERTIES LABELS random SKIP_RETURN_COD
 
 cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
 add_custom_target(random-long
-  COMMAND ${run_random} --first 1000 --count 3000 --ways 1 --jobs ${cores}
+  COMMAND ${run_random} --first 1000 --count 3000 --ways 1 --cover --jobs ${cores}
   DEPENDS kernway_random_compare Kernway::compiler
   COMMENT "Comparing 3,000 random kernels with g++"
   USES_TERMINAL)

@@ -16,29 +16,32 @@ class DeviceTarget : public Target {
       : device_(device != nullptr ? device : "cpu"),
         kernels_(kw::Module::from_image(std::move(image)).kernels()) {}
 
-  std::optional<std::string> run(std::size_t kernel, const kw::LaunchShape& shape,
-                                 std::span<const Operand> operands) override {
+  std::optional<Fault> run(std::size_t kernel, const kw::LaunchShape& shape,
+                           std::span<const Operand> operands) override {
     buffers_.resize(operands.size());
     std::vector<kw::Argument> arguments;
     for (std::size_t i = 0; i < operands.size(); ++i) {
-      const auto& [bytes, element_size, is_output] = operands[i];
+      const auto& [bytes, element_size, changes] = operands[i];
       if (element_size == 0) {
         arguments.push_back(kw::Argument::from_bytes(bytes));
         continue;
       }
-      // Inputs never change, and all kernels have the same parameters.
-      const bool is_new = buffers_[i].size_bytes() == 0;
-      if (is_new) buffers_[i] = kw::UntypedBuffer(bytes.size() / element_size, element_size);
-      if (is_new || is_output) buffers_[i].write(bytes);
+      // All kernels have the same parameters, so a buffer that never changes is sent once.
+      if (i > 0 && operands[i - 1].bytes.data() == bytes.data()) {
+        buffers_[i] = buffers_[i - 1];
+      } else if (changes || buffers_[i].size_bytes() == 0) {
+        buffers_[i] = kw::UntypedBuffer(bytes.size() / element_size, element_size);
+        buffers_[i].write(bytes);
+      }
       arguments.emplace_back(buffers_[i]);
     }
     try {
       device_.launch(kernels_.at(kernel), shape, arguments).wait();
     } catch (const kw::KernelError& error) {
-      return error.what();
+      return Fault{error.what(), error.item(), error.location().line};
     }
     for (std::size_t i = 0; i < operands.size(); ++i) {
-      if (operands[i].is_output) buffers_[i].read(operands[i].bytes);
+      if (operands[i].changes) buffers_[i].read(operands[i].bytes);
     }
     return std::nullopt;
   }

@@ -204,6 +204,10 @@ class Expressions:
         symbol = self.random.choice(COMPARISONS)
         if draw < 0.35:
             return value(f"({self.real(depth - 1)} {symbol} {self.real(depth - 1)})", BOOL)
+        if draw < 0.42 and self.scope.axes and not self.uniform:
+            position, size = self.random.choice(self.scope.axes)
+            shifted = arithmetic("+", position, literal(self.random.randint(-2, 2)))
+            return value(f"({shifted} {symbol} {self.random.choice((0, 1, 'edge', size, size))})", BOOL)
         if draw < 0.5:
             # Splits a launch into runs, so that whole vectors agree.
             return value(f"({self.affine()} {symbol} {self.random.randrange(70)})", BOOL)

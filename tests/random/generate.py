@@ -1,6 +1,6 @@
 """Prints random kernels that are free of undefined behaviour and races. A seed fixes one kernel.
 
-A few read out of range on purpose, where the oracle can tell that a check must fail.
+Some go out of range on purpose, where the oracle can tell that a check must fail.
 """
 
 from __future__ import annotations
@@ -10,12 +10,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
+from context import KEEP, Context, indent
+from cooperation import Cooperation
 from model import (
     BUFFER_LENGTH,
     FLOAT,
     I8,
     I16,
-    I32,
     I64,
     MAX_GROUP_ITEMS,
     U8,
@@ -32,19 +33,35 @@ from model import (
     value,
     variable,
 )
-from statements import KEEP, Context, Statements, indent
+from setting import Setting, draw_setting
+from statements import Statements
 
 
 @dataclass(frozen=True)
 class Kernel:
     seed: int
-    dimensions: int
-    max_items: int
+    setting: Setting
     lines: tuple[str, ...]
 
     @property
-    def name(self) -> str:
-        return f"random_kernels::seed_{self.seed}::kernel"
+    def namespace(self) -> str:
+        return f"random_kernels::seed_{self.seed}"
+
+    @property
+    def entry(self) -> str:
+        """Its row of the table that compare.cpp reads."""
+        setting, space = self.setting, self.namespace
+        fields = [
+            self.seed,
+            setting.dimensions,
+            setting.max_items,
+            f"{{{setting.tile[0]}, {setting.tile[1]}}}",
+            *(int(flag) for flag in (setting.sees_groups, setting.whole_groups, setting.works_in_place)),
+            *(f"sizeof({space}::{name})" for name in ("Pixel", "Cell", "Bin")),
+            f"random_kernels::fill_bins<{space}::Bin>",
+            f"[](auto operands) {{ random_kernels::call({space}::kernel, operands); }}",
+        ]
+        return f"{{{', '.join(map(str, fields))}}}"
 
 
 def owned(random: Random, buffer: str, kind: Type, max_items: int) -> Place:
@@ -74,32 +91,40 @@ def common_scope() -> Scope:
     return scope
 
 
-def kernel_scope(random: Random, scope: Scope, dimensions: int, max_items: int) -> list[str]:
-    """Adds the parameters and the item's position to the scope, and returns the lines that declare it."""
-    kind = random.choice((U64, U64, I32, U32, I64))
-    if dimensions == 1:
-        position = "id = kw::global_id(), lid = kw::local_id(), total = kw::global_size()"
-    else:
-        position = (
-            "id = kw::global_id(1) * kw::global_size(0) + kw::global_id(0), "
-            "lid = kw::local_id(1) * kw::group_size(0) + kw::local_id(0), "
-            "total = kw::global_size(0) * kw::global_size(1)"
-        )
-    scope.positions += [value("id", kind, 0, max_items - 1), value("lid", kind, 0, MAX_GROUP_ITEMS - 1)]
-    scope.positions += [value(f"kw::global_id({axis})", U64, 0, max_items - 1) for axis in range(dimensions)]
+def declare_position(random: Random, scope: Scope, setting: Setting) -> list[str]:
+    """Adds the item's position and the inputs to the scope, and returns the lines that declare them."""
+    kind, last = setting.position, setting.max_items - 1
+    sizes = random.choice((("kw::global_size(0)", "kw::global_size(1)"), ("columns", "rows")))
+    names = [f"{'xyz'[axis]} = kw::global_id({axis})" for axis in range(setting.dimensions)]
+    names += [f"w = {sizes[0]}", f"h = {sizes[1]}", "d = kw::global_size(2)", "total = w * h * d"]
+    names.append(f"id = {setting.index('xyz')}")
+    axes = zip("xyz"[: setting.dimensions], "whd", strict=False)
+    scope.axes += [(value(at, kind, 0, last), value(size, kind, 1, last + 1)) for at, size in axes]
+    scope.positions += [value("id", kind, 0, last), value("kw::global_id()", U64, 0, last)]
+    scope.positions += [position for position, _ in scope.axes]
+    if setting.sees_groups:
+        row = "(kw::local_id(2) * kw::group_size(1) + kw::local_id(1)) * kw::group_size(0) + "
+        names.append(f"lid = {row * (setting.dimensions > 1)}kw::local_id()")
+        scope.positions.append(value("lid", kind, 0, MAX_GROUP_ITEMS - 1))
+        scope.places.append(constant("kw::group_id()", value("", U64, 0, last), uniform=True))
     scope.inputs.update(bytes=I8, halves=U16, words=U32, longs=I64, reals=FLOAT)
     scope.places += [
-        constant("total", value("total", kind, 1, max_items), uniform=True),
-        constant("kw::group_id()", value("", U64, 0, max_items), uniform=True),
+        constant("total", value("total", kind, 1, last + 1), uniform=True),
         variable("small", I8, uniform=True),
         variable("word", U32, uniform=True),
         variable("real", FLOAT, uniform=True),
+        *(constant(position.text, position) for position in scope.positions),
+    ]
+    return [f"const {kind.name} {', '.join(names)};", "u32 trace = 0;"]
+
+
+def add_own_outputs(random: Random, scope: Scope, max_items: int) -> None:
+    scope.places += [
         owned(random, "out_bytes", U8, max_items),
         owned(random, "out_halves", I16, max_items),
         owned(random, "out_words", U32, max_items),
         owned(random, "out_reals", FLOAT, max_items),
         Place(U32, lambda index: f"out_rows[id * {WINDOW} + {index(WINDOW)}]"),
-        *(constant(position.text, position) for position in scope.positions),
     ]
     scope.records += [
         RecordPlace(lambda _: "given", writable=False, uniform=True),
@@ -112,12 +137,18 @@ def kernel_scope(random: Random, scope: Scope, dimensions: int, max_items: int) 
         Window(lambda _: f"(out_rows.data() + (total + id) * {WINDOW})", writable=True),
         Window(lambda _: f"(&counters[1024 + id * {WINDOW}])", writable=True),
     ]
-    return [f"const {kind.name} {position};", "u32 trace = 0;"]
 
 
-def declare_tile(random: Random, scope: Scope) -> list[str]:
+def declare_tile(random: Random, scope: Scope, setting: Setting) -> list[str]:
     scope.places.append(variable("tile[lid]", U32))
     static = f"KW_SHARED u32 tile[{MAX_GROUP_ITEMS}];"
+    if setting.whole_groups and setting.tile[0] * setting.tile[1] == MAX_GROUP_ITEMS:
+        return [
+            static,
+            "KW_SHARED u32 tally[4];",
+            "tile[lid] = lid; if (lid < 4) tally[lid] = 1;",
+            "kw::barrier();",
+        ]
     return [
         random.choice((static, static, "const std::span<u32> tile = kw::dynamic_shared<u32>();")),
         "KW_SHARED u32 tally[4];",
@@ -143,8 +174,9 @@ def divergent_barriers(statements: Statements, context: Context) -> list[str]:
 
 def generate(seed: int) -> Kernel:
     random = Random(seed)
-    statements, scope, lines = Statements(random), common_scope(), []
-    for _ in range(random.choice((0, 1, 1, 2))):
+    setting = draw_setting(random, seed)
+    statements, scope, lines = Cooperation(random, setting), common_scope(), setting.declarations()
+    for _ in range(0 if setting.is_plain else random.choice((0, 1, 1, 2))):
         statements.budget = 4
         helper, parameters, body = statements.function(
             statements.name("f"), Context(scope), has_effects=random.random() < 0.6
@@ -152,30 +184,39 @@ def generate(seed: int) -> Kernel:
         lines += [f"inline {helper.result.name} {helper.name}({parameters}) {{", *body, "}"]
         scope.helpers.append(helper)
 
-    dimensions, max_items = random.choice((1, 1, 2)), random.choice((256, 700))
-    has_tile = random.random() < 0.3
-    prologue = kernel_scope(random, scope, dimensions, max_items)
-    if has_tile:
-        prologue += declare_tile(random, scope)
-    context = Context(scope, uniform=True, has_buffers=True, has_tile=has_tile)
-    context = replace(context, barriers_diverge=random.random() < 0.3, overreaches=random.random() < 0.15)
-    statements.budget = random.choice((6, 12, 20, 30))
-    body = [line + KEEP for line in prologue] + (statements.pointer(context) if random.random() < 0.3 else [])
-    body += statements.block(context, random.randint(3, 8))
-    if has_tile and random.random() < 0.5:
-        body += divergent_barriers(statements, context)
+    prologue = declare_position(random, scope, setting)
+    if not setting.is_plain:
+        add_own_outputs(random, scope, setting.max_items)
+    if setting.has_tile:
+        prologue += declare_tile(random, scope, setting)
+    context = Context(scope, uniform=True, has_buffers=True, has_tile=setting.has_tile)
+    context = replace(
+        context,
+        barriers_diverge=setting.theme is None and random.random() < 0.3,
+        overreaches=random.random() < 0.15,
+    )
+    body = [line + KEEP for line in prologue]
+    if setting.theme is None:
+        statements.budget = random.choice((6, 12, 20, 30))
+        body += statements.pointer(context) if random.random() < 0.3 else []
+        body += statements.block(context, random.randint(3, 8))
+        if setting.has_tile and random.random() < 0.5:
+            body += divergent_barriers(statements, context)
+    else:
+        body += statements.themed_body(context)
     body.append(f"traces[id] = trace;{KEEP}")
     lines += [f"KW_KERNEL void kernel(RANDOM_KERNEL_PARAMETERS) {{{KEEP}", *indent(body), "}"]
-    return Kernel(seed, dimensions, max_items, tuple(lines))
+    return Kernel(seed, setting, tuple(lines))
 
 
 def source(kernels: Sequence[Kernel]) -> str:
     """One file for both compilers. The host compiler also gets the table that compare.cpp reads."""
     lines = ['#include "support.hpp"']
     for kernel in kernels:
-        lines += ["", f"namespace random_kernels::seed_{kernel.seed} {{", *kernel.lines, "}"]
-    lines += ["", "#ifndef __KERNWAY__", 'extern "C" const random_kernels::Entry random_kernel_entries[] = {']
-    lines += [f"  {{{k.seed}, {k.dimensions}, {k.max_items}, {k.name}}}," for k in kernels]
+        lines += ["", f"namespace {kernel.namespace} {{", *kernel.lines, "}"]
+    lines += ["", "#ifndef __KERNWAY__", '#include "entry.hpp"']
+    lines += ['extern "C" const random_kernels::Entry random_kernel_entries[] = {']
+    lines += [f"  {kernel.entry}," for kernel in kernels]
     return "\n".join([*lines, "  {},", "};", "#endif", ""])
 
 

@@ -7,7 +7,10 @@ from dataclasses import dataclass, field, replace
 
 # These mirror support.hpp.
 BUFFER_LENGTH = 65536
-MAX_GROUP_ITEMS = 128
+MAX_GROUP_ITEMS = 256
+MAX_ITEMS_WITH_OWN_OUTPUTS = 8192
+PALETTE_LENGTH = 256
+OWN_BINS = 64
 # Every object that a moving pointer can point into has at least this many elements.
 WINDOW = 8
 
@@ -146,6 +149,8 @@ class Scope:
     helpers: list[Helper] = field(default_factory=list)
     # Expressions that step by a constant from one item to the next.
     positions: list[Value] = field(default_factory=list)
+    # Each of the item's coordinates, with the size of the grid along it.
+    axes: list[tuple[Value, Value]] = field(default_factory=list)
     # The read-only buffers, by name.
     inputs: dict[str, Type] = field(default_factory=dict)
 

@@ -1,4 +1,5 @@
 // Runs the first library of an image without the runtime, so that it can be cross-compiled for an emulator.
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -13,15 +14,18 @@ class NativeTarget : public Target {
  public:
   explicit NativeTarget(const std::string& image) : library_(kw::image::decode(image).native.at(0).library) {}
 
-  std::optional<std::string> run(std::size_t kernel, const kw::LaunchShape& shape,
-                                 std::span<const Operand> operands) override {
+  std::optional<Fault> run(std::size_t kernel, const kw::LaunchShape& shape,
+                           std::span<const Operand> operands) override {
     std::vector<kw::image::cpu::Argument> arguments;
-    for (const auto& [bytes, element_size, is_output] : operands) {
+    for (const auto& [bytes, element_size, changes] : operands) {
       arguments.push_back({bytes.data(), element_size == 0 ? 0 : bytes.size() / element_size});
     }
-    const auto fault = library_.run(kernel, shape, arguments);
+    kw::LaunchShape grouped = shape;
+    if (shape.group.dimensions() == 0) grouped.group = {std::min<std::size_t>(shape.items[0], 1024), 4};
+    const auto fault = library_.run(kernel, grouped, arguments);
     if (!fault) return std::nullopt;
-    return "check " + std::to_string(fault->site) + " failed in item " + std::to_string(fault->item[0]);
+    return Fault{"check " + std::to_string(fault->site) + " failed in item " + std::to_string(fault->item[0]),
+                 {fault->item[0], fault->item[1], fault->item[2]}};
   }
 
  private:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from context import KEEP
 from generate import Kernel
-from statements import KEEP
 
 
 def statement_end(lines: Sequence[str], first: int) -> int | None:

@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import argparse
 import platform
+import re
 import shlex
 import shutil
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -53,6 +55,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--keep", type=Path, default=Path("random-failures"), help="the folder for failing kernels")
     add("--reduce", action="store_true", help="shrink each failing kernel")
     add("--sanitize", action="store_true", help="check the kernels themselves for undefined behaviour")
+    add("--cover", action="store_true", help="fail unless each kind of --explain's notes occurs")
     add("--neon", action="store_true", help=f"run NEON code under {EMULATOR}")
     return parser.parse_args()
 
@@ -119,6 +122,13 @@ def run_batch(tools: Toolchain, batch: int, options: argparse.Namespace) -> set[
     return set(failures)
 
 
+def count_decisions(tools: Toolchain) -> dict[str, int]:
+    """For each decision that the code generator can take, the kernels in which it did."""
+    kinds = re.findall(r"^KW_NOTE\((\w+),", (ROOT / "src/passes/notes.def").read_text(), re.MULTILINE)
+    counts = Counter(kind for kind, _ in tools.decisions)
+    return {kind: counts[kind] for kind in kinds}
+
+
 def main() -> int:
     options = parse_arguments()
     tools = Toolchain(options.compiler, (options.compare,), options.host_compiler, options.sanitize)
@@ -134,7 +144,12 @@ def main() -> int:
         batches = range(-(-options.count // options.batch))
         failed = sum(map(len, pool.map(lambda batch: run_batch(tools, batch, options), batches)))
     print(f"{options.count - failed} of {options.count} kernels agree with {tools.host_compiler}")
-    return 1 if failed else 0
+    counts = count_decisions(tools)
+    print("kernels with each decision:", ", ".join(f"{kind} {count}" for kind, count in counts.items()))
+    missing = [kind for kind, count in counts.items() if options.cover and count == 0]
+    if missing:
+        print(f"no kernel exercised {', '.join(missing)}; teach the generator to provoke that")
+    return 1 if failed or missing else 0
 
 
 if __name__ == "__main__":

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import count
 from random import Random
 
+from context import KEEP, Context, Form, indent, mix
 from expressions import Expressions, arithmetic, convert, literal
 from model import (
     BOOL,
@@ -24,7 +25,6 @@ from model import (
     Place,
     Pointer,
     RecordPlace,
-    Scope,
     Type,
     Window,
     constant,
@@ -33,44 +33,6 @@ from model import (
 )
 
 MAX_DEPTH = 4
-# Marks a line that the reducer must leave.
-KEEP = "  // keep"
-
-
-@dataclass(frozen=True)
-class Context:
-    scope: Scope
-    # The type that `return` takes; None in the kernel itself.
-    result: Type | None = None
-    depth: int = 0
-    # Whether all items of a group that have not returned get here together.
-    uniform: bool = False
-    # The jumps allowed here, and those among them that all items must take together.
-    jumps: frozenset[str] = frozenset()
-    uniform_jumps: frozenset[str] = frozenset()
-    has_buffers: bool = False
-    has_tile: bool = False
-    # Whether items may wait at different barriers.
-    barriers_diverge: bool = False
-    # Whether an index may be out of range.
-    overreaches: bool = False
-
-    def inner(self, *, uniform: bool) -> Context:
-        uniform = uniform and self.uniform
-        jumps = self.jumps if uniform else self.jumps - self.uniform_jumps
-        return replace(self, scope=self.scope.nested(), depth=self.depth + 1, uniform=uniform, jumps=jumps)
-
-    def target_of(self, *jumps: str) -> Context:
-        together = self.uniform_jumps.union(jumps) if self.uniform else self.uniform_jumps.difference(jumps)
-        return replace(self, jumps=self.jumps.union(jumps), uniform_jumps=together)
-
-
-def indent(lines: list[str]) -> list[str]:
-    return [f"  {line}" for line in lines]
-
-
-def mix(text: str, kind: Type) -> str:
-    return f"mix(trace, bits({text}));" if kind.real else f"mix(trace, {text});"
 
 
 class Statements:
@@ -102,8 +64,13 @@ class Statements:
 
     def statement(self, context: Context) -> list[str]:
         self.budget -= 1
+        forms = self.forms(context)
+        weights = [weight * self._tastes[form.__name__] for form, weight in forms]
+        return self.random.choices([form for form, _ in forms], weights)[0](context)
+
+    def forms(self, context: Context) -> list[tuple[Form, float]]:
         nests = context.depth < MAX_DEPTH and self.budget > 0
-        forms: list[tuple[Callable[[Context], list[str]], float]] = [
+        return [
             (self.declaration, 3),
             (self.assignment, 7),
             (self.array, 0.7),
@@ -120,8 +87,6 @@ class Statements:
             (self.switch, 1.2 * nests),
             (self.closure, 0.5 * (nests and context.result is None)),
         ]
-        weights = [weight * self._tastes[form.__name__] for form, weight in forms]
-        return self.random.choices([form for form, _ in forms], weights)[0](context)
 
     def declaration(self, context: Context) -> list[str]:
         name, kind, draw = self.name("v"), self.random.choice(SCALARS), self.draw(context)
@@ -331,7 +296,7 @@ class Statements:
             f"{index} >= 0 && {index} <= {length}",
             f"{index} >= 0 && {index} < {length}",
         )
-        read = f"if ({self.random.choice(guards)}) mix(trace, {name}[risky({index}, {length})]);"
+        read = f"if ({self.random.choice(guards)}) mix(trace, AT({name}, {index}));"
         return [f"{{ const u8 near[{length}] = {{1}}; {read} }}" if name == "near" else read]
 
     def branch(self, context: Context) -> list[str]:

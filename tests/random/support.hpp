@@ -25,7 +25,10 @@ using u64 = std::uint64_t;
 
 // The generator relies on these limits too; see model.py.
 inline constexpr std::size_t buffer_length = 65536;
-inline constexpr std::size_t max_group_items = 128;
+inline constexpr std::size_t max_group_items = 256;
+inline constexpr std::size_t max_items_with_own_outputs = 8192;
+inline constexpr std::size_t palette_length = 256;
+inline constexpr std::size_t own_bins = 64;
 
 struct Inner {
   i16 low;
@@ -41,20 +44,17 @@ struct Record {
   double precise;
 };
 
-/// The parameters of every kernel.
-#define RANDOM_KERNEL_PARAMETERS                                                                           \
-  i8 small, Record given, u32 word, float real, std::span<const i8> bytes, const u16 *halves,              \
-      std::span<const u32> words, std::span<const i64> longs, std::span<const float> reals,                \
-      std::span<const Record> records, std::span<u8> out_bytes, i16 *out_halves, std::span<u32> out_words, \
-      std::span<u32> out_rows, std::span<float> out_reals, std::span<Record> out_records,                  \
-      std::span<u32> counters, std::span<i64> totals, std::span<u32> traces
-
-struct Entry {
-  u64 seed;
-  unsigned dimensions;
-  std::size_t max_items;
-  void (*function)(RANDOM_KERNEL_PARAMETERS);
-};
+/// The parameters of every kernel, which defines Pixel, Cell and Bin for itself. The buffers from `image` to
+/// `order` have an element for each item, or one too few.
+#define RANDOM_KERNEL_PARAMETERS                                                                            \
+  i8 small, Record given, u32 word, float real, i32 columns, i32 rows, i32 edge, i32 radius,                \
+      std::span<const i8> bytes, const u16 *halves, std::span<const u32> words, std::span<const i64> longs, \
+      std::span<const float> reals, std::span<const Record> records, std::span<u8> out_bytes,               \
+      i16 *out_halves, std::span<u32> out_words, std::span<u32> out_rows, std::span<float> out_reals,       \
+      std::span<Record> out_records, std::span<u32> counters, std::span<i64> totals, std::span<u32> traces, \
+      std::span<const Pixel> image, std::span<Pixel> canvas, std::span<const Cell> cells,                   \
+      std::span<Cell> out_cells, std::span<const i32> keys, std::span<const i32> order,                     \
+      std::span<const Pixel> palette, std::span<Bin> bins, std::span<Bin> twin
 
 inline constexpr u32 table[16] = {3, 1, 4, 1, 5, 9, 2, 6, 0xFFFFFFFF, 0x80000000, 255, 256, 65535, 0, 77, 8};
 
@@ -66,16 +66,21 @@ Integer to_integer(Real value) {
   return value >= floor && value < limit ? static_cast<Integer>(value) : Integer{7};
 }
 
-struct BadIndex {};
+#ifdef __KERNWAY__
+#define AT(array, index) array[index]
+#else
+/// Tells the comparison where Kernway's check must fail.
+void note_bad_index(unsigned line, i64 index);
 
-/// Passes on an index that may be out of range. The oracle throws where Kernway's check must fail.
-template <class Index>
-Index risky(Index index, [[maybe_unused]] u64 length) {
-#ifndef __KERNWAY__
-  if (static_cast<u64>(index) >= length) throw BadIndex{};
-#endif
-  return index;
+inline std::size_t checked(i64 index, std::size_t length, unsigned line) {
+  if (static_cast<u64>(index) < length) return index;
+  note_bad_index(line, index);
+  return 0;
 }
+
+/// An element whose index may be out of range.
+#define AT(array, index) array[checked(index, std::size(array), __LINE__)]
+#endif
 
 // IEEE 754 leaves the sign and payload of a NaN open.
 inline u32 bits(float value) { return value != value ? 1 : std::bit_cast<u32>(value); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -8,22 +9,23 @@
 
 #include <kernway/runtime/launch_shape.hpp>
 
+#include "entry.hpp"
+
 namespace random_kernels {
 
-struct Operand {
-  std::span<std::byte> bytes;
-  /// 0 for a value.
-  std::size_t element_size = 0;
-  bool is_output = false;
+struct Fault {
+  std::string message;
+  std::array<std::size_t, 3> item{};
+  /// 0 if the target knows nothing of the source.
+  unsigned line = 0;
 };
 
 /// Runs the kernels of an image. Each executable links one implementation.
 class Target {
  public:
   virtual ~Target() = default;
-  /// Returns the message of a failed check.
-  virtual std::optional<std::string> run(std::size_t kernel, const kw::LaunchShape& shape,
-                                         std::span<const Operand> operands) = 0;
+  virtual std::optional<Fault> run(std::size_t kernel, const kw::LaunchShape& shape,
+                                   std::span<const Operand> operands) = 0;
 };
 
 std::unique_ptr<Target> load_target(std::string image);

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import os
 import subprocess
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from generate import Kernel, source
@@ -44,6 +45,8 @@ class Toolchain:
     compare: tuple[str | Path, ...]
     host_compiler: str
     sanitize: bool = False
+    # The kernels in which the compiler has noted each kind of decision.
+    decisions: set[tuple[str, str]] = field(default_factory=set)
 
     def build_oracle(self, kernels: Sequence[Kernel], folder: Path) -> None:
         (folder / "batch.cpp").write_text(source(kernels))
@@ -55,11 +58,14 @@ class Toolchain:
 
     def verdicts(self, flags: Sequence[str], folder: Path) -> tuple[dict[int, str], str | None]:
         """The verdict on each seed that ran, and why the rest did not."""
-        image = folder / "batch.image"
+        image, explanation = folder / "batch.image", folder / "explanation.json"
+        flags = [*flags, "--explanation-file", str(explanation)]
         options = ["--emit", "image", "--math", "strict", *flags, "-o", str(image), "--", "-w", f"-I{HERE}"]
         _, failure = execute([self.compiler, "compile", folder / "batch.cpp", *options])
         if failure:
             return {}, failure
+        for kernel in json.loads(explanation.read_text())["kernels"]:
+            self.decisions.update((note["kind"], kernel["name"]) for note in kernel["notes"])
         isa = flags[flags.index("--isa") + 1] if "--isa" in flags else None
         unchecked = [flag for flag in flags if flag == "--unchecked"]
         output, failure = execute([*self.compare, folder / "oracle.so", image, *unchecked], isa)
