@@ -20,6 +20,7 @@ endif()
 
 if(TARGET kernway_compiler)
   install(TARGETS kernway_compiler DESTINATION "${KERNWAY_COMPILER_DESTINATION}")
+  install(DIRECTORY "${compiler_folder}/precompiled" DESTINATION "${KERNWAY_COMPILER_DESTINATION}")
 elseif(KERNWAY_PREBUILT_COMPILER)
   file(REAL_PATH "${KERNWAY_PREBUILT_COMPILER}" prebuilt_compiler)
   install(PROGRAMS "${prebuilt_compiler}" DESTINATION "${KERNWAY_COMPILER_DESTINATION}" RENAME kernway-compiler)

@@ -88,6 +88,13 @@ void Inputs::add_running_program() {
   ::dl_iterate_phdr(add_loaded, this);
 }
 
+void Inputs::add_encoded(std::string_view encoding) {
+  while (!encoding.empty()) {
+    const std::string_view asked = take_field(encoding);
+    note(asked.front(), asked.substr(1), std::string(take_field(encoding)));
+  }
+}
+
 void Inputs::note(char question, std::string_view path, const std::string& answer) {
   const auto [known, is_new] = answers_.try_emplace({question, std::string(path)}, answer);
   if (!is_new && known->second != answer) spoil();

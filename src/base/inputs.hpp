@@ -21,6 +21,8 @@ class Inputs {
   void will_list(std::string_view folder);
   /// This process's executable and libraries. They are too large to hash, so size and time stand for them.
   void add_running_program();
+  /// All that went into an earlier result, which this one builds on.
+  void add_encoded(std::string_view encoding);
   /// The result also depends on something else, such as the time.
   void spoil() { is_spoilt_ = true; }
 

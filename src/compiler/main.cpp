@@ -10,6 +10,7 @@
 #include <kernway/base/error.hpp>
 
 #include "compiler/steps.hpp"
+#include "frontend/precompiled.hpp"
 #include "image/cpu_abi.hpp"
 #include "ir/names.hpp"
 #include "passes/pipeline.hpp"
@@ -75,8 +76,14 @@ int run(std::span<char*> arguments) {
       add_command(app, "scan", "Lists the instantiations of a file's kernels that sources use", job);
   scan.add_option("--source", job.scanned_sources)->allow_extra_args(false);
   scan.get_option("-o")->required();
+  const CLI::App& precompile =
+      *app.add_subcommand("precompile", "Precompiles standard headers beside this program");
   try {
     app.parse(static_cast<int>(separator - arguments.begin()), arguments.data());
+    if (precompile.parsed()) {
+      kw::frontend::precompile_standard_headers();
+      return 0;
+    }
     return (compile.parsed() ? kw::compiler::compile(job) : kw::compiler::scan(job)) ? 0 : 1;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;

@@ -5,21 +5,25 @@
 
 #include <clang/Basic/FileManager.h>
 #include <clang/Frontend/CompilerInstance.h>
-#include <clang/Frontend/FrontendAction.h>
+#include <clang/Frontend/FrontendActions.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <clang/Frontend/Utils.h>
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Lex/PreprocessorOptions.h>
 #include <clang/Sema/Sema.h>
 #include <llvm/Support/VirtualFileSystem.h>
+#include <kernway/base/error.hpp>
 
 #include "base/files.hpp"
+#include "frontend/precompiled.hpp"
 #include "frontend/watched_files.hpp"
 
 namespace kw::frontend {
 namespace {
 
 constexpr const char* embedded_root = "/kernway-embedded/";
+constexpr const char* precompiled_source = "/kernway-embedded/standard-headers.hpp";
+constexpr const char* precompiled_path = "/kernway-embedded/standard-headers.pch";
 
 class Consumer : public clang::ASTConsumer {
  public:
@@ -60,11 +64,25 @@ class Action : public clang::ASTFrontendAction {
   std::function<void()> on_parsed_;
 };
 
+class PrecompileAction : public clang::GeneratePCHAction {
+ public:
+  explicit PrecompileAction(std::vector<std::string>& identifiers) : identifiers_(identifiers) {}
+
+ private:
+  void EndSourceFileAction() override {
+    for (const auto& entry : getCompilerInstance().getPreprocessor().getIdentifierTable())
+      identifiers_.push_back(entry.getKey().str());
+  }
+
+  std::vector<std::string>& identifiers_;
+};
+
 class FileRecorder : public clang::DependencyCollector {
   bool needSystemDependencies() override { return true; }
 };
 
-llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_with_embedded_headers(Inputs& inputs) {
+llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_with_embedded_headers(
+    Inputs& inputs, const HeaderSet& set, std::unique_ptr<llvm::MemoryBuffer> precompiled = nullptr) {
   auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(watched_files(inputs));
   auto embedded = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
   files->pushOverlay(embedded);
@@ -72,6 +90,10 @@ llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_with_embedded_headers(Inpu
     embedded->addFile(embedded_root + std::string(header.path), 0,
                       llvm::MemoryBuffer::getMemBufferCopy(header.text));
   }
+  std::string includes;
+  for (const std::string& header : set.headers) includes += "#include <" + header + ">\n";
+  embedded->addFile(precompiled_source, 0, llvm::MemoryBuffer::getMemBufferCopy(includes));
+  if (precompiled) embedded->addFile(precompiled_path, 0, std::move(precompiled));
   return files;
 }
 
@@ -112,11 +134,24 @@ bool parse(const Source& source, const ParseOptions& options, std::vector<std::s
       llvm::MemoryBuffer::getMemBufferCopy(text, source.path).release());
   if (options.ignores_errors) invocation->getDiagnosticOpts().ErrorLimit = 0;
 
+  const std::optional<HeaderSet> set = choose_precompiled(source, text, *invocation, inputs);
+  std::unique_ptr<llvm::MemoryBuffer> precompiled;
+  if (set) {
+    if (auto file = llvm::MemoryBuffer::getFile(set->file().string())) precompiled = std::move(*file);
+  }
+  if (precompiled) {
+    invocation->getPreprocessorOpts().ImplicitPCHInclude = precompiled_path;
+    // Clang would go by the headers' times, which copying changes. Their contents have been compared.
+    invocation->getPreprocessorOpts().DisablePCHOrModuleValidation =
+        clang::DisableValidationForModuleKind::PCH;
+  }
+
   clang::CompilerInstance compiler;
   compiler.setInvocation(invocation);
   compiler.createDiagnostics(options.ignores_errors ? new clang::IgnoringDiagConsumer : nullptr);
   compiler.setVerboseOutputStream(llvm::nulls());
-  compiler.createFileManager(files_with_embedded_headers(inputs));
+  compiler.createFileManager(
+      files_with_embedded_headers(inputs, set.value_or(HeaderSet{}), std::move(precompiled)));
   const auto recorder = std::make_shared<FileRecorder>();
   compiler.addDependencyCollector(recorder);
 
@@ -138,6 +173,33 @@ bool parse(const Source& source, const ParseOptions& options, std::vector<std::s
     if (!path.starts_with(embedded_root)) files_read.push_back(path);
   }
   return succeeded;
+}
+
+void precompile_standard_headers() {
+  for (const HeaderSet& set : precompiled_sets()) {
+    Inputs of_driver;
+    const std::shared_ptr invocation = make_invocation({precompiled_source, {}}, of_driver);
+    if (!invocation) throw Error("cannot start Clang");
+    std::filesystem::create_directories(set.file().parent_path());
+    invocation->getFrontendOpts().OutputFile = set.file();
+    invocation->getFrontendOpts().IncludeTimestamps = 0;
+    invocation->getLangOpts().PCHInstantiateTemplates = 1;
+    // Folders that the environment adds are the user's, and are looked at when the result is used.
+    std::erase_if(invocation->getHeaderSearchOpts().UserEntries,
+                  [](const auto& folder) { return folder.Group == clang::frontend::Angled; });
+
+    Provenance provenance;
+    clang::CompilerInstance compiler;
+    compiler.setInvocation(invocation);
+    compiler.createDiagnostics();
+    compiler.createFileManager(files_with_embedded_headers(provenance.inputs, set));
+    const auto recorder = std::make_shared<FileRecorder>();
+    compiler.addDependencyCollector(recorder);
+    PrecompileAction action(provenance.identifiers);
+    if (!compiler.ExecuteAction(action)) throw Error("cannot precompile " + set.file().string());
+    provenance.files_read = recorder->getDependencies();
+    record_provenance(set, *invocation, provenance);
+  }
 }
 
 }  // namespace kw::frontend
