@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <fstream>
 
 #include <fmt/core.h>
 #include <kernway/base/error.hpp>
@@ -19,11 +20,21 @@ namespace {
 std::atomic<pid_t> supervised_child;
 std::atomic<int> deferred_signal;
 
+bool is_being_debugged() {
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word;) {
+    if (word == "TracerPid:") return status >> word && word != "0";
+  }
+  return false;
+}
+
 }  // namespace
 
 int run_supervised(const std::function<int()>& command, const char* crash_advice) {
   // If the caller ignores SIGCHLD, so do we, and the child's status would be lost.
   std::signal(SIGCHLD, SIG_DFL);
+  // A debugger that followed children would follow the compiler too, and it shows crashes itself.
+  if (is_being_debugged()) return command();
   const pid_t supervisor = ::getpid();
   supervised_child = ::fork();
   if (supervised_child < 0) throw Error("cannot start a process: " + system_message());

@@ -158,3 +158,31 @@ def test_a_kernel_past_a_limit_is_refused(run, helpers, body, message):
 
 def test_a_kernel_just_within_the_nesting_limit_compiles(run):
     assert output(run(f"KW_KERNEL void k(int* p) {{ {else_ifs(495)} }}")).count(" if ") >= 495
+
+
+def instructions(image):
+    """Those of the image's library."""
+    library = image.with_suffix(".so")
+    data = image.read_bytes()
+    library.write_bytes(data[data.index(b"\x7fELF") :])
+    dump = subprocess.run(["objdump", "-d", library], capture_output=True, text=True, check=True).stdout
+    # Distances to data move with the sections, so only the mnemonics and registers count.
+    return [re.sub(r"-?(0x)?\b[0-9a-f]+\b|#.*", "", line) for line in re.findall(r":\t.*\t(.*)", dump)]
+
+
+def test_the_line_table_changes_no_instruction(run, tmp_path):
+    tiled = """KW_KERNEL void tiled(const float* in, float* out) {
+      KW_SHARED float tile[64];
+      float sum = 0;
+      for (int k = 0; k < in[0]; ++k) {
+        tile[kw::local_id()] = in[kw::global_id() + k];
+        kw::barrier();
+        sum += tile[k] > 1 ? tile[63 - kw::local_id()] : 2;
+        kw::barrier();
+      }
+      out[kw::global_id()] = sum;
+    }"""
+    output(run(ORBIT + tiled, "-o", "with", emit="image"))
+    output(run(ORBIT + tiled, "-o", "without", "--no-line-table", emit="image"))
+    assert (tmp_path / "with").stat().st_size > (tmp_path / "without").stat().st_size
+    assert instructions(tmp_path / "with") == instructions(tmp_path / "without") != []

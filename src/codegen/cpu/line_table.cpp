@@ -29,9 +29,13 @@ LLVMMetadataRef LineTable::new_subprogram(std::string_view name, ir::Location lo
 
 void LineTable::locate(llvm::IRBuilderBase& builder, const ir::Function& kernel, ir::Location location) {
   if (files_.empty()) return;
+  const llvm::StringRef symbol = builder.GetInsertBlock()->getParent()->getName();
   LLVMValueRef function = llvm::wrap(builder.GetInsertBlock()->getParent());
-  if (LLVMGetSubprogram(function) == nullptr)
-    LLVMSetSubprogram(function, new_subprogram(kernel.name, kernel.location));
+  if (LLVMGetSubprogram(function) == nullptr) {
+    // The loops over the items keep their symbol's name, so that a backtrace shows the kernel once.
+    LLVMSetSubprogram(function,
+                      new_subprogram(symbol.starts_with("kernel.") ? symbol : kernel.name, kernel.location));
+  }
   if (location.line == 0) location = kernel.location;
   LLVMMetadataRef scope = LLVMGetSubprogram(function);
   if (location.file != kernel.location.file)

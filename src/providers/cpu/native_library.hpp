@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "base/descriptor.hpp"
@@ -9,7 +10,7 @@
 
 namespace kw::providers::cpu {
 
-/// Generated code, loaded from bytes without touching the disk.
+/// Generated code, loaded from bytes. It touches the disk only for a profiler.
 class NativeLibrary {
  public:
   /// Throws kw::Error if the bytes do not load or follow another version of the calling contract.
@@ -18,11 +19,14 @@ class NativeLibrary {
   [[nodiscard]] std::span<const image::cpu::Kernel> kernels() const { return kernels_; }
 
  private:
+  /// Returns a path for the loader.
+  std::string store_in_memory(std::string_view bytes);
+
   struct Unload {
     void operator()(void* handle) const;
   };
 
-  /// Stays open, because debuggers and profilers read the library through it.
+  /// Stays open, because debuggers read the library through it.
   Descriptor file_;
   std::unique_ptr<void, Unload> handle_;
   std::span<const image::cpu::Kernel> kernels_;

@@ -1,0 +1,81 @@
+"""`compile --explain`."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+from conftest import kernway
+
+SOURCE = """#include <kernway/kernel.hpp>
+#include "helper.hpp"
+KW_KERNEL void k(std::span<const int> keys, std::span<const float> table, std::span<float> out) {
+  const std::size_t i = kw::global_id();
+  const int key = keys[i];
+  float sum = table[key];
+  sum += table[kw::global_size()];
+  sum += table[i * 100];
+  out[key] = sum + fetch(table, key + 1) + fetch(table, key + 2);
+}
+KW_KERNEL void rows(const int* starts, const float* values, float* out) {
+  float sum = 0;
+  for (int j = starts[kw::global_id()]; j < starts[kw::global_id() + 1]; ++j) sum += values[j];
+  out[kw::global_id()] = sum;
+}
+"""
+
+
+@pytest.fixture(autouse=True)
+def _source(_in_empty_folder_with_the_cpu_alone):
+    Path("k.hpp").write_text(SOURCE)
+    Path("helper.hpp").write_bytes(
+        b"inline float fetch(std::span<const float> from, int at) {\n  return from[at];  // \xe9\n}"
+    )
+
+
+def explain(*words):
+    return json.loads(kernway("compile", "k.hpp", *words, "--explain", "--json").stdout)["kernels"]
+
+
+def kinds_on(kernel, line, file="k.hpp"):
+    return [note["kind"] for note in kernel["notes"] if (note.get("file"), note.get("line")) == (file, line)]
+
+
+def test_each_access_is_named_on_its_line():
+    (kernel,) = explain("k")
+    for line, kind in {5: "contiguous", 6: "gather", 7: "uniform", 8: "strided", 9: "scatter"}.items():
+        assert kind in kinds_on(kernel, line)
+    assert "check_per_lane" in kinds_on(kernel, 6)
+    assert "check_per_lane" not in kinds_on(kernel, 5)
+    assert {note["source"] for note in kernel["notes"] if note.get("line") == 6} == {SOURCE.splitlines()[5]}
+
+
+def test_a_helper_that_is_called_twice_is_reported_once():
+    assert kinds_on(explain("k")[0], 2, "helper.hpp").count("gather") == 1
+
+
+def test_an_unchecked_kernel_has_no_checks():
+    assert not [note for note in explain("k", "--unchecked")[0]["notes"] if "check" in note["kind"]]
+
+
+def test_the_width_follows_the_kernel_and_the_instruction_set():
+    wide, narrow = explain("--arch", "avx2"), explain("--arch", "neon")
+    assert wide[0]["width"] > narrow[0]["width"] > 1
+    assert wide[1]["width"] == 1
+    assert "own stretch" in wide[1]["width_reason"]
+
+
+def test_the_text_quotes_the_line_and_can_go_with_the_code():
+    Path("helper.hpp").write_text("inline float fetch(std::span<const float>, int) { return 0; }")
+    text = kernway("compile", "k.hpp", "k", "--explain").stdout
+    assert re.search(r" 6 \|   float sum = table\[key\];\n( +=.*\n)* +=.*load of table: gather", text)
+    assert kernway("compile", "k.hpp", "k", "--explain", "--emit", "ir", "-o", "k.ir").stdout == text
+    both = kernway("compile", "k.hpp", "k", "--explain", "--emit", "ir")
+    assert (both.stdout, both.stderr) == (Path("k.ir").read_text(), text)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"), [("--emit ir --json", "--explain"), ("--explain --arch sm_90", "avx2")]
+)
+def test_wrong_usage(words, message):
+    assert message in kernway("compile", "k.hpp", *words.split(), status=2).stderr
