@@ -135,6 +135,20 @@ void expect_familiar_values() {
       {atan, 1, 0, pi / 4}, {atan2, 0, -1, pi},  {tanh, 30, 0, 1},     {erf, -7, 0, -1}};
   for (const auto& [function, x, y, expected] : cases)
     EXPECT_EQ(evaluate_on_device<T>(function, {x}, {y})[0], expected) << "of " << x << " and " << y;
+
+  vector<T> bases, exponents, powers;
+  for (int base = 2; base <= 100; ++base) {
+    long double power = base;
+    for (int exponent = 1; static_cast<T>(power) == power && power < 1e18L; ++exponent, power *= base) {
+      bases.push_back(base);
+      exponents.push_back(exponent);
+      powers.push_back(power);
+    }
+  }
+  EXPECT_EQ(evaluate_on_device(pow, bases, exponents), powers);
+  const vector<T> digits = evaluate_on_device(log10, powers, powers);
+  for (std::size_t i = 0; i < powers.size(); ++i)
+    EXPECT_TRUE(bases[i] != 10 || digits[i] == exponents[i]) << powers[i];
 }
 
 TEST(Math, FamiliarValuesAreExact) {

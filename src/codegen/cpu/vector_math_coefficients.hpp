@@ -52,6 +52,10 @@ inline constexpr std::array log_float{0x1.55557ap-1, 0x1.995ed6p-2, 0x1.31e096p-
 inline constexpr std::array log_double{0x1.5555555555592p-1, 0x1.999999997ff2bp-2, 0x1.24924941e0829p-2,
                                        0x1.c71c5214811cdp-3, 0x1.74663d04574f6p-3, 0x1.39a1e2daf37a5p-3,
                                        0x1.2f041b8e6ae61p-3};
+/// 2 atanh x = 2x + 2x^3 / 3 + x^5 P(x^2), within 2^-66.
+inline constexpr std::array log_for_pow{0x1.9999999999b3p-2,  0x1.2492492457d62p-2, 0x1.c71c722d673p-3,
+                                        0x1.745ce9e27fce6p-3, 0x1.3b1eec502348bp-3, 0x1.0f7fe08912a63p-3,
+                                        0x1.0e431a3cc47f4p-3};
 /// 2 atanh x / ln 2 = x P(x^2), within 2^-37.
 inline constexpr std::array log2_for_pow{0x1.71547652bee11p1, 0x1.ec709d12a711ap-1, 0x1.27778008c1bb3p-1,
                                          0x1.a58d78ccb357ep-2, 0x1.5ce98af245069p-2};
@@ -96,6 +100,9 @@ inline constexpr std::array erfc_float{-0x1.558eaep1,  -0x1.e752bcp1, -0x1.376dd
 // Constants as sums. A short part times a small integer is exact even without FMA.
 inline constexpr std::array ln2_float{0x1.62e4p-1, 0x1.7f7d1cp-20};
 inline constexpr std::array ln2_double{0x1.62e42fefa2p-1, 0x1.9ef35793c7673p-41};
+inline constexpr std::array log10_2_float{0x1.344p-2, 0x1.3509f6p-18};
+inline constexpr std::array log10_2_double{0x1.34413509f6p-2, 0x1.9fef311f12b35p-42};
+inline constexpr std::array two_thirds{0x1.5555555555555p-1, 0x1.5555555555555p-55};
 inline constexpr std::array half_pi_float{0x1.921fb4p0, 0x1.4442dp-24, 0x1.846988p-48};
 inline constexpr std::array half_pi_double{0x1.921fb54442d18p0, 0x1.1a62633145c06p-54,
                                            0x1.c1cd129024e08p-107};

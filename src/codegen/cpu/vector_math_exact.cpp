@@ -1,4 +1,4 @@
-// The functions whose result is exact, or rounded once.
+// The functions that need no series.
 #include "codegen/cpu/vector_math_call.hpp"
 
 namespace kw::codegen::cpu::math {
@@ -56,12 +56,12 @@ Term binary_exponent(const Call& call) {
                                                     : Term(b, b.CreateSIToFP(exponent.value(), size.type())));
 }
 
-/// No square of a float overflows or underflows a double.
-Term float_hypot_in_doubles(const Call& call) {
-  const Term x = call.x().resized(64);
-  const Term y = call.y().resized(64);
-  const Term length = multiply_add(x, x, y * y).apply(llvm::Intrinsic::sqrt).resized(32);
-  return select(equal(abs(call.x()), infinity) | equal(abs(call.y()), infinity), infinity, length);
+/// The sum of the squares serves unless it overflows or loses bits to underflow.
+Term hypotenuse(const Call& call) {
+  const Term sum = multiply_add(call.x(), call.x(), call.y() * call.y());
+  const Term is_origin = equal(abs(call.x()) + abs(call.y()), 0);
+  const Term is_usual = (sum < infinity) & ((sum > sum.either(0x1p-100, 0x1p-960)) | is_origin);
+  return call.unless(!is_usual, sum.apply(llvm::Intrinsic::sqrt));
 }
 
 }  // namespace
@@ -97,7 +97,7 @@ std::optional<Term> inline_exact(const Call& call) {
     case Function::remainder:
       return nearest_remainder(call);
     case Function::hypot:
-      return is_single ? std::optional(float_hypot_in_doubles(call)) : std::nullopt;
+      return hypotenuse(call);
     case Function::ldexp:
       return times_power_of_two(call);
     case Function::ilogb:

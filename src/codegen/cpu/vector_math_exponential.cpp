@@ -68,6 +68,16 @@ Term hyperbolic_tangent(const Term& x) {
   return flip_sign(half / (half + 1), x.bits());
 }
 
+/// With h = expm1(x) / 2, neither sum cancels.
+Term hyperbolic_sine_or_cosine(const Call& call) {
+  const Term size = abs(call.x());
+  const Term h = half_expm1(size);
+  const Term is_huge = size > size.either(88, 709);
+  if (call.function == Function::cosh) return call.unless(is_huge, (h + 0.5) + 0.25 / (h + 0.5));
+  const Term sine = flip_sign(h + h / multiply_add(h, 2, 1), call.x().bits());
+  return call.unless(is_huge, select(size < 0x1p-60, call.x(), sine));
+}
+
 /// Only for floats.
 Term error_function(const Term& x) {
   const Term size = at_most(abs(x), 4);
@@ -118,6 +128,14 @@ Term binary_logarithm(const Call& call) {
                    [](const Term& n, const Term& small) { return multiply_add(small, log2e, n); });
 }
 
+/// All before the last step is small, so a power of ten gives an integer.
+Term decimal_logarithm(const Call& call) {
+  const std::span<const double> parts = call.x().either(log10_2_float, log10_2_double);
+  return logarithm(call, call.x(), [&](const Term& n, const Term& small) {
+    return multiply_add(n, parts[0], multiply_add(small, std::numbers::log10e, n * parts[1]));
+  });
+}
+
 /// The logarithm's slope makes up for what rounding took from 1 + x.
 Term logarithm_of_one_plus(const Call& call) {
   const Term& x = call.x();
@@ -150,6 +168,49 @@ Term float_power(const Call& call) {
   return call.unless(!is_usual, size, [&] { return special_power(call.x(), call.y(), size); });
 }
 
+/// A number with twice the precision. The products need FMA.
+struct Pair {
+  Term high, low;
+};
+
+Pair exact_product(const Term& a, const Term& b) { return {a * b, multiply_add(a, b, -(a * b))}; }
+
+Pair exact_sum(const Term& larger, const Term& smaller) {
+  const Term sum = larger + smaller;
+  return {sum, (larger - sum) + smaller};
+}
+
+/// Within 2^-63, since pow magnifies the error up to 700 times.
+Pair long_logarithm(const Term& x) {
+  const auto [n, f, s] = split_for_log(x);
+  const Pair divisor = exact_sum(2, f);
+  // 1 / (2 + f) = (1 - s) / 2, and 2 atanh s has the slope 2 / (1 - s^2).
+  const Term lost_from_s = multiply_add(-s, divisor.low, multiply_add(-s, divisor.high, f)) / (1 + s);
+  const Pair square = exact_product(s, s);
+  const Pair cube = exact_product(s, square.high);
+  const Pair second = exact_product(cube.high, two_thirds[0]);
+  const Term series = multiply_add(square.high, polynomial(square.high, log_for_pow), two_thirds[1]);
+  const Term rest =
+      multiply_add(multiply_add(s, square.low, cube.low), two_thirds[0], second.low + lost_from_s);
+  const Pair first = exact_sum(n * ln2_double[0], s + s);
+  const Pair both = exact_sum(first.high, second.high);
+  return exact_sum(both.high, multiply_add(cube.high, series,
+                                           multiply_add(n, ln2_double[1], rest + (first.low + both.low))));
+}
+
+/// exp(y log x), where only the last sum rounds noticeably.
+Term double_power(const Call& call) {
+  const Pair log = long_logarithm(call.x());
+  const Pair exponent = exact_product(call.y(), log.high);
+  const Rounded n(exponent.high, log2e, call.x().exponent_bias());
+  const Term r = multiply_add(n.number(), -ln2_double[0], exponent.high);
+  const Term r_low = multiply_add(n.number(), -ln2_double[1], multiply_add(call.y(), log.low, exponent.low));
+  const Pair start = exact_sum(1, r);
+  const Term tail = multiply_add(r * r, polynomial(r, expm1_double), start.low);
+  const Term result = (start.high + multiply_add(r_low, start.high + tail, tail)) * two_to_the(n);
+  return call.unless(!(is_positive_normal(call.x()) & (abs(exponent.high) < 707)), result);
+}
+
 /// Up to three roundings stay within 4 ULP.
 std::optional<Term> constant_power(const Term& x, const Term& y) {
   const auto is = [&](double exponent) {
@@ -178,17 +239,23 @@ std::optional<Term> inline_exponential(const Call& call) {
       return exponential_minus_one(x);
     case Function::tanh:
       return hyperbolic_tangent(x);
+    case Function::sinh:
+    case Function::cosh:
+      return hyperbolic_sine_or_cosine(call);
     case Function::erf:
       return x.is_single() ? std::optional(error_function(x)) : std::nullopt;
     case Function::log:
       return natural_logarithm(call, x);
     case Function::log2:
       return binary_logarithm(call);
+    case Function::log10:
+      return decimal_logarithm(call);
     case Function::log1p:
       return logarithm_of_one_plus(call);
     case Function::pow:
       if (const std::optional<Term> product = constant_power(x, call.y())) return product;
-      return x.is_single() ? std::optional(float_power(call)) : std::nullopt;
+      if (x.is_single()) return float_power(call);
+      return call.target.has_fma ? std::optional(double_power(call)) : std::nullopt;
     default:
       return std::nullopt;
   }
