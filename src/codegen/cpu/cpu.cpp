@@ -5,6 +5,7 @@
 
 #include "codegen/cpu/backend.hpp"
 #include "codegen/cpu/masks.hpp"
+#include "codegen/cpu/neon_repairs.hpp"
 #include "codegen/cpu/step.hpp"
 #include "image/cpu_abi.hpp"
 
@@ -75,6 +76,7 @@ std::string compile(const ir::Module& source, const Target& target, const Option
   backend.run_passes("function(mem2reg,bdce)");
   emit_library_table(module, kernels);
   backend.run_passes(optimisations);
+  if (target.name == "neon") repair_for_neon(module);
   if (!target.has_mask_registers) {
     for (llvm::Function& function : module) {
       if (!function.isDeclaration()) widen_masks(function, target.register_bytes);
