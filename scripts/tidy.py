@@ -5,6 +5,7 @@ Most of its time goes into library headers, so the files of one target are check
 """
 
 import argparse
+import functools
 import hashlib
 import json
 import os
@@ -19,7 +20,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 CLANG_TIDY = "clang-tidy-19"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kernway-dev" / "tidy"
-BATCH_SIZE = 16
+SCOPE_SOURCE = ROOT / "scripts/tidy_scope.cpp"
+BATCH_SIZE = 24
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ def read_units(build: Path) -> dict[Path, Unit]:
     return units
 
 
-def content_key(unit: Unit, tool_version: bytes) -> str | None:
+def content_key(unit: Unit) -> str | None:
     """A hash of all that decides the verdict, the same wherever the checkout lies."""
     # Rewriting the includes, unlike preprocessing, keeps the comments and macros that checks read.
     expanded = subprocess.run(
@@ -61,16 +63,33 @@ def content_key(unit: Unit, tool_version: bytes) -> str | None:
     if expanded.returncode != 0:
         return None
     configurations = [folder / ".clang-tidy" for folder in unit.file.parents if folder.is_relative_to(ROOT)]
-    parts = [tool_version, shlex.join(unit.flags).encode(), expanded.stdout]
+    parts = [tool_version(), shlex.join(unit.flags).encode(), expanded.stdout]
     parts += [path.read_bytes() for path in configurations if path.exists()]
     return hashlib.sha256(b"\0".join(parts).replace(bytes(ROOT), b"")).hexdigest()
+
+
+@functools.cache
+def tool_version() -> bytes:
+    return subprocess.check_output([CLANG_TIDY, "--version"]) + SCOPE_SOURCE.read_bytes()
+
+
+@functools.cache
+def scope_plugin() -> Path:
+    plugin = CACHE / f"{hashlib.sha256(tool_version()).hexdigest()}.so"
+    if not plugin.exists():
+        headers = subprocess.check_output(["llvm-config-19", "--includedir"], text=True).strip()
+        fresh = plugin.with_suffix(f".{os.getpid()}")
+        flags = ["-std=c++20", "-shared", "-fPIC", "-isystem", headers]
+        subprocess.run(["clang++-19", *flags, SCOPE_SOURCE, "-o", fresh], check=True)
+        fresh.replace(plugin)
+    return plugin
 
 
 def complaints(units: Sequence[Unit]) -> str | None:
     first = units[0]
     others = [word for unit in units[1:] for word in ("-include", str(unit.file))]
     result = subprocess.run(
-        [CLANG_TIDY, "--quiet", first.file, "--", *first.flags, *others],
+        [CLANG_TIDY, f"--load={scope_plugin()}", "--quiet", first.file, "--", *first.flags, *others],
         cwd=first.directory,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -119,10 +138,10 @@ def main() -> int:
         chosen |= matches
 
     CACHE.mkdir(parents=True, exist_ok=True)
-    tool_version = subprocess.check_output([CLANG_TIDY, "--version"])
+    scope_plugin()
     with ThreadPoolExecutor(options.jobs) as pool:
         wanted = [units[file] for file in sorted(chosen)]
-        keys = dict(zip(wanted, pool.map(lambda unit: content_key(unit, tool_version), wanted), strict=True))
+        keys = dict(zip(wanted, pool.map(content_key, wanted), strict=True))
         unknown = {unit: key for unit, key in keys.items() if not (key and (CACHE / key).exists())}
         for passed in pool.map(passing, list(batches(unknown))):
             for key in filter(None, [unknown.pop(unit) for unit in passed]):
