@@ -11,6 +11,7 @@
 #include <tuple>
 
 #include "base/files.hpp"
+#include "image/image.hpp"
 #include "image/instruction_set.hpp"
 #include "runtime/compiler_client.hpp"
 
@@ -55,6 +56,12 @@ kw::Module load_or_save_image(const std::string& file, const kw::CompileOptions&
 }
 
 kw::Module compile(const std::string& file, const kw::CompileOptions& options) {
+  // These print their own code, and the CPU's would take most of the time.
+  if (device().provider() == "cuda" || device().provider() == "opencl") {
+    const std::vector<std::string> flags{"--emit", "ir"};
+    const std::string ir = kw::run_compiler(kernel_path(file), options, flags, KW_DETAIL_COMPILER).output;
+    return kw::Module::from_image(kw::image::encode({ir}));
+  }
   // A kw::Module holds code only for the host's processor.
   if (device().provider() == "neon") return kw::Module::from_image(cpu_image(file, options));
   return kw::Module(kernel_path(file), options);
