@@ -5,6 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include <llvm/ADT/SmallVectorExtras.h>
+
 #include "codegen/cpu/target.hpp"
 #include "codegen/cpu/vector_math_term.hpp"
 
@@ -24,6 +26,9 @@ struct Call {
 
   [[nodiscard]] const Term& x() const { return operands[0]; }
   [[nodiscard]] const Term& y() const { return operands[1]; }
+  [[nodiscard]] llvm::SmallVector<llvm::Value*> values() const {
+    return llvm::map_to_vector(operands, [](const Term& operand) { return operand.value(); });
+  }
 
   /// `usual`, but `rare()` in the lanes of `is_rare`. That code runs only if an active lane needs it.
   [[nodiscard]] Term unless(const Term& is_rare, const Term& usual, const std::function<Term()>& rare) const;

@@ -5,10 +5,8 @@ namespace kw::codegen::cpu::math {
 namespace {
 
 Term instruction(llvm::Intrinsic::ID intrinsic, const Call& call) {
-  std::vector<llvm::Value*> operands;
-  for (const Term& operand : call.operands) operands.push_back(operand.value());
   VectorBuilder& b = call.x().builder();
-  return {b, b.CreateIntrinsic(intrinsic, {call.x().type()}, operands)};
+  return {b, b.CreateIntrinsic(intrinsic, {call.x().type()}, call.values())};
 }
 
 /// A double holds the product. An inexact sum is made odd, so that rounding it again does no harm.

@@ -72,8 +72,7 @@ Term c_library(const Call& call, const Term& lanes) {
   VectorBuilder& b = call.x().builder();
   llvm::Type* type = call.x().type();
   if (call.function == Function::ilogb) type = type->getWithNewType(b.getInt32Ty());
-  std::vector<Value*> operands;
-  for (const Term& operand : call.operands) operands.push_back(operand.value());
+  const llvm::SmallVector<Value*> operands = call.values();
   const auto once = [&](llvm::ArrayRef<Value*> lane) {
     return c_library_once(call, type->getScalarType(), lane);
   };
@@ -97,7 +96,7 @@ Term sleef(const Call& call) {
   for (unsigned first = 0; first < (is_vector ? b.lanes() : 1); first += width) {
     std::vector<int> picks(width);
     for (unsigned i = 0; i < width; ++i) picks[i] = static_cast<int>((first + i) % b.lanes());
-    std::vector<Value*> arguments;
+    llvm::SmallVector<Value*> arguments;
     for (const Term& operand : call.operands) {
       // What an inactive lane holds could send the whole vector down a slow path.
       arguments.push_back(is_vector ? b.CreateShuffleVector(select(call.mask, operand, 0.5).value(), picks)
