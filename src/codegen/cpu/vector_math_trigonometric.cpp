@@ -89,8 +89,8 @@ std::optional<Term> inline_trigonometric(const Call& call) {
     case Function::cos:
       return circular(call);
     case Function::tan:
-      // Without FMA, the angle of a double is rounded twice, and the quotient could pass 4 ULP.
-      return call.x().is_single() || call.target.has_fma ? std::optional(circular(call)) : std::nullopt;
+      // Without FMA, the quotient passes 4 ULP.
+      return call.target.has_fma ? std::optional(circular(call)) : std::nullopt;
     case Function::asin:
     case Function::acos:
       return inverse_sine_or_cosine(call);
