@@ -59,7 +59,9 @@ def test_perf_finds_the_hot_line(monkeypatch):
     record = ["perf", "record", "--event=cpu-clock:u", "--freq=2000", "--output=perf.data"]
     require(*record, "true")
     execute(*record, *RUN)
-    report = execute("perf", "report", "--input=perf.data", "--stdio", "--symbols=kernel.spin", "--sort=srcline").stdout
+    report = execute(
+        "perf", "report", "--input=perf.data", "--stdio", "--symbols=kernel.spin", "--sort=srcline"
+    ).stdout
     assert re.search(r"% +(\S+)", report)[1] == "helper.hpp:2"
 
 

@@ -7,13 +7,13 @@ from __future__ import annotations
 
 from context import KEEP, Context, Form, indent, mix
 from model import I32, MAX_GROUP_ITEMS, U32, U64, Place, constant, value, variable
-from patterns import Patterns
+from walks import Walks
 
 BARRIER = f"kw::barrier();{KEEP}"
 GROUP_ITEMS = "kw::group_size(0) * kw::group_size(1) * kw::group_size(2)"
 
 
-class Cooperation(Patterns):
+class Cooperation(Walks):
     def forms(self, context: Context) -> list[tuple[Form, float]]:
         together = context.has_tile and context.uniform and not context.barriers_diverge
         weight = 0.7 * (together and not self.setting.is_plain and context.depth < 2 and self.budget > 0)

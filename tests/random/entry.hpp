@@ -22,6 +22,7 @@ struct Entry {
   unsigned dimensions;
   std::size_t max_items;
   std::array<std::size_t, 2> tile;
+  bool is_flat;
   bool sees_groups;
   bool whole_groups;
   bool works_in_place;

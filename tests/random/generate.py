@@ -56,7 +56,15 @@ class Kernel:
             setting.dimensions,
             setting.max_items,
             f"{{{setting.tile[0]}, {setting.tile[1]}}}",
-            *(int(flag) for flag in (setting.sees_groups, setting.whole_groups, setting.works_in_place)),
+            *(
+                int(flag)
+                for flag in (
+                    setting.is_flat,
+                    setting.sees_groups,
+                    setting.whole_groups,
+                    setting.works_in_place,
+                )
+            ),
             *(f"sizeof({space}::{name})" for name in ("Pixel", "Cell", "Bin")),
             f"random_kernels::fill_bins<{space}::Bin>",
             f"[](auto operands) {{ random_kernels::call({space}::kernel, operands); }}",
@@ -94,10 +102,14 @@ def common_scope() -> Scope:
 def declare_position(random: Random, scope: Scope, setting: Setting) -> list[str]:
     """Adds the item's position and the inputs to the scope, and returns the lines that declare them."""
     kind, last = setting.position, setting.max_items - 1
-    sizes = random.choice((("kw::global_size(0)", "kw::global_size(1)"), ("columns", "rows")))
-    names = [f"{'xyz'[axis]} = kw::global_id({axis})" for axis in range(setting.dimensions)]
-    names += [f"w = {sizes[0]}", f"h = {sizes[1]}", "d = kw::global_size(2)", "total = w * h * d"]
-    names.append(f"id = {setting.index('xyz')}")
+    choices = ["w = columns, h = rows", "w = size.columns, h = size.rows"]
+    choices += ["w = kw::global_size(0), h = kw::global_size(1)"] * (not setting.is_flat)
+    names = [random.choice(choices), "d = kw::global_size(2)", "total = w * h * d"]
+    if setting.is_flat:
+        names += ["id = kw::global_id()", "y = id / w", random.choice(("x = id % w", "x = id - y * w"))]
+    else:
+        names += [f"{'xyz'[axis]} = kw::global_id({axis})" for axis in range(setting.dimensions)]
+        names.append(f"id = {setting.index('xyz')}")
     axes = zip("xyz"[: setting.dimensions], "whd", strict=False)
     scope.axes += [(value(at, kind, 0, last), value(size, kind, 1, last + 1)) for at, size in axes]
     scope.positions += [value("id", kind, 0, last), value("kw::global_id()", U64, 0, last)]
@@ -198,6 +210,8 @@ def generate(seed: int) -> Kernel:
     body = [line + KEEP for line in prologue]
     if setting.theme is None:
         statements.budget = random.choice((6, 12, 20, 30))
+        if setting.is_large:
+            body += [f"mix(trace, {statements.draw(context).affine()} ^ trace);" for _ in range(100)]
         body += statements.pointer(context) if random.random() < 0.3 else []
         body += statements.block(context, random.randint(3, 8))
         if setting.has_tile and random.random() < 0.5:

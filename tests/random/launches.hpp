@@ -93,8 +93,13 @@ class Launches {
 
   /// The arguments are in the order of RANDOM_KERNEL_PARAMETERS.
   Launch draw_launch(const Entry& entry, Style style, Random& random) {
-    const kw::LaunchShape shape = draw_shape(entry, style, random);
+    kw::LaunchShape shape = draw_shape(entry, style, random);
     const auto columns = static_cast<i32>(shape.items[0]);
+    const auto rows = static_cast<i32>(shape.items[1]);
+    if (entry.is_flat) {
+      shape.items = columns * rows;
+      if (shape.group.dimensions() != 0) shape.group = shape.group[0] * shape.group[1];
+    }
     const i32 edge =
         random() % 2 == 0 ? columns - static_cast<i32>(random() % 3) : static_cast<i32>(random() % columns);
     std::vector<Argument> arguments = {value(draw<i8>(random)),
@@ -102,7 +107,8 @@ class Launches {
                                        value(draw<u32>(random)),
                                        value(draw<float>(random)),
                                        value(columns),
-                                       value(static_cast<i32>(shape.items[1])),
+                                       value(rows),
+                                       value(Size{columns, rows}),
                                        value(edge),
                                        value(static_cast<i32>(random() % 4))};
     for (Argument& input : inputs_)

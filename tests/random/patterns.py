@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from random import Random
 
-from context import Context, Form, indent, mix
+from context import Context, Form, mix
 from expressions import convert
-from model import I32, I64, OWN_BINS, PALETTE_LENGTH, U32, U64, Type, value, variable
+from model import I32, OWN_BINS, PALETTE_LENGTH, U32, U64, value, variable
 from setting import Setting
 from statements import Statements
 
@@ -25,8 +25,6 @@ class Patterns(Statements):
         if self.setting.is_plain:
             return [(self.declaration, 2), (self.wrapping_index, 1), (self.lookup, 0.5), (self.paint, 2)]
         patterns: list[Form] = [self.wrapping_index, self.structs, self.lookup, self.histogram, self.paint]
-        if not self.setting.works_in_place and context.depth < 2:
-            patterns += [self.stencil, self.product]
         return super().forms(context) + [(form, 0.3 * context.has_buffers) for form in patterns]
 
     def chance(self, probability: float) -> bool:
@@ -37,91 +35,16 @@ class Patterns(Statements):
 
     def deliver(self, text: str) -> str:
         """Makes a sum of pixels count towards the result."""
-        if self.chance(0.3):
+        if self.setting.spot is None or self.chance(0.3):
             return mix(text, self.sum)
         return f"AT(canvas, {self.setting.spot}) = Pixel({text});"
 
     def paint(self, context: Context) -> list[str]:
         shade = convert(self.draw(context).below(200, 1), self.sum)
-        line = self.deliver(f"{self.pixel('id')} + {shade}" if self.chance(0.7) else shade.text)
+        line = self.deliver(
+            f"{self.pixel('id')} + {shade}" if self.setting.spot and self.chance(0.7) else shade.text
+        )
         return [f"if ({self.draw(context).condition(1)}) {line}" if self.chance(0.3) else line]
-
-    def neighbour(self, context: Context, axis: int, offset: str, kind: Type) -> tuple[str, str]:
-        """A coordinate `offset` away, and the condition under which it may be used."""
-        own, size = (convert(part, kind) for part in context.scope.axes[axis])
-        at, last, name = f"({own} + {kind.name}({offset}))", f"({size} - 1)", kind.name
-        choices = [(f"(({at} + 8 * {size}) % {size})", ""), (at, f"u32{at} < u32({size})")]
-        if kind.signed:
-            choices += [
-                (f"std::clamp<{name}>({at}, 0, {last})", ""),
-                (f"std::min<{name}>(std::max<{name}>({at}, 0), {last})", ""),
-                (f"({at} < 0 ? 0 : {at} >= {size} ? {last} : {at})", ""),
-                (f"(({at} % {size} + {size}) % {size})", ""),
-                (f"std::min<{name}>({at} < 0 ? -{at} : {at}, {last})", ""),
-                (at, f"{at} >= 0 && {at} < {size}"),
-                (at, f"!({at} < 0 || {at} > {last})"),
-            ]
-        else:
-            choices += [(f"std::min<{name}>({at}, {last})", ""), (f"({at} < {size} ? {at} : {own})", "")]
-            choices.append((at, f"{at} < {size}"))
-        if offset in ("-1", "1"):
-            border = "0" if offset == "-1" else last
-            choices += [(f"({own} == {border} ? {own} : {at})", ""), (at, f"{own} != {border}")] * 2
-        if context.overreaches and self.chance(0.4):
-            choices = [(at, f"{at} <= {size}"), (f"std::min<{name}>({at}, {size})", ""), (at, f"{at} < edge")]
-        return self.random.choice(choices)
-
-    def interior(self, context: Context, reach: str) -> str:
-        """Whether everything within `reach` is inside the grid."""
-        tests, form = [], self.random.randrange(3)
-        slack = "- 1 " if context.overreaches and self.chance(0.4) else ""
-        for own, size in context.scope.axes:
-            if reach == "1" and form == 0:
-                tests.append(f"!({own} == 0 || {own} == {size} - 1)")
-            elif form == 1 and own.type.signed:
-                tests.append(f"{own} >= {reach} && {own} {slack}< {size} - {reach}")
-            else:
-                tests.append(f"{own} >= {reach} && {own} + {reach} {slack}< {size}")
-        return " && ".join(tests)
-
-    def stencil(self, context: Context) -> list[str]:
-        axes, total = range(self.setting.dimensions), self.name("s")
-        kind = self.setting.position if self.chance(0.7) else self.random.choice((I32, U32, I64, U64))
-        reach = self.random.choice(("1", "1", "1", "2", "radius"))
-        tests_once = self.chance(0.35)
-
-        def tap(offsets: list[str]) -> str:
-            places = [
-                ("xyz"[axis] if offset == "0" else f"({'xyz'[axis]} + {offset})", "")
-                if tests_once or offset == "0"
-                else self.neighbour(context, axis, offset, kind)
-                for axis, offset in enumerate(offsets)
-            ]
-            index = self.setting.index([place for place, _ in places])
-            line = f"{total} += {self.pixel(index)} * {self.random.randint(1, 3)};"
-            guard = " && ".join(guard for _, guard in places if guard)
-            return f"if ({guard}) {line}" if guard else line
-
-        if reach != "radius" and self.chance(0.5):
-            steps = [str(step) for step in range(-int(reach), int(reach) + 1)] + ["0"]
-            body = [tap([self.random.choice(steps) for _ in axes]) for _ in range(self.random.randint(2, 5))]
-        else:
-            looped = self.random.sample(axes, min(len(axes), self.random.randint(1, 2)))
-            counters = {axis: self.name("k") for axis in looped}
-            body = [tap([counters.get(axis, "0") for axis in axes])]
-            for k in counters.values():
-                upwards, downwards = f"-{reach}; {k} <= {reach}; ++{k}", f"{reach}; {k} >= -{reach}; --{k}"
-                body = [
-                    f"for (int {k} = {upwards if self.chance(0.8) else downwards}) {{",
-                    *indent(body),
-                    "}",
-                ]
-        if tests_once and self.chance(0.3):
-            body = [f"if (!({self.interior(context, reach)})) {self.leave(context)}", *body]
-        elif tests_once:
-            other = ["} else {", f"  {total} = {self.pixel('id')};"] * self.chance(0.5)
-            body = [f"if ({self.interior(context, reach)}) {{", *indent(body), *other, "}"]
-        return [f"{self.sum.name} {total} = 0;", *body, self.deliver(total)]
 
     def wrapping_index(self, context: Context) -> list[str]:
         """An index that passes the end of 32 bits on its way, for some of the items."""
@@ -214,24 +137,3 @@ class Patterns(Statements):
             seen = mix("twin[id]", self.setting.bin)
             lines.append(f"if (id < {OWN_BINS}) {{ kw::atomic_{update}(bins[id], Bin(7)); {seen} }}")
         return lines
-
-    def product(self, context: Context) -> list[str]:
-        """A loop with a load that all rows share, and a sum that each has for itself."""
-        total, k = self.name("s"), self.name("k")
-        kind = self.random.choice((I32, self.setting.position))
-        length = self.random.choice(
-            ("std::min(w, h)", "std::min(w, h)", "std::min<i32>(radius, std::min(w, h))")
-        )
-        row = "y" if self.setting.dimensions > 1 else "0"
-        left = self.pixel(
-            self.random.choice((f"{row} * w + {k}", f"{row} * w + {k}", f"{k} * w + {row} % w"))
-        )
-        right = self.pixel(self.random.choice((f"{k} * w + x", f"{k} * w + x", f"x * h + {k}")))
-        body = [f"{total} += {left} * {right};"]
-        if self.chance(0.25):
-            body.append(mix(self.pixel(f"{k} * w + x"), self.sum))
-        if self.chance(0.15):
-            test = self.random.choice((f"{k} > {row}", f"{k} == radius", f"x > edge - {k}"))
-            body.insert(0, f"if ({test}) {self.random.choice(('break', 'continue'))};")
-        loop = [f"for ({kind.name} {k} = 0; {k} < {kind.name}({length}); ++{k}) {{", *indent(body), "}"]
-        return [f"{self.sum.name} {total} = {self.random.choice((0, 0, 'x'))};", *loop, self.deliver(total)]

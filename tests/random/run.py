@@ -45,6 +45,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--compiler", type=Path, required=True, help="kernway-compiler")
     add("--compare", type=Path, required=True, help="kernway_random_compare")
+    add("--direct", type=Path, help="kernway_random_direct, to run the usual build without the runtime too")
     add("--host-compiler", default="g++")
     add("--first", type=int, default=1, help="the first seed")
     add("--count", type=int, default=100, help="the number of kernels")
@@ -76,7 +77,7 @@ def emulated(tools: Toolchain, folder: Path) -> Toolchain:
     if failure:
         raise OracleError(failure)
     command = (EMULATOR, "-L", "/usr/aarch64-linux-gnu", folder / "compare")
-    return replace(tools, compare=command, host_compiler=CROSS_COMPILER)
+    return replace(tools, compare=command, direct=None, host_compiler=CROSS_COMPILER)
 
 
 def ways_to_build(batch: int, options: argparse.Namespace) -> list[list[str]]:
@@ -131,7 +132,9 @@ def count_decisions(tools: Toolchain) -> dict[str, int]:
 
 def main() -> int:
     options = parse_arguments()
-    tools = Toolchain(options.compiler, (options.compare,), options.host_compiler, options.sanitize)
+    tools = Toolchain(
+        options.compiler, (options.compare,), options.host_compiler, options.sanitize, options.direct
+    )
     if options.neon and not (shutil.which(CROSS_COMPILER) and shutil.which(EMULATOR)):
         print("skipped: running NEON code needs the packages g++-aarch64-linux-gnu and qemu-user")
         return SKIPPED

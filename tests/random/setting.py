@@ -9,11 +9,11 @@ from random import Random
 from context import KEEP
 from model import DOUBLE, FLOAT, I16, I32, I64, MAX_ITEMS_WITH_OWN_OUTPUTS, U8, U16, U32, U64, Type
 
-# Seeds take these in turn, so that a small sample has them all. Each names a method of Patterns or of
+# Seeds take these in turn, so that a small sample has them all. Each names a method of
 # Cooperation; None stands for a kernel without a theme.
 THEMES = (
-    *(None, "stencil", "histogram", None, "product", "structs", "reduction"),
-    *(None, "stencil", "tiled_product", None, "lookup", "rounds"),
+    *(None, "stencil", "histogram", None, "product", "structs", "reduction", "row_walk"),
+    *(None, "window", "tiled_product", None, "lookup", "rounds", "orbit"),
 )
 
 
@@ -22,7 +22,11 @@ class Setting:
     theme: str | None
     # Little but the theme. Most transformations give up on a kernel that is full of random statements.
     is_plain: bool
+    # Past the size up to which a kernel gets a specialised body.
+    is_large: bool
     dimensions: int
+    # Launched in one dimension, from which it works out x and y.
+    is_flat: bool
     max_items: int
     # The type of x, y, z, id and the sizes w, h, d and total.
     position: Type
@@ -37,8 +41,9 @@ class Setting:
     pixel: Type
     fields: tuple[Type, ...]
     bin: Type
-    # The element of the canvas that is the item's own.
-    spot: str
+    # The element of the canvas that is the item's own. None if the theme divides the canvas in another way.
+    spot: str | None
+    row_length: str
     # The one update that items make to the bins, so that their order cannot matter.
     update: str
 
@@ -65,11 +70,11 @@ def draw_fields(random: Random) -> tuple[Type, ...]:
 
 def draw_setting(random: Random, seed: int) -> Setting:
     theme = THEMES[seed % len(THEMES)]
-    is_plain = theme is not None and random.random() < 0.65
+    is_plain = theme is not None and (seed // len(THEMES) % 2 == 0 or random.random() < 0.3)
     cooperates = theme in ("reduction", "rounds", "tiled_product")
     dimensions, tile = random.choice((1, 1, 2, 2, 3)), (0, 0)
-    if theme in ("stencil", "product"):
-        dimensions = random.choice((2, 2, 2, 3, 1 if theme == "stencil" else 2))
+    if theme in ("stencil", "window", "product"):
+        dimensions = random.choice((2, 2, 2, 3, 2 if theme == "product" else 1))
     if theme == "tiled_product":
         dimensions, tile = 2, random.choice(((16, 16), (16, 16), (8, 8), (4, 4), (32, 8), (16, 4)))
     elif cooperates and random.random() < 0.5:
@@ -80,14 +85,16 @@ def draw_setting(random: Random, seed: int) -> Setting:
     elif is_plain and theme != "product" and random.random() < 0.3:
         max_items = 100_000
     has_tile = theme in ("reduction", "rounds") or (not is_plain and random.random() < 0.3)
-    works_in_place = theme not in ("stencil", "product", "tiled_product") and random.random() < 0.4
+    works_in_place = theme not in ("stencil", "window", "product", "tiled_product") and random.random() < 0.4
     spots = ["id"] * 6 + ["total - 1 - id", "AT(order, id)"] + ["x * h + y"] * (dimensions == 2)
     counter = random.choice((U32, U32, U32, I32, I64, U64, FLOAT, DOUBLE, U16, U8))
     updates = ["add"] * 4 + ["sub", "min", "max", "store", "exchange", "compare_exchange"]
     return Setting(
         theme=theme,
         is_plain=is_plain,
+        is_large=seed % (2 * len(THEMES)) == 3,
         dimensions=dimensions,
+        is_flat=dimensions == 2 and not cooperates and theme != "product" and random.random() < 0.25,
         max_items=max_items,
         position=random.choice((U64, U64, I32, I32, U32, I64)),
         tile=tile,
@@ -98,6 +105,7 @@ def draw_setting(random: Random, seed: int) -> Setting:
         pixel=random.choice((FLOAT, FLOAT, FLOAT, U8, U8, U32, I16, DOUBLE, U64)),
         fields=draw_fields(random),
         bin=counter,
-        spot="id" if works_in_place else random.choice(spots),
+        spot=None if theme == "row_walk" else "id" if works_in_place else random.choice(spots),
+        row_length=random.choice(("radius * 5 + 2", "radius * 5 + 2", "radius + 7", "40", "3", "4")),
         update=random.choice(updates + ["and", "or", "xor"] * (not counter.real)),
     )

@@ -44,10 +44,15 @@ struct Record {
   double precise;
 };
 
+struct Size {
+  i32 columns;
+  i32 rows;
+};
+
 /// The parameters of every kernel, which defines Pixel, Cell and Bin for itself. The buffers from `image` to
 /// `order` have an element for each item, or one too few.
 #define RANDOM_KERNEL_PARAMETERS                                                                            \
-  i8 small, Record given, u32 word, float real, i32 columns, i32 rows, i32 edge, i32 radius,                \
+  i8 small, Record given, u32 word, float real, i32 columns, i32 rows, Size size, i32 edge, i32 radius,     \
       std::span<const i8> bytes, const u16 *halves, std::span<const u32> words, std::span<const i64> longs, \
       std::span<const float> reals, std::span<const Record> records, std::span<u8> out_bytes,               \
       i16 *out_halves, std::span<u32> out_words, std::span<u32> out_rows, std::span<float> out_reals,       \

@@ -45,6 +45,7 @@ class Toolchain:
     compare: tuple[str | Path, ...]
     host_compiler: str
     sanitize: bool = False
+    direct: Path | None = None
     # The kernels in which the compiler has noted each kind of decision.
     decisions: set[tuple[str, str]] = field(default_factory=set)
 
@@ -59,9 +60,16 @@ class Toolchain:
     def verdicts(self, flags: Sequence[str], folder: Path) -> tuple[dict[int, str], str | None]:
         """The verdict on each seed that ran, and why the rest did not."""
         image, explanation = folder / "batch.image", folder / "explanation.json"
-        flags = [*flags, "--explanation-file", str(explanation)]
         options = ["--emit", "image", "--math", "strict", *flags, "-o", str(image), "--", "-w", f"-I{HERE}"]
-        _, failure = execute([self.compiler, "compile", folder / "batch.cpp", *options])
+        command = [
+            self.compiler,
+            "compile",
+            folder / "batch.cpp",
+            "--explanation-file",
+            explanation,
+            *options,
+        ]
+        _, failure = execute(command)
         if failure:
             return {}, failure
         for kernel in json.loads(explanation.read_text())["kernels"]:
@@ -69,6 +77,8 @@ class Toolchain:
         isa = flags[flags.index("--isa") + 1] if "--isa" in flags else None
         unchecked = [flag for flag in flags if flag == "--unchecked"]
         output, failure = execute([*self.compare, folder / "oracle.so", image, *unchecked], isa)
+        if self.direct and not flags and not failure and output.count(" ok\n") == output.count("\n"):
+            output, failure = execute([self.direct, folder / "oracle.so", image])
         lines = (line.partition(" ") for line in output.splitlines())
         return {int(seed): verdict for seed, _, verdict in lines}, failure
 
