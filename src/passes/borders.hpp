@@ -16,6 +16,8 @@ class BorderTests {
 
   /// What the comparison gives away from the borders; none if it is no border test.
   [[nodiscard]] std::optional<bool> usual_result(const ir::Op& comparison) const;
+  /// Whether the value is the same throughout a launch.
+  [[nodiscard]] bool is_size(ir::Value value) const { return kinds_[value] == Kind::size; }
 
  private:
   /// What a value is made of. An operation's result has the last of its operands' kinds.

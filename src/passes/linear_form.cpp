@@ -1,6 +1,7 @@
 #include "passes/linear_form.hpp"
 
-#include "passes/rewriter.hpp"
+#include <algorithm>
+#include <optional>
 
 namespace kw::passes {
 
@@ -8,32 +9,51 @@ using namespace ir;
 
 namespace {
 
-void add_multiple(LinearForm& form, Value value, std::uint64_t factor,
-                  const std::vector<const Op*>& definitions, unsigned depth) {
-  const Op& op = *definitions[value];
-  const auto add = [&](Value operand, std::uint64_t times) {
-    add_multiple(form, operand, times, definitions, depth - 1);
-  };
-  const auto known = op.code == Opcode::mul ? constant_of(*definitions[op.operands[1]]) : std::nullopt;
-  if (op.code == Opcode::constant) {
-    form.constant += factor * op.immediate;
-  } else if (depth > 0 && (op.code == Opcode::add || op.code == Opcode::sub)) {
-    add(op.operands[0], factor);
-    add(op.operands[1], op.code == Opcode::add ? factor : 0 - factor);
-  } else if (depth > 0 && known) {
-    add(op.operands[0], factor * *known);
-  } else if ((form.terms[value] += factor) == 0) {
-    form.terms.erase(value);
+std::optional<LinearForm> multiplied(const LinearForm& x, const LinearForm& y) {
+  constexpr std::size_t max_products = 4;
+  if (x.terms.size() * y.terms.size() > max_products) return std::nullopt;
+  LinearForm product;
+  product.add(x, y.constant);
+  product.add({.terms = y.terms}, x.constant);
+  for (const auto& [left, left_factor] : x.terms) {
+    for (const auto& [right, right_factor] : y.terms) {
+      if (left[1] != none || right[1] != none) return std::nullopt;
+      product.add({.terms = {{{std::min(left[0], right[0]), std::max(left[0], right[0])}, left_factor}}},
+                  right_factor);
+    }
   }
+  return product;
+}
+
+LinearForm expand(Value value, const std::vector<const Op*>& definitions, unsigned depth) {
+  const Op& op = *definitions[value];
+  if (op.code == Opcode::constant) return {.constant = op.immediate};
+  LinearForm whole{.terms = {{{value, none}, 1}}};
+  if (depth == 0 || op.code < Opcode::add || op.code > Opcode::mul) return whole;
+  LinearForm left = expand(op.operands[0], definitions, depth - 1);
+  const LinearForm right = expand(op.operands[1], definitions, depth - 1);
+  if (op.code == Opcode::mul) return multiplied(left, right).value_or(whole);
+  left.add(right, op.code == Opcode::add ? 1 : ~std::uint64_t{0});
+  return left;
 }
 
 }  // namespace
 
+void LinearForm::add(const LinearForm& other, std::uint64_t times) {
+  constant += other.constant * times;
+  for (const auto& [term, factor] : other.terms) {
+    if ((terms[term] += factor * times) == 0) terms.erase(term);
+  }
+}
+
+std::uint64_t LinearForm::factor_of(Value value) const {
+  const auto found = terms.find({value, none});
+  return found != terms.end() ? found->second : 0;
+}
+
 LinearForm linear_form(Value value, const std::vector<const Op*>& definitions) {
   constexpr unsigned max_depth = 8;
-  LinearForm form;
-  add_multiple(form, value, 1, definitions, max_depth);
-  return form;
+  return expand(value, definitions, max_depth);
 }
 
 }  // namespace kw::passes

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <vector>
@@ -8,10 +9,16 @@
 
 namespace kw::passes {
 
-/// An integer as a constant plus multiples of other values, wrapping in its type.
+/// An integer as a constant plus multiples of terms, wrapping in its type.
 struct LinearForm {
-  std::map<ir::Value, std::uint64_t> terms;
+  /// A value and ir::none, or two values that are multiplied.
+  using Term = std::array<ir::Value, 2>;
+
+  std::map<Term, std::uint64_t> terms;
   std::uint64_t constant = 0;
+
+  void add(const LinearForm& other, std::uint64_t times);
+  [[nodiscard]] std::uint64_t factor_of(ir::Value value) const;
 };
 
 LinearForm linear_form(ir::Value value, const std::vector<const ir::Op*>& definitions);

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "ir/traits.hpp"
 #include "ir/walk.hpp"
 #include "passes/rewriter.hpp"
 
@@ -14,6 +15,48 @@ using namespace ir;
 Opcode LoopTest::comparison() const {
   if (is_signed) return includes_limit ? Opcode::sle : Opcode::slt;
   return includes_limit ? Opcode::ule : Opcode::ult;
+}
+
+void hoist_loop_heads(Region& region) {
+  Region result;
+  for (Op& op : region) {
+    for (Region& inner : op.regions) hoist_loop_heads(inner);
+    if (op.code == Opcode::loop) {
+      bool memory_changes = false;
+      for_each_op(op.regions[0], [&](const Op& inner) {
+        memory_changes |= (has(inner.code, has_effect) && !is_check(inner.code)) || inner.access.is_volatile;
+      });
+      std::set<Value> varying(op.parameters.begin(), op.parameters.end());
+      Region body;
+      bool is_at_head = true;
+      for (Op& inner : op.regions[0]) {
+        const bool can_move =
+            has(inner.code, pure) || is_check(inner.code) || (inner.code == Opcode::load && !memory_changes);
+        const bool moves = is_at_head && can_move &&
+                           std::ranges::none_of(inner.operands, [&](Value v) { return varying.contains(v); });
+        if (!moves) varying.insert(inner.results.begin(), inner.results.end());
+        is_at_head = is_at_head && (moves || has(inner.code, pure));
+        (moves ? result : body).push_back(std::move(inner));
+      }
+      op.regions[0] = std::move(body);
+    }
+    result.push_back(std::move(op));
+  }
+  region = std::move(result);
+}
+
+bool only_leaves(const Op& branch) {
+  if (branch.code != Opcode::branch || !branch.results.empty()) return false;
+  const Op& taken = branch.regions[0].front();
+  const Op& other = branch.regions[1].front();
+  return taken.code == Opcode::exit && taken.label != branch.label && other.code == Opcode::exit &&
+         other.label == branch.label;
+}
+
+Condition condition_of(const Op& branch, const std::vector<const Op*>& definitions) {
+  const Op* test = definitions[branch.operands[0]];
+  const bool is_negated = test->code == Opcode::bit_xor && constant_of(*definitions[test->operands[1]]) == 1;
+  return {is_negated ? definitions[test->operands[0]] : test, is_negated};
 }
 
 std::optional<Value> step_of(const Op& loop, const Op& branch, std::size_t parameter,
@@ -34,15 +77,8 @@ std::optional<Value> step_of(const Op& loop, const Op& branch, std::size_t param
 
 std::optional<LoopTest> loop_test(const Op& loop, const Op& branch,
                                   const std::vector<const Op*>& definitions) {
-  if (branch.code != Opcode::branch || !branch.results.empty()) return std::nullopt;
-  const Op& taken = branch.regions[0].front();
-  const Op& other = branch.regions[1].front();
-  if (taken.code != Opcode::exit || taken.label == branch.label || other.code != Opcode::exit ||
-      other.label != branch.label)
-    return std::nullopt;
-  const Op* test = definitions[branch.operands[0]];
-  const bool is_negated = test->code == Opcode::bit_xor && constant_of(*definitions[test->operands[1]]) == 1;
-  if (is_negated) test = definitions[test->operands[0]];
+  if (!only_leaves(branch)) return std::nullopt;
+  const auto [test, is_negated] = condition_of(branch, definitions);
   if (test->code < Opcode::slt || test->code > Opcode::ule) return std::nullopt;
   const Value smaller = test->operands[is_negated ? 0 : 1];
   const Value larger = test->operands[is_negated ? 1 : 0];

@@ -1,4 +1,4 @@
-// Recognises the parts of a counted loop.
+// The parts of a counted loop.
 #pragma once
 
 #include <optional>
@@ -7,6 +7,19 @@
 #include "ir/op.hpp"
 
 namespace kw::passes {
+
+/// Moves out what the first iteration does before anything else, if every iteration does the same.
+void hoist_loop_heads(ir::Region& region);
+
+/// Whether the operation is an `if` whose one effect is to leave an outer construct.
+bool only_leaves(const ir::Op& branch);
+
+struct Condition {
+  const ir::Op* test;
+  bool is_negated;
+};
+
+Condition condition_of(const ir::Op& branch, const std::vector<const ir::Op*>& definitions);
 
 /// A branch that leaves a loop unless its counter is short of a limit.
 struct LoopTest {

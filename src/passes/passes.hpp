@@ -51,6 +51,10 @@ void converge_barriers(ir::Function& kernel);
 /// copy one by one, so they may wait at different barriers.
 void version_loops(ir::Function& kernel);
 
+/// Where a loop's counter starts at a different number in each lane but has the same distance to go, counts
+/// the steps instead, so that the lanes stay together. Returns where it did so.
+std::vector<ir::Location> count_even_loops(ir::Function& kernel);
+
 /// Gives a jump that is taken for a uniform reason or a varying one a branch for each, which keeps the
 /// uniform one out of the mask. Returns where it did so.
 std::vector<ir::Location> split_exits(ir::Function& kernel);

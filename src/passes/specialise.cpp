@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <utility>
 
 #include "ir/groups.hpp"
@@ -26,6 +27,26 @@ struct Findings {
   /// The extensions of 32-bit indices that do not wrap, and the operations that those are made by.
   std::set<Value> extensions;
   std::set<Value> widened;
+};
+
+/// A check that no report stands for is for the proof alone.
+bool is_presumption(const Op& op) { return op.code == Opcode::check && op.origin.site == none; }
+
+class SubspanPresumer : public Rewriter {
+ public:
+  explicit SubspanPresumer(Function& kernel) : Rewriter(kernel), borders_(kernel) {}
+
+ private:
+  void visit(const Op& op) override {
+    keep(op);
+    if (op.code != Opcode::eq || !borders_.is_size(op.operands[0]) ||
+        constant_of(definition(op.operands[1])) != std::dynamic_extent)
+      return;
+    builder().check(builder().logical_not(op.result()), "");
+    replace(op.result(), builder().boolean(false));
+  }
+
+  BorderTests borders_;
 };
 
 /// The values that offsets are sums and multiples of.
@@ -115,6 +136,7 @@ class Prover {
 
   void visit_check(const Op& op, const Path& path) {
     const auto passes = ranges_.proof_of(op);
+    if (is_presumption(op)) return require(path, passes.value_or(in_.truth(false)));
     if (!passes || (path.is_filtered && in_.known(*passes) != 1)) return;
     require(path, *passes);
     findings_.passing_checks.insert(&op);
@@ -226,6 +248,7 @@ class Believer : public Rewriter {
 
  private:
   void visit(const Op& op) override {
+    if (is_presumption(op)) return;
     const Value value = op.results.empty() ? none : op.result();
     if (findings_.passing_checks.contains(&op)) {
       result_.proven_checks.push_back(op);
@@ -262,6 +285,11 @@ class Believer : public Rewriter {
 };
 
 }  // namespace
+
+void presume_counted_subspans(Function& kernel) {
+  SubspanPresumer(kernel).run();
+  simplify(kernel);
+}
 
 Specialisation specialise(const Function& kernel, bool is_one_row) {
   Specialisation result{.proof = kernel, .body = kernel};

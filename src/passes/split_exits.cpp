@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "ir/traits.hpp"
+#include "passes/loops.hpp"
 #include "passes/passes.hpp"
 #include "passes/rewriter.hpp"
 #include "passes/uniformity.hpp"
@@ -19,15 +19,8 @@ class ExitSplitter : public Rewriter {
 
  private:
   void visit(const Op& op) override {
-    const auto is_only = [&](std::size_t arm, bool leaves_branch) {
-      const Op& first = op.regions[arm].front();
-      return first.code == Opcode::exit && (first.label == op.label) == leaves_branch;
-    };
-    if (op.code != Opcode::branch || !op.results.empty() || !is_only(0, false) || !is_only(1, true))
-      return keep(op);
-    const Op* test = &definition(op.operands[0]);
-    const bool is_negated = test->code == Opcode::bit_xor && constant_of(definition(test->operands[1])) == 1;
-    if (is_negated) test = &definition(test->operands[0]);
+    if (!only_leaves(op)) return keep(op);
+    const auto [test, is_negated] = condition_of(op, definitions());
     const auto is_uniform = [&](Value value) { return uniformity_.shapes[value].is_uniform(); };
     if (test->code != (is_negated ? Opcode::bit_and : Opcode::bit_or) ||
         std::ranges::count_if(test->operands, is_uniform) != 1)

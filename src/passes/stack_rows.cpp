@@ -6,6 +6,7 @@
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
 #include "passes/clone.hpp"
+#include "passes/linear_form.hpp"
 #include "passes/passes.hpp"
 #include "passes/uniformity.hpp"
 
@@ -134,11 +135,29 @@ unsigned count_accumulators(const Region& region, const Uniformity& by_row, cons
   return most;
 }
 
+/// Whether neighbours along y, but not along x, access neighbouring elements.
+bool transposes(const Function& kernel, const Uniformity& by_lane) {
+  const std::vector<const Op*> defined_by = definitions(kernel);
+  return std::ranges::any_of(kernel.body, [&](const Op& op) {
+    if (!has(op.code, accesses) || by_lane.shapes[op.operands[0]].is_affine()) return false;
+    const std::uint64_t size = byte_size(accessed_type(kernel, op));
+    return size >= 4 &&
+           std::ranges::any_of(linear_form(op.operands[0], defined_by).terms, [&](const auto& term) {
+             const Op& made = *defined_by[term.first[0]];
+             return term.second == size && term.first[1] == none && made.code == Opcode::global_id &&
+                    made.immediate == 1;
+           });
+  });
+}
+
 }  // namespace
 
-unsigned accumulators_sharing_loads(const Function& kernel) {
+unsigned vectors_per_stacked_row(const Function& kernel) {
   const Uniformity by_row = analyse_uniformity(kernel, Premise::across_rows);
-  return can_stack(kernel, by_row) ? count_accumulators(kernel.body, by_row, analyse_uniformity(kernel)) : 0;
+  if (!can_stack(kernel, by_row)) return 0;
+  const Uniformity by_lane = analyse_uniformity(kernel);
+  const unsigned accumulators = count_accumulators(kernel.body, by_row, by_lane);
+  return accumulators == 0 && transposes(kernel, by_lane) ? 1 : accumulators;
 }
 
 void stack_rows(Function& kernel, unsigned rows) {

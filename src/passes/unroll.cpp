@@ -153,7 +153,8 @@ class RowWalkUnroller : public Unroller {
       return false;
     }
     return std::ranges::any_of(linear_form(access.operands[0], definitions()).terms, [&](const auto& term) {
-      return term.second == size && (term.first == counter || is_extended(term.first, counter));
+      const auto [value, other] = term.first;
+      return term.second == size && other == none && (value == counter || is_extended(value, counter));
     });
   }
 

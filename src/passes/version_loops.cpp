@@ -6,6 +6,7 @@
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
 #include "passes/clone.hpp"
+#include "passes/loops.hpp"
 #include "passes/passes.hpp"
 #include "passes/ranges.hpp"
 #include "passes/subgroups.hpp"
@@ -16,35 +17,6 @@ namespace {
 using namespace ir;
 
 constexpr std::size_t max_versioned_ops = 400;
-
-/// Moves out what the first iteration does before anything else, if every iteration does the same.
-void hoist_loop_heads(Region& region) {
-  Region result;
-  for (Op& op : region) {
-    for (Region& inner : op.regions) hoist_loop_heads(inner);
-    if (op.code == Opcode::loop) {
-      bool memory_changes = false;
-      for_each_op(op.regions[0], [&](const Op& inner) {
-        memory_changes |= (has(inner.code, has_effect) && !is_check(inner.code)) || inner.access.is_volatile;
-      });
-      std::set<Value> varying(op.parameters.begin(), op.parameters.end());
-      Region body;
-      bool is_at_head = true;
-      for (Op& inner : op.regions[0]) {
-        const bool can_move =
-            has(inner.code, pure) || is_check(inner.code) || (inner.code == Opcode::load && !memory_changes);
-        const bool moves = is_at_head && can_move &&
-                           std::ranges::none_of(inner.operands, [&](Value v) { return varying.contains(v); });
-        if (!moves) varying.insert(inner.results.begin(), inner.results.end());
-        is_at_head = is_at_head && (moves || has(inner.code, pure));
-        (moves ? result : body).push_back(std::move(inner));
-      }
-      op.regions[0] = std::move(body);
-    }
-    result.push_back(std::move(op));
-  }
-  region = std::move(result);
-}
 
 class Versioner {
  public:

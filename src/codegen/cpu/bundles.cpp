@@ -24,7 +24,7 @@ struct Spot {
   const Op* op;
   std::size_t position;
   std::uint64_t size;
-  std::map<ir::Value, std::uint64_t> terms;
+  std::map<passes::LinearForm::Term, std::uint64_t> terms;
   std::uint64_t bytes = 0;
 };
 
@@ -61,8 +61,9 @@ class Bundler {
   }
 
   void bundle_run(const std::vector<Spot>& run) {
-    std::map<std::tuple<Opcode, ir::ObjectId, std::uint64_t, std::map<ir::Value, std::uint64_t>>,
-             std::map<std::int64_t, const Spot*>>
+    std::map<
+        std::tuple<Opcode, ir::ObjectId, std::uint64_t, std::map<passes::LinearForm::Term, std::uint64_t>>,
+        std::map<std::int64_t, const Spot*>>
         families;
     for (const Spot& spot : run) {
       const passes::Shape shape = uniformity_.shapes[spot.op->operands[0]];

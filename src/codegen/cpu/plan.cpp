@@ -31,15 +31,15 @@ void number_sites(ir::Function& kernel) {
   });
 }
 
-void add_fast_plan(Plans& plans, Premise premise) {
+void add_fast_plan(Plans& plans, const ir::Function& source, Premise premise) {
   const Plan& general = plans.general;
   passes::Explanation& explanation = general.explanation;
   const bool is_analysed = premise != Premise::all_varying;
   const bool is_boxed = general.needs.observes_groups;
-  passes::Specialisation special = passes::specialise(general.kernel, !is_boxed);
+  passes::Specialisation special = passes::specialise(source, !is_boxed);
   unsigned rows = is_analysed && general.lanes > 1 ? choose_rows(special.body) : 1;
   if (rows > 1 && !is_boxed) {
-    passes::Specialisation taller = passes::specialise(general.kernel, false);
+    passes::Specialisation taller = passes::specialise(source, false);
     rows = choose_rows(taller.body);
     if (rows > 1) special = std::move(taller);
   }
@@ -86,18 +86,24 @@ Plans make_plans(ir::Function kernel, const Target& target, const Options& optio
   passes::flatten_groups_for_subgroups(kernel);
   passes::expand_short_floats(kernel, target.converts_halves);
   const ir::Requirements needs = ir::requirements_of(kernel);
-  const unsigned lanes = needs.observes_subgroups
-                             ? explanation.choose_width(ir::subgroup_lanes, "the kernel observes subgroups")
-                         : options.lanes != 0 ? explanation.choose_width(options.lanes, "it was asked for")
-                                              : choose_lanes(kernel, target, explanation);
+  std::optional<ir::Function> fast_source;
+  if (options.lanes != 0 || !is_large(kernel)) {
+    passes::presume_counted_subspans(fast_source.emplace(kernel));
+    for (const ir::Location location : passes::count_even_loops(*fast_source))
+      explanation.note(location, Note::steps_counted);
+  }
+  const unsigned lanes =
+      needs.observes_subgroups ? explanation.choose_width(ir::subgroup_lanes, "the kernel observes subgroups")
+      : options.lanes != 0     ? explanation.choose_width(options.lanes, "it was asked for")
+                               : choose_lanes(fast_source ? *fast_source : kernel, target, explanation);
   const Setting setting{
       place_objects(kernel, lanes), target, explanation, lines, needs, lanes, is_large(kernel)};
   Premise premise = lanes == 1 ? Premise::one_lane : Premise::several_lanes;
   if (options.all_varying) premise = Premise::all_varying;
 
   Plans plans{Plan(setting, std::move(kernel), premise)};
-  if (options.lanes != 0 || !setting.is_large) {
-    add_fast_plan(plans, premise);
+  if (fast_source) {
+    add_fast_plan(plans, *fast_source, premise);
   } else {
     explanation.note(Note::always_masked);
   }

@@ -1,6 +1,8 @@
 #include "codegen/cpu/width.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <limits>
 #include <set>
 
 #include "ir/traits.hpp"
@@ -68,15 +70,30 @@ bool walks_own_stretch(const Op& loop, const ir::Function& kernel, const passes:
   return reads_at_cursor && !has_math && ir::count_ops(loop.regions[0]) <= gathers * max_ops_per_gather;
 }
 
+/// The length of the shortest rows of a tile that items index by their x. Groups are seldom wider.
+std::uint64_t widest_group(const ir::Function& kernel, const std::vector<const Op*>& definitions) {
+  std::uint64_t widest = std::numeric_limits<std::uint64_t>::max();
+  ir::for_each_op(kernel.body, [&](const Op& op) {
+    if (op.code != Opcode::check_part) return;
+    const Op* index = definitions[op.operands[0]];
+    while (index->code >= Opcode::trunc && index->code <= Opcode::sext)
+      index = definitions[index->operands[0]];
+    const Op& limit = *definitions[op.operands[1]];
+    if (index->code == Opcode::local_id && index->immediate == 0 && limit.code == Opcode::constant)
+      widest = std::min(widest, limit.immediate);
+  });
+  return widest;
+}
+
 }  // namespace
 
 bool is_large(const ir::Function& kernel) { return ir::count_ops(kernel.body) > large_kernel_ops; }
 
 unsigned choose_rows(const ir::Function& body) {
   // At two registers each, these fill half of the smallest register file.
-  constexpr unsigned most_accumulators = 4;
-  const unsigned accumulators = passes::accumulators_sharing_loads(body);
-  return accumulators == 0 ? 1 : std::max(most_accumulators / accumulators, 1U);
+  constexpr unsigned most_vectors = 4;
+  const unsigned vectors = passes::vectors_per_stacked_row(body);
+  return vectors == 0 ? 1 : std::max(most_vectors / vectors, 1U);
 }
 
 unsigned choose_lanes(const ir::Function& kernel, const Target& target, passes::Explanation& explanation) {
@@ -100,6 +117,10 @@ unsigned choose_lanes(const ir::Function& kernel, const Target& target, passes::
     return explanation.choose_width(1, "an item may wait in a loop for another");
   // Two registers for each value hide the latency of a dependency chain; doubles fill two already.
   const unsigned floats = target.register_bytes / sizeof(float);
+  if (const std::uint64_t widest = widest_group(kernel, definitions);
+      widest >= 4 && widest < (has_doubles ? floats : std::min(2 * floats, most_lanes_chosen)))
+    return explanation.choose_width(static_cast<unsigned>(std::bit_floor(widest)),
+                                    "the rows of its tiles are no longer");
   if (has_doubles) return explanation.choose_width(floats, "that many doubles fill two registers");
   if (is_large(kernel))
     return explanation.choose_width(floats, "the kernel is large, so each value gets one register");
