@@ -58,6 +58,8 @@ struct Kernel {
   std::uint64_t lanes;
   /// Groups run fastest when their size along y is a multiple of this.
   std::uint64_t rows;
+  /// If not, any group size gives the same results.
+  std::uint64_t observes_groups;
   std::uint64_t fixed_scratch_bytes;
   std::uint64_t scratch_bytes_per_vector;
 };

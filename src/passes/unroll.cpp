@@ -234,8 +234,8 @@ void unroll_short_loops(Function& kernel, Explanation& explanation) {
   }
 }
 
-void unroll_row_walks(Function& kernel, Explanation& explanation) {
-  unroll_with<RowWalkUnroller>(kernel, explanation);
+bool unroll_row_walks(Function& kernel, Explanation& explanation) {
+  return unroll_with<RowWalkUnroller>(kernel, explanation);
 }
 
 }  // namespace kw::passes

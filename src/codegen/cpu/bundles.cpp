@@ -17,7 +17,6 @@ using ir::Opcode;
 
 // The widest access that every target has, and within which shuffles are cheap.
 constexpr std::uint64_t chunk_bytes = 16;
-constexpr std::size_t most_members = 4;
 
 /// An access, with its offset as a sum of multiples of values.
 struct Spot {
@@ -76,7 +75,7 @@ class Bundler {
       std::vector<const Spot*> row;
       for (const auto& [bytes, spot] : family) {
         const bool is_next = !row.empty() && row.back()->bytes + spot->size == spot->bytes &&
-                             row.size() < std::min(most_members, chunk_bytes / spot->size);
+                             row.size() < std::min(Bundle::most_members, chunk_bytes / spot->size);
         if (!is_next) bundle(std::exchange(row, {}), run);
         row.push_back(spot);
       }

@@ -12,6 +12,8 @@ namespace kw::codegen::cpu {
 /// Loads, or stores, of elements that lie side by side for each item, as the fields of a struct do. Together
 /// they take one access for each lane, and a transposition.
 struct Bundle {
+  static constexpr std::size_t most_members = 4;
+
   std::vector<const ir::Op*> members;  ///< By address.
   /// The member at whose place they all run: the first load or the last store.
   const ir::Op* leader = nullptr;

@@ -49,6 +49,7 @@ void emit_library_table(llvm::Module& module, std::vector<KernelCode>& kernels) 
     suspend_at_barriers(steps.fast);
     entries.insert(entries.end(), {emit_driver(module, plans, steps), word(plans.general.lanes),
                                    word(plans.fast ? plans.fast->rows : 1),
+                                   word(plans.general.needs.observes_groups ? 1 : 0),
                                    word(plans.general.fixed_scratch_bytes), word(steps.frame_bytes())});
   }
   define({word(image::cpu::abi_version), word(kernels.size()),

@@ -1,20 +1,14 @@
 #include "codegen/cpu/plan.hpp"
 
-#include <algorithm>
 #include <utility>
 
-#include <fmt/format.h>
-
+#include "codegen/cpu/fast_body.hpp"
 #include "codegen/cpu/width.hpp"
 #include "ir/groups.hpp"
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
-#include "passes/passes.hpp"
 #include "passes/short_floats.hpp"
-#include "passes/specialise.hpp"
-#include "passes/stack_rows.hpp"
 #include "passes/subgroups.hpp"
-#include "passes/unroll.hpp"
 
 namespace kw::codegen::cpu {
 namespace {
@@ -22,6 +16,8 @@ namespace {
 using ir::Op;
 using ir::Opcode;
 using passes::Premise;
+
+constexpr std::size_t max_ops_compiled_twice = 1500;
 
 /// In the order of ir::report_sites, while the kernel is still the one that the runtime has.
 void number_sites(ir::Function& kernel) {
@@ -31,39 +27,16 @@ void number_sites(ir::Function& kernel) {
   });
 }
 
-void add_fast_plan(Plans& plans, const ir::Function& source, Premise premise) {
+void add_fast_plan(Plans& plans, FastBody made, Premise premise) {
   const Plan& general = plans.general;
-  passes::Explanation& explanation = general.explanation;
   const bool is_analysed = premise != Premise::all_varying;
-  const bool is_boxed = general.needs.observes_groups;
-  passes::Specialisation special = passes::specialise(source, !is_boxed);
-  unsigned rows = is_analysed && general.lanes > 1 ? choose_rows(special.body) : 1;
-  if (rows > 1 && !is_boxed) {
-    passes::Specialisation taller = passes::specialise(source, false);
-    rows = choose_rows(taller.body);
-    if (rows > 1) special = std::move(taller);
-  }
-  for (const Op& check : special.proven_checks) general.note(check, Note::check_proven);
-  for (const auto& [location, kind] : special.notes) explanation.note(location, kind);
-  if (rows > 1) {
-    explanation.note(Note::rows_stacked, fmt::format("{} rows", rows));
-    passes::stack_rows(special.body, rows);
-  }
-  // Stacked rows have work enough for each step, and unrolled they would be scheduled one after another.
-  if (rows == 1) passes::unroll_short_loops(special.body, explanation);
-  if (is_analysed && general.lanes >= 4) passes::unroll_row_walks(special.body, explanation);
-  if (is_analysed && general.lanes > 1) {
-    for (const ir::Location location : passes::split_exits(special.body))
-      explanation.note(location, Note::exit_split);
-  }
-  if (general.needs.has_barriers) enclose_last_stretch(special.body);
-
-  Plan& fast = plans.fast.emplace(general, std::move(special.body), premise);
-  fast.rows = rows;
+  if (general.needs.has_barriers) enclose_last_stretch(made.body);
+  Plan& fast = plans.fast.emplace(general, std::move(made.body), premise);
+  fast.rows = made.rows;
   if (is_analysed && general.needs.has_barriers) fast.stretches = find_stretches(fast.kernel);
-  if (is_analysed && general.lanes >= 4) fast.bundles = find_bundles(fast.kernel, fast.uniformity);
-  if (std::ranges::count(special.proof.body, Opcode::check, &Op::code) != 0)
-    plans.proof.emplace(general, std::move(special.proof), Premise::one_lane).lanes = 1;
+  if (is_analysed && general.lanes >= Bundle::most_members)
+    fast.bundles = find_bundles(fast.kernel, fast.uniformity);
+  if (made.proof) plans.proof.emplace(general, std::move(*made.proof), Premise::one_lane).lanes = 1;
 }
 
 }  // namespace
@@ -86,24 +59,30 @@ Plans make_plans(ir::Function kernel, const Target& target, const Options& optio
   passes::flatten_groups_for_subgroups(kernel);
   passes::expand_short_floats(kernel, target.converts_halves);
   const ir::Requirements needs = ir::requirements_of(kernel);
-  std::optional<ir::Function> fast_source;
-  if (options.lanes != 0 || !is_large(kernel)) {
-    passes::presume_counted_subspans(fast_source.emplace(kernel));
-    for (const ir::Location location : passes::count_even_loops(*fast_source))
-      explanation.note(location, Note::steps_counted);
+  const bool is_free = options.lanes == 0 && !needs.observes_subgroups;
+  std::optional<ir::Function> source;
+  if (options.lanes != 0 || ir::count_ops(kernel.body) <= max_ops_compiled_twice)
+    source = with_even_loops(kernel, explanation);
+  unsigned lanes = 0;
+  if (is_free) {
+    lanes = choose_lanes(source ? *source : kernel, target, explanation);
+  } else if (needs.observes_subgroups) {
+    lanes = explanation.choose_width(ir::subgroup_lanes, "the kernel observes subgroups");
+  } else {
+    lanes = explanation.choose_width(options.lanes, "it was asked for");
   }
-  const unsigned lanes =
-      needs.observes_subgroups ? explanation.choose_width(ir::subgroup_lanes, "the kernel observes subgroups")
-      : options.lanes != 0     ? explanation.choose_width(options.lanes, "it was asked for")
-                               : choose_lanes(fast_source ? *fast_source : kernel, target, explanation);
+  std::optional<FastBody> fast;
+  if (source) fast = make_fast_body(*source, lanes, !needs.observes_groups, explanation);
+  if (is_free && fast && fast->walks_rows) lanes = lanes_for_row_walks(lanes, target, explanation);
+
   const Setting setting{
       place_objects(kernel, lanes), target, explanation, lines, needs, lanes, is_large(kernel)};
   Premise premise = lanes == 1 ? Premise::one_lane : Premise::several_lanes;
   if (options.all_varying) premise = Premise::all_varying;
 
   Plans plans{Plan(setting, std::move(kernel), premise)};
-  if (fast_source) {
-    add_fast_plan(plans, *fast_source, premise);
+  if (fast) {
+    add_fast_plan(plans, std::move(*fast), premise);
   } else {
     explanation.note(Note::always_masked);
   }

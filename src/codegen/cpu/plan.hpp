@@ -23,7 +23,6 @@ struct Setting : Placement {
   LineTable& lines;
   ir::Requirements needs;
   unsigned lanes;
-  /// Compiling it twice would cost more than it gains.
   bool is_large;
 };
 

@@ -89,6 +89,13 @@ std::uint64_t widest_group(const ir::Function& kernel, const std::vector<const O
 
 bool is_large(const ir::Function& kernel) { return ir::count_ops(kernel.body) > large_kernel_ops; }
 
+unsigned lanes_for_row_walks(unsigned lanes, const Target& target, passes::Explanation& explanation) {
+  const unsigned floats = target.register_bytes / sizeof(float);
+  if (lanes <= floats) return lanes;
+  return explanation.choose_width(
+      floats, "each item walks its own row, and more rows would push each other out of the cache");
+}
+
 unsigned choose_rows(const ir::Function& body) {
   // At two registers each, these fill half of the smallest register file.
   constexpr unsigned most_vectors = 4;

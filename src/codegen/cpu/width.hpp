@@ -6,11 +6,15 @@
 
 namespace kw::codegen::cpu {
 
-/// Whether a second body, or a second register for each value, would cost more compile time than it is worth.
+/// Whether inlining it into the driver, or a second register for each value, would cost more compile time
+/// than it is worth.
 bool is_large(const ir::Function& kernel);
 
 /// How many items of this kernel should share a vector.
 unsigned choose_lanes(const ir::Function& kernel, const Target& target, passes::Explanation& explanation);
+
+/// The same, for a kernel whose items turn out to walk along rows of their own.
+unsigned lanes_for_row_walks(unsigned lanes, const Target& target, passes::Explanation& explanation);
 
 /// How many rows one step of this body should run.
 unsigned choose_rows(const ir::Function& body);

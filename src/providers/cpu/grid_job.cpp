@@ -55,8 +55,9 @@ GridJob::GridJob(const Dispatch& dispatch, const image::cpu::Kernel& kernel, Obs
   const auto threads = static_cast<unsigned>(scratch.size());
   launch_ = {
       .items = dispatch.items,
-      .group_size = dispatch.group_size[0] != 0 ? dispatch.group_size
-                                                : fastest_group_size(dispatch.items, kernel, threads),
+      .group_size = kernel.observes_groups != 0 && dispatch.group_size[0] != 0
+                        ? dispatch.group_size
+                        : fastest_group_size(dispatch.items, kernel, threads),
       .dynamic_shared_bytes = dispatch.dynamic_shared_bytes,
       .arguments = arguments,
       .print = [](void* context, std::uint64_t site,
