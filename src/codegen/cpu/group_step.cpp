@@ -53,54 +53,68 @@ void StepEmitter::emit_group_region(const ir::Region& region) {
   }
 }
 
-/// An x, not 0, from which on no item has anything to do, as in a round of a tree reduction.
-Value* StepEmitter::busy_width(const Stretch& stretch) {
+/// The comparison of an item's x with a limit, if the whole stretch depends on one, as a round of a tree
+/// reduction does.
+const ir::Op* StepEmitter::gate_of(const Stretch& stretch) const {
   const ir::Op* branch = stretch.ops.size() == 1 && stretch.passes.empty() ? stretch.ops[0] : nullptr;
   if (branch == nullptr || branch->code != Opcode::branch || !branch->results.empty() ||
       branch->regions[1].size() != 1)
-    return in_.extent[0];
+    return nullptr;
   const ir::Op& test = *plan_.definitions[branch->operands[0]];
   if (test.code < Opcode::eq || test.code > Opcode::ule || test.code == Opcode::ne ||
       plan_.stretches->levels[test.operands[1]] != Level::group) {
-    return in_.extent[0];
+    return nullptr;
   }
   const ir::Op* position = plan_.definitions[test.operands[0]];
   if (position->code == Opcode::trunc && plan_.kernel.types[position->result()] == ir::Type::i32)
     position = plan_.definitions[position->operands[0]];
-  if (position->code != Opcode::local_id || position->immediate != 0) return in_.extent[0];
-
-  plan_.explanation.note(branch->location, Note::idle_vectors_skipped);
-  const auto least = [&](Value* a, Value* b) {
-    return b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, a, b);
-  };
-  // A negative limit only makes this too wide.
-  Value* limit = least(b_.CreateZExt(base(test.operands[1]), b_.getInt64Ty()), in_.extent[0]);
-  if (test.code == Opcode::slt || test.code == Opcode::ult)
-    return b_.CreateBinaryIntrinsic(llvm::Intrinsic::umax, limit, b_.getInt64(1));
-  return least(b_.CreateAdd(limit, b_.getInt64(1)), in_.extent[0]);
+  const bool is_x = position->code == Opcode::local_id && position->immediate == 0;
+  return is_x || position->code == Opcode::local_index ? &test : nullptr;
 }
 
 void StepEmitter::emit_stretch(const Stretch& stretch) {
   if (stretch.ops.empty() && stretch.passes.empty()) return;
   const StepInputs group = in_;
   Value* zero = b_.getInt64(0);
-  Value* width = busy_width(stretch);
-  const auto along = [&](std::size_t axis, Value* end, unsigned step, const std::function<void()>& body) {
-    b_.count_from(zero, end, step, [&](Value* local_id) {
-      in_.local_id[axis] = local_id;
-      in_.global_id[axis] = b_.CreateAdd(group.global_id[axis], local_id);
-      body();
-    });
+  const auto least = [&](Value* a, Value* b) {
+    return b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, a, b);
   };
-  along(2, in_.extent[2], 1, [&] {
-    along(1, in_.extent[1], plan_.rows, [&] {
-      Value* row = b_.CreateAdd(b_.CreateMul(in_.local_id[2], in_.extent[1]), in_.local_id[1]);
-      along(0, width, plan_.lanes, [&] {
-        Value* item = b_.CreateAdd(b_.CreateMul(row, in_.extent[0]), in_.local_id[0]);
-        Value* vector = b_.CreateExactUDiv(item, b_.getInt64(plan_.lanes));
-        in_.frame = b_.at(group.frame, b_.CreateMul(vector, in_.frame_bytes));
-        emit_stretch_body(stretch);
-      });
+  const auto move_to = [&](std::size_t axis, Value* local_id) {
+    in_.local_id[axis] = local_id;
+    in_.global_id[axis] = b_.CreateAdd(group.global_id[axis], local_id);
+  };
+  const auto run_vector = [&](Value* x) {
+    move_to(0, x);
+    Value* row = b_.CreateAdd(b_.CreateMul(in_.local_id[2], in_.extent[1]), in_.local_id[1]);
+    Value* item = b_.CreateAdd(b_.CreateMul(row, in_.extent[0]), x);
+    in_.frame =
+        b_.at(group.frame, b_.CreateMul(b_.CreateExactUDiv(item, b_.getInt64(plan_.lanes)), in_.frame_bytes));
+    emit_stretch_body(stretch);
+  };
+  const ir::Op* gate = gate_of(stretch);
+  const auto run_row = [&] {
+    if (gate == nullptr) return b_.count_from(zero, in_.extent[0], plan_.lanes, run_vector);
+    plan_.explanation.note(stretch.ops[0]->location, Note::idle_vectors_skipped);
+    const bool is_signed = gate->code == Opcode::slt || gate->code == Opcode::sle;
+    Value* limit = b_.CreateIntCast(base(gate->operands[1]), b_.getInt64Ty(), is_signed);
+    limit = least(is_signed ? b_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, limit, zero) : limit,
+                  in_.extent[0]);
+    // Every item passes in the vectors before this one, or for an equality none does.
+    Value* edge = b_.CreateAnd(limit, ~std::uint64_t{plan_.lanes - 1});
+    if (gate->code != Opcode::eq) {
+      values_[gate->result()] = {.base = b_.getTrue(), .vector = b_.every_lane()};
+      b_.count(zero, edge, plan_.lanes, run_vector);
+      values_[gate->result()] = {};
+    }
+    const bool is_strict = gate->code == Opcode::slt || gate->code == Opcode::ult;
+    const passes::Explanation::Muted secondary(plan_.explanation, gate->code != Opcode::eq);
+    b_.when(b_.CreateICmpULT(edge, is_strict ? limit : in_.extent[0]), Odds::even, [&] { run_vector(edge); });
+  };
+  b_.count_from(zero, in_.extent[2], 1, [&](Value* z) {
+    move_to(2, z);
+    b_.count_from(zero, in_.extent[1], plan_.rows, [&](Value* y) {
+      move_to(1, y);
+      run_row();
     });
   });
   in_ = group;

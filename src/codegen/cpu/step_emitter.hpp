@@ -104,7 +104,7 @@ class StepEmitter {
   // group_step.cpp
   [[nodiscard]] bool is_kept_in_frame(ir::Value value) const;
   void emit_group_region(const ir::Region& region);
-  Value* busy_width(const Stretch& stretch);
+  [[nodiscard]] const ir::Op* gate_of(const Stretch& stretch) const;
   void emit_stretch(const Stretch& stretch);
   void emit_stretch_body(const Stretch& stretch);
   void recall(ir::Value value, std::vector<ir::Value>& recalled);
