@@ -94,6 +94,8 @@ VectorBuilder::ByLane StepEmitter::lane_addresses(const ir::Op& op) {
     };
   } else {
     Value* lanes = vector(at.index);
+    if (is_full && values_[at.index].vector == lanes)
+      lanes = values_[at.index].vector = b_.load_in_words(lanes);
     if (!is_full) lanes = b_.CreateSelect(mask_, lanes, b_.splat(b_.pick(lanes, b_.first_lane(mask_))));
     index = b_.unpack(lanes);
   }

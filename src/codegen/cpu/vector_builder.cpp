@@ -159,6 +159,27 @@ VectorBuilder::ByLane VectorBuilder::unpack(Value* value, std::size_t area) {
   };
 }
 
+Value* VectorBuilder::load_in_words(Value* value) {
+  auto* load = llvm::dyn_cast<llvm::LoadInst>(value);
+  const unsigned bits = value->getType()->getScalarSizeInBits();
+  if (load == nullptr || bits >= 32 || bits * lanes_ % 64 != 0 ||
+      llvm::isa<llvm::AllocaInst>(load->getPointerOperand()))
+    return value;
+  const InsertPointGuard restore(*this);
+  SetInsertPoint(load);
+  const unsigned count = bits * lanes_ / 64;
+  Value* words = llvm::PoisonValue::get(llvm::FixedVectorType::get(getInt64Ty(), count));
+  for (std::uint64_t word = 0; word < count; ++word) {
+    // Volatile, so that a check and an access cannot end up with different reads.
+    Value* address = CreateConstGEP1_64(getInt64Ty(), load->getPointerOperand(), word);
+    words = CreateInsertElement(
+        words, CreateAlignedLoad(getInt64Ty(), address, any_alignment, /*isVolatile=*/true), word);
+  }
+  Value* lanes = CreateBitCast(words, value->getType());
+  load->replaceAllUsesWith(lanes);
+  return lanes;
+}
+
 Value* VectorBuilder::for_each_lane(Value* mask, llvm::ArrayRef<Value*> inputs, Value* results,
                                     const std::function<Value*(llvm::ArrayRef<Value*>)>& body) {
   std::vector<Value*> areas;

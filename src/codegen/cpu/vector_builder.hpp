@@ -57,6 +57,8 @@ class VectorBuilder : public llvm::IRBuilder<> {
   /// Gives lanes as scalars, until the next use of that area of the stack. Loading them back, or
   /// shifting narrow ones out of words, is faster than extracting each.
   ByLane unpack(Value* value, std::size_t area = 0);
+  /// If the value is a load of narrow lanes, replaces it by loads of the words that `unpack` takes apart.
+  Value* load_in_words(Value* value);
 
   void branch(Value* condition, llvm::BasicBlock* if_true, llvm::BasicBlock* if_false,
               Odds odds = Odds::even);
