@@ -22,6 +22,7 @@ constexpr std::uint64_t chunk_bytes = 16;
 struct Spot {
   const Op* op;
   std::size_t position;
+  std::size_t runs_at;  ///< Its leader's position, once it is in a bundle.
   std::uint64_t size;
   std::map<passes::LinearForm::Term, std::uint64_t> terms;
   std::uint64_t bytes = 0;
@@ -50,7 +51,7 @@ class Bundler {
       // A load for the whole group may part a stretch between barriers.
       if (is_plain && !(has_barriers_ && uniformity_.shapes[op.operands[0]].is_uniform())) {
         passes::LinearForm offset = passes::linear_form(op.operands[0], definitions_);
-        run.push_back({&op, run.size(), ir::byte_size(ir::accessed_type(kernel_, op)),
+        run.push_back({&op, run.size(), run.size(), ir::byte_size(ir::accessed_type(kernel_, op)),
                        std::move(offset.terms), offset.constant});
       } else {
         bundle_run(run);
@@ -59,7 +60,7 @@ class Bundler {
     }
   }
 
-  void bundle_run(const std::vector<Spot>& run) {
+  void bundle_run(std::vector<Spot>& run) {
     std::map<
         std::tuple<Opcode, ir::ObjectId, std::uint64_t, std::map<passes::LinearForm::Term, std::uint64_t>>,
         std::map<std::int64_t, const Spot*>>
@@ -83,7 +84,7 @@ class Bundler {
     }
   }
 
-  void bundle(const std::vector<const Spot*>& row, const std::vector<Spot>& run) {
+  void bundle(const std::vector<const Spot*>& row, std::vector<Spot>& run) {
     if (row.size() < 2) return;
     const auto [first, last] = std::ranges::minmax(row, {}, &Spot::position);
     const bool loads = first->op->code == Opcode::load;
@@ -93,14 +94,17 @@ class Bundler {
                           (first->size < 4 || row.size() * first->size < 12);
     if (!is_dense && first->size < 4) return;
     bool crosses_buffers = false;
+    const Spot& leader = *(loads ? first : last);
     for (const Spot* member : row) {
-      const std::size_t begin = loads ? first->position : member->position + 1;
-      const std::size_t end = loads ? member->position : last->position;
-      for (std::size_t i = begin; i < end; ++i) {
-        if (!may_swap(*member, run[i], crosses_buffers)) return;
+      for (const Spot& other : run) {
+        const bool keeps_order = (member->position < other.position) == (leader.position < other.runs_at);
+        if (!keeps_order && std::ranges::count(row, &other) == 0 &&
+            !may_swap(*member, other, crosses_buffers))
+          return;
       }
     }
-    Bundle bundle{.leader = (loads ? first : last)->op, .is_dense = is_dense};
+    for (const Spot* member : row) run[member->position].runs_at = leader.position;
+    Bundle bundle{.leader = leader.op, .is_dense = is_dense};
     for (const Spot* member : row) bundle.members.push_back(member->op);
     for (const Op* member : bundle.members) result_.by_member[member] = bundle;
     result_.rely_on_tame_buffers |= crosses_buffers;
