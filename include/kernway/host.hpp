@@ -13,8 +13,9 @@
 namespace kw {
 
 /// Calls `item` for each item of a launch, in order and on this thread, with kw::global_id() and the rest
-/// set. Items that wait at a barrier are kept on fibers, each with a stack of 1 MiB. An exception from `item`
-/// ends the launch and is passed on. Throws kw::Error for a bad shape.
+/// set. Items that wait at a barrier or for their subgroup are kept on fibers, each with a stack of 1 MiB. An
+/// exception from `item` ends the launch and is passed on. Throws kw::Error for a bad shape, or for subgroup
+/// operations whose order it cannot tell.
 void for_each_host_item(const LaunchShape& shape, const std::function<void()>& item);
 
 namespace detail {

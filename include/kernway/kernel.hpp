@@ -8,5 +8,7 @@
 
 #include <kernway/kernel/atomic.hpp>
 #include <kernway/kernel/group.hpp>
+#include <kernway/kernel/half.hpp>
 #include <kernway/kernel/markers.hpp>
 #include <kernway/kernel/position.hpp>
+#include <kernway/kernel/subgroup.hpp>

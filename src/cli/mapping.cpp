@@ -13,6 +13,7 @@ namespace kw::cli {
 namespace {
 
 using Kind = Dtype::Kind;
+using Form = Piece::Form;
 using ir::Layout;
 using Offsets = std::vector<std::uint32_t>;
 
@@ -74,7 +75,10 @@ Dtype natural_dtype(const Layout& layout) {
     case Layout::Kind::unsigned_integer:
       return {Kind::unsigned_integer, layout.size};
     case Layout::Kind::floating:
+    case Layout::Kind::half:
       return {Kind::floating, layout.size};
+    case Layout::Kind::bfloat16:
+      return {Kind::floating, sizeof(float)};
     case Layout::Kind::record:
       break;
     default:
@@ -83,7 +87,10 @@ Dtype natural_dtype(const Layout& layout) {
   Dtype record{Kind::record, layout.size};
   for (const Member& member : members_of(layout)) {
     auto [dtype, shape] = natural_type(*member.layout, {});
-    record.fields.push_back({member.name, "", member.offset, std::move(dtype), std::move(shape)});
+    // A bfloat16 takes more room here, and moves what follows.
+    const std::uint64_t offset = member.offset + (record.size - layout.size);
+    record.size += product(shape, dtype.size) - member.layout->size;
+    record.fields.push_back({member.name, "", offset, std::move(dtype), std::move(shape)});
   }
   return record;
 }
@@ -99,7 +106,14 @@ bool same_numbers(const Dtype& dtype, const Layout& layout) {
   // Whether `char` has a sign depends on the platform, so it takes either kind.
   const bool is_byte_integer = dtype.kind == Kind::signed_integer || dtype.kind == Kind::unsigned_integer;
   if (is_byte_integer && dtype.size == 1 && layout.name == "char") return true;
-  return dtype.size == layout.size && dtype.kind == natural_dtype(layout).kind;
+  if (layout.kind == Layout::Kind::bfloat16 && dtype.kind == Kind::raw) return dtype.size == layout.size;
+  const Dtype natural = natural_dtype(layout);
+  return dtype.size == natural.size && dtype.kind == natural.kind;
+}
+
+bool are_alike(const Layout& one, const Layout& other) {
+  return one.size == other.size &&
+         (one.kind == Layout::Kind::bfloat16) == (other.kind == Layout::Kind::bfloat16);
 }
 
 std::optional<Slots> find_slots(const Dtype& dtype, const Layout& layout);
@@ -110,7 +124,8 @@ std::optional<Slots> find_parts(const Dtype& dtype, const Layout& layout) {
   const Dtype part = is_complex ? Dtype{Kind::floating, dtype.size / 2} : Dtype{Kind::text, 1};
   if (layout.size < dtype.size || dtype.size == 0) return std::nullopt;
   std::optional<Slots> parts = find_slots(part, layout);
-  if (parts && parts->offsets.size() * part.size != dtype.size) parts.reset();
+  if (parts && (parts->layout->size != part.size || parts->offsets.size() * part.size != dtype.size))
+    parts.reset();
   return parts;
 }
 
@@ -130,7 +145,7 @@ std::optional<Slots> find_slots(const Dtype& dtype, const Layout& layout) {
   Slots slots;
   const auto add = [&](const Layout& part, std::uint64_t offset, std::uint64_t count) {
     const std::optional<Slots> inner = find_slots(dtype, part);
-    if (!inner || (slots.layout != nullptr && slots.layout->size != inner->layout->size)) return false;
+    if (!inner || (slots.layout != nullptr && !are_alike(*slots.layout, *inner->layout))) return false;
     slots.layout = inner->layout;
     for (std::uint64_t i = 0; i < count; ++i) {
       for (const std::uint32_t within : inner->offsets)
@@ -174,22 +189,25 @@ class PieceCollector {
       const Offsets parts = find_parts(dtype, slot)->offsets;
       const std::uint64_t size = dtype.size / parts.size();
       for (std::size_t i = 0; i < parts.size(); ++i) add(dtype, from + i * size, to + parts[i], size);
+    } else if (slot.kind == Layout::Kind::bfloat16) {
+      add(dtype, from, to, dtype.size, dtype.kind == Kind::raw ? Form::bfloat16 : Form::bfloat16_as_float);
     } else {
       add(dtype, from, to, dtype.size);
     }
   }
 
  private:
-  void add(const Dtype& dtype, std::uint64_t from, std::uint64_t to, std::uint64_t size) {
+  void add(const Dtype& dtype, std::uint64_t from, std::uint64_t to, std::uint64_t size,
+           Form form = Form::plain) {
     const bool swaps = dtype.is_big_endian && dtype.kind != Kind::text && dtype.kind != Kind::raw;
     const std::uint64_t width = dtype.kind == Kind::complex ? dtype.size / 2 : dtype.size;
     const Piece piece{static_cast<std::uint32_t>(from), static_cast<std::uint32_t>(to),
                       static_cast<std::uint32_t>(size), static_cast<std::uint8_t>(swaps ? width : 1),
-                      dtype.kind == Kind::boolean};
-    if (!pieces_.empty()) {
+                      dtype.kind == Kind::boolean ? Form::boolean : form};
+    if (!pieces_.empty() && form != Form::bfloat16_as_float) {
       Piece& last = pieces_.back();
       if (last.file_offset + last.size == from && last.memory_offset + last.size == to &&
-          last.swap_width == piece.swap_width && last.is_boolean == piece.is_boolean) {
+          last.swap_width == piece.swap_width && last.form == piece.form) {
         last.size += piece.size;
         return;
       }
@@ -269,7 +287,11 @@ std::string conversion_advice(const Dtype& found, const Layout& element) {
   if (wanted.kind == Kind::record)
     return fmt::format("{} needs the dtype {}", element.name, describe(wanted));
   const char* selection = found.kind == Kind::record ? "[FIELD]" : found.kind == Kind::complex ? ".real" : "";
-  return fmt::format("{0} needs {1}: save array{2}.astype('{1}')", element.name, describe(wanted), selection);
+  return fmt::format(
+      "{0} needs {1}: save array{2}.astype('{1}'){3}", element.name, describe(wanted), selection,
+      element.kind == Layout::Kind::bfloat16 && found.size == element.size && found.kind != Kind::floating
+          ? ", or array.view('V2') if it holds the bits"
+          : "");
 }
 
 }  // namespace

@@ -17,11 +17,14 @@ struct ArrayType {
 
 /// Neighbouring bytes of an item that are neighbours in memory too.
 struct Piece {
+  /// NumPy has no bfloat16, so a file holds either the bits or a float32, which is twice as large.
+  enum class Form : std::uint8_t { plain, boolean, bfloat16, bfloat16_as_float };
+
   std::uint32_t file_offset = 0;
   std::uint32_t memory_offset = 0;
-  std::uint32_t size = 0;
+  std::uint32_t size = 0;       ///< In the file.
   std::uint8_t swap_width = 1;  ///< Of the big-endian numbers that it holds; 1 when there are none.
-  bool is_boolean = false;
+  Form form = Form::plain;
 };
 
 /// In C order, the array's items fill one block of memory after another. A block is a single C++ element,

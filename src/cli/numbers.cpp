@@ -11,6 +11,7 @@
 #include <string>
 
 #include <fmt/format.h>
+#include <kernway/kernel/half.hpp>
 
 #include "cli/usage_error.hpp"
 
@@ -75,21 +76,22 @@ std::uint64_t parse_boolean(std::string_view text) {
   throw UsageError("a bool is true, false, 1 or 0");
 }
 
-template <class Float>
-Float parse_float(std::string_view text, const ir::Layout& layout, Float (*convert)(const char*, char**)) {
+template <class Float, class Parsed>
+Float parse_float(std::string_view text, const ir::Layout& layout, Parsed (*convert)(const char*, char**)) {
   const std::string terminated(text);
   char* end = nullptr;
   errno = 0;
-  const Float value = convert(terminated.c_str(), &end);
-  const bool is_out_of_range = errno == ERANGE && (std::isinf(value) || value == 0);
+  const Parsed parsed = convert(terminated.c_str(), &end);
+  const Float value = parsed;
+  const bool is_out_of_range = (errno == ERANGE || value != parsed) && (std::isinf(value) || value == 0);
   const std::string_view suffix = end;
   if (end == terminated.c_str() || !(suffix.empty() || suffix == "f" || suffix == "F")) {
     throw UsageError(fmt::format("{} needs a number, such as 1.5, -2e-3, inf or nan", layout.name));
   }
   if (is_out_of_range) {
     throw UsageError(fmt::format("out of range: {} holds magnitudes from {} to {}", layout.name,
-                                 std::numeric_limits<Float>::denorm_min(),
-                                 std::numeric_limits<Float>::max()));
+                                 static_cast<Parsed>(std::numeric_limits<Float>::denorm_min()),
+                                 static_cast<Parsed>(std::numeric_limits<Float>::max())));
   }
   return value;
 }
@@ -161,10 +163,13 @@ bool is_scalar(const ir::Layout& layout) {
 }
 
 std::uint64_t parse_scalar(std::string_view text, const ir::Layout& layout) {
+  if (layout.kind == ir::Layout::Kind::half) return parse_float<half>(text, layout, std::strtod).bits();
+  if (layout.kind == ir::Layout::Kind::bfloat16)
+    return parse_float<bfloat16>(text, layout, std::strtod).bits();
   if (layout.kind != ir::Layout::Kind::floating) return parse_integer_or_enumerator(text, layout);
   if (layout.size == sizeof(float))
-    return std::bit_cast<std::uint32_t>(parse_float(text, layout, std::strtof));
-  return std::bit_cast<std::uint64_t>(parse_float(text, layout, std::strtod));
+    return std::bit_cast<std::uint32_t>(parse_float<float>(text, layout, std::strtof));
+  return std::bit_cast<std::uint64_t>(parse_float<double>(text, layout, std::strtod));
 }
 
 }  // namespace kw::cli

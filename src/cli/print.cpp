@@ -1,10 +1,14 @@
 #include "cli/print.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <limits>
 #include <string>
+#include <vector>
 
 #include <fmt/format.h>
+#include <kernway/kernel/half.hpp>
 
 #include "cli/output.hpp"
 #include "cli/repack.hpp"
@@ -20,7 +24,7 @@ constexpr std::size_t flush_bytes = 1 << 16;
 template <class T>
 T load(const std::byte* bytes, std::size_t size = sizeof(T)) {
   T value{};
-  std::memcpy(&value, bytes, size);
+  std::memcpy(static_cast<void*>(&value), bytes, size);
   return value;
 }
 
@@ -33,9 +37,27 @@ std::size_t lists_beginning(const Shape& shape, std::uint64_t index) {
   return count;
 }
 
+/// The number with the fewest digits that rounds to the value.
+template <class Short>
+double shortest(Short value) {
+  using Limits = std::numeric_limits<Short>;
+  for (int digits = 1; digits <= Limits::max_digits10; ++digits) {
+    // What rounds to a power of two lies more above it than below.
+    for (const double factor : {1.0, 1 + Limits::epsilon() / 8.0}) {
+      const double rounded = std::stod(fmt::format("{:.{}g}", value * factor, digits));
+      if (Short(rounded) == value) return rounded;
+    }
+  }
+  return value;
+}
+
 class Printer {
  public:
-  explicit Printer(Notation notation) : is_json_(notation == Notation::json) {}
+  Printer(const Mapping& mapping, Notation notation)
+      : is_json_(notation == Notation::json), is_bfloat16_(mapping.type.dtype.size) {
+    for (const Piece& piece : mapping.pieces)
+      std::fill_n(is_bfloat16_.begin() + piece.file_offset, piece.size, piece.form >= Piece::Form::bfloat16);
+  }
 
   /// One item of the whole array. As text, each row and each record starts a line, and long rows wrap.
   void outer_item(const ArrayType& type, std::uint64_t index, const std::byte* bytes) {
@@ -53,6 +75,7 @@ class Printer {
       text_ += ' ';
     }
     text_.append(beginning, '[');
+    item_start_ = bytes;
     item(type.dtype, bytes);
   }
 
@@ -72,6 +95,10 @@ class Printer {
     } else if (dtype.kind == Kind::signed_integer) {
       const std::uint64_t unused_bits = 64 - 8 * dtype.size;
       append("{}", load<std::int64_t>(bytes, dtype.size) << unused_bits >> unused_bits);
+    } else if (dtype.size != 0 && is_bfloat16_[bytes - item_start_]) {
+      real(shortest(load<bfloat16>(bytes + dtype.size - sizeof(bfloat16))));
+    } else if (dtype.kind == Kind::floating && dtype.size == sizeof(half)) {
+      real(shortest(load<half>(bytes)));
     } else if (dtype.kind == Kind::floating && dtype.size == sizeof(float)) {
       real(load<float>(bytes));
     } else if (dtype.kind == Kind::floating && dtype.size == sizeof(double)) {
@@ -132,6 +159,8 @@ class Printer {
   }
 
   bool is_json_;
+  std::vector<bool> is_bfloat16_;  ///< By byte of an item.
+  const std::byte* item_start_ = nullptr;
   std::string text_;
   std::uint64_t flushed_ = 0;
   std::uint64_t line_start_ = 0;
@@ -156,7 +185,7 @@ void print_array(const Mapping& mapping, std::span<const std::byte> memory, Nota
     write_output(notation == Notation::json ? "[]" : " []");
     return;
   }
-  Printer printer(notation);
+  Printer printer(mapping, notation);
   std::uint64_t index = 0;
   pack(mapping, memory, [&](std::span<const std::byte> chunk) {
     for (std::size_t at = 0; at < chunk.size(); at += type.dtype.size) {

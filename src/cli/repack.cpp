@@ -1,9 +1,12 @@
 #include "cli/repack.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 #include <vector>
+
+#include <kernway/kernel/half.hpp>
 
 namespace kw::cli {
 namespace {
@@ -57,6 +60,7 @@ class ItemCursor {
 bool is_contiguous(const Mapping& mapping) {
   const std::uint64_t item_size = mapping.type.dtype.size;
   return mapping.pieces.size() == 1 && mapping.pieces[0].size == item_size &&
+         mapping.pieces[0].form != Piece::Form::bfloat16_as_float &&
          mapping.item_offsets.size() * item_size == mapping.block_size;
 }
 
@@ -72,7 +76,12 @@ void for_each_chunk(const Mapping& mapping, Visit visit) {
 }
 
 void copy_in(const Piece& piece, const std::byte* from, std::byte* to, std::size_t size) {
-  if (piece.is_boolean) {
+  if (piece.form == Piece::Form::bfloat16_as_float) {
+    std::array<std::byte, sizeof(float)> wide{};
+    copy_in({.swap_width = piece.swap_width}, from, wide.data(), wide.size());
+    const std::uint16_t bits = bfloat16(std::bit_cast<float>(wide)).bits();
+    std::memcpy(to, &bits, sizeof bits);
+  } else if (piece.form == Piece::Form::boolean) {
     // NumPy takes any byte but 0 for true; C++ knows only 1.
     std::transform(from, from + size, to, [](std::byte byte) { return std::byte{byte != std::byte{0}}; });
   } else if (piece.swap_width == 1) {
@@ -82,6 +91,12 @@ void copy_in(const Piece& piece, const std::byte* from, std::byte* to, std::size
       std::reverse_copy(from + at, from + at + piece.swap_width, to + at);
     }
   }
+}
+
+void copy_out(const Piece& piece, const std::byte* from, std::byte* to) {
+  // A bfloat16 is the upper half of its float.
+  const std::size_t skipped = piece.form == Piece::Form::bfloat16_as_float ? piece.size / 2 : 0;
+  std::memcpy(to + skipped, from, piece.size - skipped);
 }
 
 }  // namespace
@@ -115,7 +130,7 @@ void pack(const Mapping& mapping, std::span<const std::byte> memory,
     for (std::size_t item = 0; item < chunk.size(); item += mapping.type.dtype.size) {
       const std::byte* source = memory.data() + cursor.next();
       for (const Piece& piece : mapping.pieces) {
-        std::memcpy(chunk.data() + item + piece.file_offset, source + piece.memory_offset, piece.size);
+        copy_out(piece, source + piece.memory_offset, chunk.data() + item + piece.file_offset);
       }
     }
     write(chunk);

@@ -35,7 +35,8 @@ std::optional<ir::Value> Lowering::builtin(const CallExpr& node, llvm::StringRef
   if (is_one_of(name, {"expect", "expect_with_probability", "launder", "assume_aligned", "unpredictable"}))
     return scalar(node.getArg(0));
   if (name == "constant_p") return builder_.constant(type_of(node.getType()), 0);
-  if (name == "printf") refuse("the result of printf is not available in a kernel; call it as a statement");
+  if (is_output_function(name))
+    refuse(fmt::format("the result of {} is not available in a kernel; call it as a statement", name.str()));
   if (name.starts_with("__throw_out_of_range")) return fail("called at() with an index out of range");
   if (name.starts_with("__throw_")) refuse("exceptions are not allowed in a kernel, and this call may throw");
   if (is_one_of(name, {"malloc", "calloc", "realloc", "free", "aligned_alloc", "posix_memalign", "alloca",

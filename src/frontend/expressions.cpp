@@ -1,5 +1,4 @@
 // What expressions of every category share.
-#include <clang/Basic/Builtins.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 #include "frontend/lowering.hpp"
@@ -48,11 +47,8 @@ void Lowering::discard(const Expr* expression) {
   expression = unwrap(expression);
   const Focus focus(*this, expression->getExprLoc());
   const auto* invocation = dyn_cast<CallExpr>(expression);
-  const FunctionDecl* callee = invocation != nullptr ? invocation->getDirectCallee() : nullptr;
-  if (callee != nullptr && (callee->getBuiltinID() == Builtin::BIprintf ||
-                            callee->getBuiltinID() == Builtin::BI__builtin_printf)) {
-    lower_printf({invocation->getArgs(), invocation->getNumArgs()});
-  } else if (const auto* choice = dyn_cast<ConditionalOperator>(expression)) {
+  if (invocation != nullptr && lower_output(*invocation)) return;
+  if (const auto* choice = dyn_cast<ConditionalOperator>(expression)) {
     conditional(*choice, {}, [&](const Expr* arm) {
       discard(arm);
       return Values{};

@@ -38,11 +38,14 @@ ir::Value Lowering::intrinsic(const CallExpr& node, llvm::StringRef name) {
     return builder_.of_object(name.ends_with("data") ? Opcode::address : Opcode::length, memory);
   }
   const auto code = ir::from_name<Opcode>(name);
-  if (!code || !ir::is_position(*code)) {
+  if (!code) {
     refuse("this compiler does not know kw::" + name.str() +
            "; the headers come from another version of Kernway");
   }
-  return position(*code, node.getArg(0));
+  if (ir::is_position(*code)) return position(*code, node.getArg(0));
+  ir::Op op{.code = *code};
+  for (const Expr* operand : node.arguments()) op.operands.push_back(scalar(operand));
+  return builder_.emit(std::move(op), type_of(node.getType()));
 }
 
 ir::Value Lowering::position(Opcode code, const Expr* dimension) {

@@ -202,7 +202,12 @@ class Lowering {
   [[nodiscard]] QualType piece_for(const Expr* size, Arguments pointers) const;
   void for_each_piece(const Expr* size, QualType piece,
                       const std::function<void(Value index, Value count)>& act);
-  void lower_printf(Arguments arguments, unsigned choices = 0);
+  static bool is_output_function(llvm::StringRef name) {
+    return name == "printf" || name == "puts" || name == "putchar";
+  }
+  /// For a call whose result is not used.
+  bool lower_output(const clang::CallExpr& node);
+  void lower_printf(std::optional<std::string> written, Arguments arguments, unsigned choices = 0);
   std::string lower_conversion(llvm::StringRef& format, Arguments& arguments, Values& operands);
   [[nodiscard]] std::optional<std::string> known_string(const Expr* expression) const;
 

@@ -25,7 +25,9 @@ class LayoutDescriber {
     ir::Layout layout{.name = unit_.spell(type.getUnqualifiedType()),
                       .size = unit_.size_of(type),
                       .alignment = unit_.alignment_of(type)};
-    if (const auto array = indexed_shape(unit_, type)) {
+    if (const auto kind = short_float_kind(type)) {
+      layout.kind = *kind;
+    } else if (const auto array = indexed_shape(unit_, type)) {
       layout.kind = Kind::array;
       layout.fields.push_back({"", 0, describe(array->element)});
     } else if (const RecordDecl* record = type->getAsRecordDecl()) {

@@ -57,6 +57,14 @@ const ClassTemplateSpecializationDecl* as_standard(QualType type, llvm::StringRe
   return record != nullptr && record->isInStdNamespace() && record->getName() == name ? record : nullptr;
 }
 
+std::optional<ir::Layout::Kind> short_float_kind(QualType type) {
+  const RecordDecl* record = type->getAsRecordDecl();
+  if (record == nullptr) return std::nullopt;
+  const std::string name = record->getQualifiedNameAsString();
+  if (name == "kw::half") return ir::Layout::Kind::half;
+  return name == "kw::bfloat16" ? std::optional(ir::Layout::Kind::bfloat16) : std::nullopt;
+}
+
 Member member_for(const Unit& unit, const FieldDecl& field) {
   return {field.getType(), unit.ast().getFieldOffset(&field), &field, field.getAccess() == AS_public};
 }

@@ -20,6 +20,9 @@ ir::Type scalar_type(const Unit& unit, clang::QualType type, clang::SourceLocati
 /// The type as a specialisation of the template std::NAME, or null.
 const clang::ClassTemplateSpecializationDecl* as_standard(clang::QualType type, llvm::StringRef name);
 
+/// Whether it is kw::half or kw::bfloat16, and which.
+std::optional<ir::Layout::Kind> short_float_kind(clang::QualType type);
+
 /// A direct base or a field of a record.
 struct Member {
   clang::QualType type;

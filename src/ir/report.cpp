@@ -95,6 +95,11 @@ std::string format_print(const Op& print, std::span<const std::uint64_t> words) 
       text += '%';
     } else if (kind == 'c') {
       append_formatted(text, conversion + kind, static_cast<int>(next_word()));
+    } else if (kind == 's') {
+      std::array<std::uint64_t, print_string_words> packed{};
+      std::ranges::generate(packed, next_word);
+      const std::string string(reinterpret_cast<const char*>(packed.data()), sizeof packed);
+      append_formatted(text, conversion + kind, (string + "...").c_str());
     } else if (std::string_view("diouxX").find(kind) != std::string_view::npos) {
       append_formatted(text, conversion + "ll" + kind, static_cast<long long>(next_word()));
     } else if (std::string_view("aAeEfFgG").find(kind) != std::string_view::npos) {

@@ -31,6 +31,9 @@ KernelError describe_fault(const Module& module, const Function& kernel, const F
 /// The widest field, and the largest precision, of a printf conversion.
 inline constexpr int max_print_width = 4096;
 
+/// A `%s` takes so many operands, which hold its characters. If none of those is 0, the string was cut short.
+inline constexpr std::size_t print_string_words = 32;
+
 /// The text of one executed `print`. Each word holds an operand: an integer, or the bits of a double.
 std::string format_print(const Op& print, std::span<const std::uint64_t> words);
 

@@ -1,5 +1,6 @@
 kernway_add_layer(printer
-  SOURCES accesses.cpp atomics.cpp control.cpp control_shape.cpp cuda.cpp expressions.cpp lockstep.cpp opencl.cpp plan.cpp
-          printer.cpp serial.cpp signature.cpp statements.cpp support.cpp text.cpp
+  SOURCES accesses.cpp atomics.cpp control.cpp control_shape.cpp cuda.cpp emulated_subgroups.cpp expressions.cpp
+          lockstep.cpp opencl.cpp plan.cpp printer.cpp serial.cpp signature.cpp statements.cpp subgroups.cpp support.cpp
+          text.cpp warps.cpp
   USES kernway_passes)
-set_target_properties(kernway_printer PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
+set_target_properties(kernway_printer PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 9)

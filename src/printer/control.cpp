@@ -52,7 +52,7 @@ class ControlPrinter {
     constexpr Destination end{function_label, Opcode::exit};
     survey(kernel_.body, end);
     Lines lines;
-    if (plan_.has_checks && !plan_.is_in_lockstep && !syntax_.traits.fails_by_call) {
+    if (plan_.has_checks && !plan_.is_in_lockstep && by_call_ == nullptr) {
       wrap({.label = function_label, .ends_stops = true}, "do {", "} while (false);", lines,
            [&] { return region(kernel_.body, end); });
     } else {
@@ -92,7 +92,7 @@ class ControlPrinter {
         if (op.code != Opcode::unreachable) jump(op, tail, lines);
       } else {
         statements_.print(op, lines);
-        if (is_check(op.code) && !syntax_.traits.fails_by_call) open_.back().passes_stops = true;
+        if (is_check(op.code) && by_call_ == nullptr) open_.back().passes_stops = true;
       }
     }
     return lines;
@@ -101,7 +101,7 @@ class ControlPrinter {
   void barrier(const Op& op, Lines& lines) {
     if (!plan_.is_in_lockstep && plan_.has_checks) {
       lines.push_back(syntax_.barrier() + ";");
-      lines.emplace_back(is_in_harmless_loop_ ? "++barriers;" : "if (failed_after < ++barriers) return;");
+      lines.emplace_back(is_in_harmless_loop_ ? by_call_->count_barrier : by_call_->count_barrier_or_return);
     } else if (op.immediate != 0) {
       lines.emplace_back("if (!kw_barrier(&ballot, &status)) break;");
     } else {
@@ -169,7 +169,7 @@ class ControlPrinter {
       loop(op, tail, lines);
       if (!is_harmless) return;
       is_in_harmless_loop_ = false;
-      lines.emplace_back("if (failed_after < barriers) return;");
+      lines.emplace_back(by_call_->return_if_stopped);
       return;
     }
     const auto contents = [&] {
@@ -248,7 +248,7 @@ class ControlPrinter {
   /// As after a failure, the item's group must not go on without its work.
   Lines give_up() {
     if (plan_.is_in_lockstep) return stop("KW_GAVE_UP");
-    return {plan_.has_barriers ? "return stop_group();" : "return;"};
+    return {plan_.has_barriers ? fmt::format("return {}", by_call_->stop_group) : "return;"};
   }
 
   Lines leave_kernel() {
@@ -297,6 +297,7 @@ class ControlPrinter {
   const Plan& plan_;
   const Function& kernel_;
   Syntax& syntax_;
+  const FailureByCall* by_call_ = syntax_.traits.fails_by_call;
   Identifiers& identifiers_;
   Expressions& expressions_;
   Statements& statements_;

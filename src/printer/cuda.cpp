@@ -4,6 +4,7 @@
 
 #include "ir/names.hpp"
 #include "printer/printer.hpp"
+#include "printer/subgroups.hpp"
 #include "printer/syntax.hpp"
 
 namespace kw::printer {
@@ -11,8 +12,40 @@ namespace {
 
 using namespace ir;
 
+constexpr const char* fail_by_call_text =
+    R"(// Out of line, so that a check that passes costs only its comparison.
+static __device__ __noinline__ void kw_fail(
+    kw_report* reports, volatile u32* alarms, const kw_launch& launch, bool by_group, u32 check, u64 index,
+    u64 count) {
+  kw_record_fault(reports, launch, by_group, check, index, count, $local_x, $local_y, $local_z);
+  alarms[launch.report] = 1;
+}
+
+#define KW_FAIL(check, offset, length) return fail(check, offset, length);
+)";
+
+constexpr FailureByCall cuda_failure{
+    .support = fail_by_call_text,
+    .start_group = R"(// Once an item has failed, the others must not count on its work.
+__shared__ u32 failed_after;
+if ((threadIdx.x | threadIdx.y | threadIdx.z) == 0) failed_after = ~0u;
+__barrier_sync(0);
+u32 barriers = 0;)",
+    .define_stop = R"(const auto stop_group = [&] {
+  atomicMin(&failed_after, barriers);
+  __threadfence_block();
+};)",
+    .count_barrier = "++barriers;",
+    .count_barrier_or_return = "if (failed_after < ++barriers) return;",
+    .return_if_stopped = "if (failed_after < barriers) return;",
+    .stop_group = "stop_group();",
+    .define_fail = R"(const auto fail = [&](u32 check, u64 index, u64 count) {{
+  kw_fail(reports, alarms, launch, {}, check, index, count);{}
+}};)",
+};
+
 constexpr Traits cuda_traits{
-    .platform = {.wants_versioned_loops = true},
+    .platform = {.wants_versioned_loops = true, .has_subgroups = true, .converts_to_bfloat16 = true},
     .kernel = "extern \"C\" __global__ ",
     .function = "__device__ __forceinline__ ",
     // Constant memory serves one address at a time, and each item may look up its own.
@@ -20,7 +53,9 @@ constexpr Traits cuda_traits{
     .shared_variable = "__shared__ ",
     .struct_parameter = "const __grid_constant__ ",
     .passes_blocks = false,
-    .fails_by_call = true,
+    .dynamic_shared = "extern __shared__ __align__(16) u8 kw_dynamic_shared[]",
+    .assume_aligned = "__builtin_assume_aligned",
+    .fails_by_call = &cuda_failure,
     .has_coherent_volatile = true,
     .max_parameter_bytes = 4096,
     .max_table_bytes = std::uint64_t{256} * 1024,
@@ -92,6 +127,25 @@ typedef long long i64;
     return is_signed ? cast(type_name(to), call(name, {operand.text})) : call(name, {operand.text});
   }
 
+  // cuda_fp16.h would need the toolkit's headers at run time.
+  std::string short_float_conversion(Opcode code) override {
+    std::string name = fmt::format("kw_{}", name_of(code));
+    const bool widens = code == Opcode::half_to_float;
+    std::string body = widens ? R"(  asm("cvt.f32.f16 %0, %1;" : "=f"(to) : "h"(from));)"
+                              : R"(  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(to) : "f"(from));)";
+    if (code == Opcode::float_to_bfloat16) {
+      body = R"(#if __CUDA_ARCH__ >= 800
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(to) : "f"(from));
+#else
+  const u32 bits = __float_as_uint(from);
+  to = from != from ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+#endif)";
+    }
+    define(name, fmt::format("{0}{1} {2}({3} from) {{\n  {1} to;\n{4}\n  return to;\n}}\n", traits.function,
+                             widens ? "float" : "u16", name, widens ? "u16" : "float", body));
+    return name;
+  }
+
   std::string math(MathFunction function, Type type) override {
     return fmt::format("{}{}", name_of(function), type == Type::f32 ? "f" : "");
   }
@@ -157,6 +211,10 @@ __device__ __forceinline__ void kw_store_unaligned(u8* to, T value) {
 
   // Unlike __syncthreads, this lets a warp's threads wait at different barriers, or go on to their exit.
   [[nodiscard]] std::string barrier() const override { return "__barrier_sync(0)"; }
+
+  Expression subgroup(const SubgroupCall& operation) override {
+    return print_warp_operation(*this, operation);
+  }
 
  private:
   static std::string helper(std::string_view name, const ByteAccess& access) {

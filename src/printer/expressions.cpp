@@ -300,6 +300,10 @@ Expression Expressions::conversion(const Op& op) {
       return narrowed(to,
                       syntax_.to_integer(type_of(x), at_least_32_bits(to),
                                          op.code == Opcode::float_to_signed || bit_width(to) < 32, of(x)));
+    case Opcode::half_to_float:
+    case Opcode::float_to_half:
+    case Opcode::float_to_bfloat16:
+      return call(syntax_.short_float_conversion(op.code), {of(x).text});
     case Opcode::bitcast:
       return type_of(x) == to ? of(x) : syntax_.bitcast(to, of(x));
     default:

@@ -2,6 +2,7 @@
 #include <limits>
 
 #include <fmt/format.h>
+#include <kernway/base/error.hpp>
 
 #include "ir/names.hpp"
 #include "printer/syntax.hpp"
@@ -21,7 +22,8 @@ constexpr Traits opencl_traits{
     .shared_variable = "__local ",
     .struct_parameter = "const ",
     .passes_blocks = true,
-    .fails_by_call = false,
+    .dynamic_shared = "__local ulong2* kw_dynamic_shared",
+    .fails_by_call = nullptr,
     .has_coherent_volatile = false,
     .max_parameter_bytes = 1024,
     .max_table_bytes = std::uint64_t{32} * 1024,
@@ -95,6 +97,25 @@ typedef long i64;
     return is_signed ? cast(type_name(to), converted) : converted;
   }
 
+  // These two work without cl_khr_fp16.
+  std::string short_float_conversion(Opcode code) override {
+    constexpr std::string_view widening = R"({}float kw_half_to_float(u16 from) {{
+  const {} bits = from;
+  return vload_half(0, (const half*)&bits);
+}}
+)";
+    constexpr std::string_view narrowing = R"({}u16 kw_float_to_half(float from) {{
+  {} bits;
+  vstore_half_rte(from, 0, (half*)&bits);
+  return bits;
+}}
+)";
+    std::string name = fmt::format("kw_{}", name_of(code));
+    define(name, fmt::format(fmt::runtime(code == Opcode::half_to_float ? widening : narrowing),
+                             traits.function, aliasing_type(Type::i16)));
+    return name;
+  }
+
   std::string math(MathFunction function, Type type) override {
     if (function != MathFunction::tgamma || type != Type::f32) return std::string(name_of(function));
     define("kw_tgamma", R"(// In float, PoCL's is 50 ULP off near the smallest results.
@@ -135,6 +156,10 @@ typedef long i64;
 
   [[nodiscard]] std::string barrier() const override {
     return "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)";
+  }
+
+  Expression subgroup(const SubgroupCall& /*operation*/) override {
+    throw Error("OpenCL C 1.2 has no subgroup operations to print");
   }
 
  private:

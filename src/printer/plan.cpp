@@ -8,7 +8,10 @@
 #include "ir/walk.hpp"
 #include "passes/passes.hpp"
 #include "passes/polling.hpp"
+#include "passes/short_floats.hpp"
+#include "passes/subgroups.hpp"
 #include "printer/lockstep.hpp"
+#include "printer/subgroups.hpp"
 
 namespace kw::printer {
 namespace {
@@ -65,7 +68,7 @@ bool is_harmless(const Op& loop, const std::vector<const Op*>& constructs) {
         flow(op.operands, op.parameters);
       } else if (has(op.code, jumps) && !op.operands.empty()) {
         flow(op.operands, receivers(op, *constructs[op.label]));
-      } else if (reads_memory(op) || std::ranges::any_of(op.operands, was_read)) {
+      } else if (reads_memory(op) || has(op.code, convergent) || std::ranges::any_of(op.operands, was_read)) {
         read.insert(op.results.begin(), op.results.end());
       }
     });
@@ -95,6 +98,16 @@ Plan make_plan(const Function& kernel, const Platform& platform, std::uint64_t s
     plan.has_prints |= op.code == Opcode::print;
     plan.has_barriers |= op.code == Opcode::barrier;
   });
+  if (!platform.converts_to_bfloat16) passes::expand_short_floats(plan.kernel, true);
+  if (!platform.has_subgroups && passes::has_subgroup_operations(plan.kernel.body)) {
+    emulate_subgroups(plan.kernel);
+    plan.has_barriers = true;
+    plan.max_group_items = max_emulated_items;
+  }
+  if (requirements_of(plan.kernel).observes_subgroups) {
+    if (subgroups_may_part(plan.kernel)) number_meeting_points(plan.kernel, true);
+    expand_lane_ids(plan.kernel);
+  }
   if (plan.has_barriers && platform.needs_lockstep &&
       (serial_stack_bytes != 0 || !can_run_in_lockstep(plan.kernel))) {
     passes::converge_barriers(plan.kernel);

@@ -13,7 +13,7 @@ namespace kw::printer {
 struct Plan {
   /// Beyond the IR's own rules: the label of a check or a print is its report site, `is_unaligned` is set
   /// unless an access is known to be aligned, and an access to an object that has an element type takes an
-  /// index.
+  /// index. subgroups.hpp adds meeting points.
   ir::Function kernel;
   /// By object. One that is accessed in several ways has none, and is an array of bytes.
   std::vector<std::optional<ir::Type>> element_types;
@@ -35,6 +35,8 @@ struct Plan {
   /// Some barriers have the immediate 1. There the loop around them ends if the whole group has stopped.
   bool has_votes = false;
 
+  /// See PrintedKernel::max_group_items.
+  std::uint64_t max_group_items = ~std::uint64_t{0};
   /// See PrintedKernel::serial_items.
   std::uint64_t serial_items = 0;
   /// Then this holds the running item's local ids.
@@ -48,6 +50,8 @@ struct Platform {
   bool has_incoherent_caches = false;
   /// A check in a loop keeps the compiler from unrolling it and overlapping its loads.
   bool wants_versioned_loops = false;
+  bool has_subgroups = false;
+  bool converts_to_bfloat16 = false;
 };
 
 /// See printer::print for `serial_stack_bytes`.

@@ -48,33 +48,29 @@ void locate_item(const Plan& plan, const Syntax& syntax, Lines& lines) {
   if (!plan.is_in_lockstep) lines.emplace_back("if (is_outside) return;");
 }
 
-void define_fail(const Plan& plan, const Syntax& syntax, bool observes_groups, Lines& lines) {
-  if (plan.has_barriers) {
-    lines.insert(lines.end(), {"const auto stop_group = [&] {", "  atomicMin(&failed_after, barriers);",
-                               "  " + syntax.fence(MemoryScope::group) + ";", "};"});
-  }
-  lines.emplace_back("const auto fail = [&](u32 check, u64 index, u64 count) {");
-  lines.push_back(
-      fmt::format("  kw_fail(reports, alarms, launch, {}, check, index, count);", observes_groups));
-  if (plan.has_barriers) lines.emplace_back("  stop_group();");
-  lines.emplace_back("};");
+void append_text(Lines& lines, std::string_view text) {
+  for (std::size_t start = 0; start < text.size(); start += lines.back().size() + 1)
+    lines.emplace_back(text.substr(start, text.find('\n', start) - start));
+}
+
+void define_fail(const Plan& plan, const FailureByCall& failure, bool observes_groups, Lines& lines) {
+  if (plan.has_barriers) append_text(lines, failure.define_stop);
+  const std::string then = plan.has_barriers ? fmt::format("\n  {}", failure.stop_group) : "";
+  append_text(lines, fmt::format(fmt::runtime(failure.define_fail), observes_groups, then));
 }
 
 void start_item(const Plan& plan, Syntax& syntax, bool observes_groups, Lines& lines) {
   if (plan.has_checks) define_checks(syntax);
   if (plan.has_barriers && plan.has_checks && !plan.is_in_lockstep) {
-    lines.insert(lines.end(), {"// Once an item has failed, the others must not count on its work.",
-                               "__shared__ u32 failed_after;",
-                               "if ((threadIdx.x | threadIdx.y | threadIdx.z) == 0) failed_after = ~0u;",
-                               syntax.barrier() + ";", "u32 barriers = 0;"});
+    append_text(lines, syntax.traits.fails_by_call->start_group);
   } else if (plan.is_in_lockstep && (plan.has_checks || plan.has_votes)) {
     define_ballot(syntax);
     lines.push_back(fmt::format("{}kw_ballot ballot;", syntax.traits.shared_variable));
     lines.emplace_back("kw_open_ballot(&ballot);");
   }
   locate_item(plan, syntax, lines);
-  if (plan.has_checks && syntax.traits.fails_by_call) {
-    define_fail(plan, syntax, observes_groups, lines);
+  if (plan.has_checks && syntax.traits.fails_by_call != nullptr) {
+    define_fail(plan, *syntax.traits.fails_by_call, observes_groups, lines);
   } else if (plan.has_checks || plan.is_in_lockstep) {
     define_status(syntax);
     lines.push_back(
@@ -85,7 +81,7 @@ void start_item(const Plan& plan, Syntax& syntax, bool observes_groups, Lines& l
 
 Lines report_status(const Plan& plan, const Signature& signature, const Syntax& syntax,
                     bool observes_groups) {
-  if (!plan.has_checks || syntax.traits.fails_by_call) return {};
+  if (!plan.has_checks || syntax.traits.fails_by_call != nullptr) return {};
   const auto local_id = [&](std::uint64_t axis) {
     return plan.serial_items != 0 ? fmt::format("{}[{}]", signature.objects[plan.serial_item].name, axis)
                                   : syntax.position(Opcode::local_id, axis);

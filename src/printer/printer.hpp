@@ -49,6 +49,8 @@ struct PrintedKernel {
   std::string constants;
   /// CUDA only: to be added to the launch's dynamic shared memory, for arrays past the limit on static ones.
   std::uint64_t extra_shared_bytes = 0;
+  /// What the printed code has room for; the device may allow fewer.
+  std::uint64_t max_group_items = 0;
   /// If not 0, one item of the device runs a whole group, which may have up to this many.
   std::uint64_t serial_items = 0;
 };
@@ -60,7 +62,8 @@ struct Source {
   std::vector<PrintedKernel> kernels;  ///< In the order asked for.
 };
 
-/// The most shared memory that printed code uses beyond ir::Requirements::shared_bytes and the launch's.
+/// The most shared memory that printed code uses beyond ir::Requirements::shared_bytes and the launch's,
+/// unless it emulates subgroups.
 inline constexpr std::uint64_t reserved_shared_bytes = 256;
 
 /// `kernels` are places in the module. The text includes no header, and depends on nothing but the arguments.

@@ -27,7 +27,8 @@ class Serialiser : public passes::Rewriter {
           object.space == Space::local ? (object.size + slot_bytes - 1) / slot_bytes * slot_bytes : 0);
       item_bytes += strides_.back();
     }
-    plan.serial_items = std::clamp<std::uint64_t>(stack_bytes / item_bytes, 1, max_serial_items);
+    plan.serial_items = std::clamp<std::uint64_t>(stack_bytes / item_bytes, 1,
+                                                  std::min(max_serial_items, plan.max_group_items));
     for (ObjectId id = 0; id < strides_.size(); ++id) {
       if (strides_[id] != 0) function().objects[id].size = strides_[id] * plan.serial_items;
     }

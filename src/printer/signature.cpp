@@ -47,6 +47,7 @@ class SignatureBuilder {
   }
 
   Signature build() {
+    result_.kernel.max_group_items = plan_.max_group_items;
     result_.kernel.serial_items = plan_.serial_items;
     result_.kernel.entry = file_.identifiers.claim(kernel_.name, "_kernel");
     const std::vector<bool> is_spilled = choose_spills();
@@ -65,7 +66,8 @@ class SignatureBuilder {
     define_launch(syntax_);
     take(Kind::launch, fmt::format("{}kw_launch launch", syntax_.traits.struct_parameter));
     if (plan_.has_checks) take(Kind::reports, global_ + "kw_report* reports");
-    if (plan_.has_checks && syntax_.traits.fails_by_call) take(Kind::alarms, "volatile u32* alarms");
+    if (plan_.has_checks && syntax_.traits.fails_by_call != nullptr)
+      take(Kind::alarms, "volatile u32* alarms");
     if (plan_.has_prints) take(Kind::print_log, global_ + "kw_print_log* print_log");
     return std::move(result_);
   }
@@ -123,7 +125,7 @@ class SignatureBuilder {
       take(Kind::buffer, pointer + " " + storage.name, index);
       const std::uint64_t alignment = std::min(parameter.layout.alignment, vector_bytes);
       if (id != none && alignment > byte_size(type))
-        declare("{0} = ({1})__builtin_assume_aligned({0}, {2});", storage.name, pointer, alignment);
+        declare("{0} = ({1}){2}({0}, {3});", storage.name, pointer, syntax_.traits.assume_aligned, alignment);
     }
     take(Kind::buffer_length, "u64 " + storage.length, index);
     if (id != none) result_.objects[id] = storage;
@@ -195,11 +197,9 @@ class SignatureBuilder {
     }
     if (carved.empty() && dynamic.empty()) return;
     if (syntax_.traits.passes_blocks) {
-      take(Kind::dynamic_shared,
-           fmt::format("{}ulong2* kw_dynamic_shared", syntax_.qualifier(AddressSpace::shared)));
+      take(Kind::dynamic_shared, std::string(syntax_.traits.dynamic_shared));
     } else {
-      declare("extern {}{} u8 kw_dynamic_shared[];", syntax_.traits.shared_variable,
-              syntax_.aligned(vector_bytes));
+      declare("{};", syntax_.traits.dynamic_shared);
     }
     for (const ObjectId id : carved) {
       point_into_dynamic_shared(id);

@@ -28,6 +28,8 @@ void Statements::print(const Op& op, Lines& lines) {
     lines.push_back(check(op));
   } else if (op.code == Opcode::print) {
     log(op, lines);
+  } else if (has(op.code, convergent)) {
+    lines.push_back(subgroup(op));
   } else {
     lines.push_back(definition(op, expressions_.result_of(op)));
   }
@@ -113,6 +115,15 @@ void Statements::atomic(const Op& op, Lines& lines) {
   lines.push_back(is_kept ? definition(op, result)
                           : (result.text.starts_with('(') ? "(void)" : "") + result.text + ";");
   fence_unless(MemoryOrder::release);
+}
+
+std::string Statements::subgroup(const Op& op) {
+  const Type type = op.results.empty() ? Type::i32 : plan_.kernel.types[op.result()];
+  SubgroupCall operation{op.code, type, op.immediate};
+  for (const Value operand : op.operands) operation.operands.push_back(expressions_.of(operand).text);
+  const Expression result = syntax_.subgroup(operation);
+  return !op.results.empty() && expressions_.is_used(op.result()) ? definition(op, result)
+                                                                  : result.text + ";";
 }
 
 std::string Statements::check(const Op& op) {

@@ -30,6 +30,7 @@ class Statements {
   std::string load(const ir::Op& op);
   std::string store(const ir::Op& op);
   void atomic(const ir::Op& op, Lines& lines);
+  std::string subgroup(const ir::Op& op);
   std::string check(const ir::Op& op);
   void log(const ir::Op& op, Lines& lines);
 

@@ -102,18 +102,6 @@ $function void kw_record_fault(
 }
 )";
 
-constexpr const char* fail_by_call_text =
-    R"(// Out of line, so that a check that passes costs only its comparison.
-static __device__ __noinline__ void kw_fail(
-    kw_report* reports, volatile u32* alarms, const kw_launch& launch, bool by_group, u32 check, u64 index,
-    u64 count) {
-  kw_record_fault(reports, launch, by_group, check, index, count, $local_x, $local_y, $local_z);
-  alarms[launch.report] = 1;
-}
-
-#define KW_FAIL(check, offset, length) return fail(check, offset, length);
-)";
-
 constexpr const char* fail_by_status_text = R"(#define KW_FAIL(check, offset, length) \
   {                                    \
     status.code = KW_FAILED + (check); \
@@ -200,9 +188,10 @@ void define_print(Syntax& syntax) { add_support(syntax, "kw_print", print_text);
 
 void define_checks(Syntax& syntax) {
   define_launch(syntax);
-  if (!syntax.traits.fails_by_call) define_status(syntax);
+  const FailureByCall* by_call = syntax.traits.fails_by_call;
+  if (by_call == nullptr) define_status(syntax);
   add_support(syntax, "kw_record_fault", record_fault_text);
-  add_support(syntax, "KW_FAIL", syntax.traits.fails_by_call ? fail_by_call_text : fail_by_status_text);
+  add_support(syntax, "KW_FAIL", by_call != nullptr ? by_call->support : fail_by_status_text);
   add_support(syntax, "KW_CHECK", checks_text);
 }
 

@@ -25,6 +25,30 @@ struct ByteAccess {
   Expression address;
 };
 
+struct SubgroupCall {
+  ir::Opcode code;
+  ir::Type type;
+  /// See number_meeting_points. If it is 0, every item of the subgroup that has not returned comes here.
+  std::uint64_t point;
+  std::vector<std::string> operands;
+};
+
+/// The code of a dialect whose failed checks call a function, which tells the host through mapped memory, and
+/// return. If the kernel has barriers, its other items must then stop at their next one.
+struct FailureByCall {
+  /// Defines KW_FAIL. Like the rest of the support code, it may use `$` words.
+  const char* support;
+  /// These two go at the start of a kernel with barriers, and define what the next four use.
+  std::string_view start_group;
+  std::string_view define_stop;
+  std::string_view count_barrier;
+  std::string_view count_barrier_or_return;
+  std::string_view return_if_stopped;
+  std::string_view stop_group;
+  /// Defines what KW_FAIL calls. A format of whether the kernel observes groups, and of further statements.
+  std::string_view define_fail;
+};
+
 /// Qualifiers end with a space unless they are empty.
 struct Traits {
   Platform platform;
@@ -35,10 +59,13 @@ struct Traits {
   std::string_view struct_parameter;
   /// A buffer is passed as a block and an offset, and dynamic shared memory as a parameter.
   bool passes_blocks;
-  /// A failed check calls a function, which tells the host through mapped memory, and returns. Otherwise it
-  /// sets `status` and breaks out to the end of the kernel, so that drivers that inline everything do so
-  /// once.
-  bool fails_by_call;
+  /// Declares kw_dynamic_shared, as a parameter or in the body.
+  std::string_view dynamic_shared;
+  /// Tells the compiler a buffer's alignment, unless the dialect passes blocks.
+  std::string_view assume_aligned;
+  /// Without this, a failed check sets `status` and breaks out to the end of the kernel, so that drivers that
+  /// inline everything do so once.
+  const FailureByCall* fails_by_call;
   /// Aligned loads and stores are atomic at every width.
   bool has_coherent_volatile;
   std::uint64_t max_parameter_bytes;
@@ -78,6 +105,8 @@ class Syntax {
   /// To 32 or 64 bits. C's own cast is undefined out of range.
   [[nodiscard]] virtual Expression to_integer(ir::Type from, ir::Type to, bool is_signed,
                                               const Expression& operand) const = 0;
+  /// For half_to_float, float_to_half and, if the platform has it, float_to_bfloat16.
+  virtual std::string short_float_conversion(ir::Opcode code) = 0;
   virtual std::string math(ir::MathFunction function, ir::Type type) = 0;
 
   /// The name of `type` for memory that another pointer may show as a different type.
@@ -90,6 +119,8 @@ class Syntax {
                                             MathMode math) = 0;
   [[nodiscard]] virtual std::string fence(MemoryScope scope) const = 0;
   [[nodiscard]] virtual std::string barrier() const = 0;
+  /// Only for a platform that has subgroups.
+  virtual Expression subgroup(const SubgroupCall& operation) = 0;
 
  private:
   std::set<std::string> defined_;

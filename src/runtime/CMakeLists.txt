@@ -16,6 +16,7 @@ kernway_add_layer(runtime
     fiber.cpp
     grid.cpp
     host.cpp
+    host_subgroups.cpp
     launch.cpp
     memory_pool.cpp
     module.cpp

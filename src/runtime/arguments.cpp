@@ -26,14 +26,20 @@ Kind kind_of(const ir::Layout& layout) {
       return Kind::unsigned_integer;
     case ir::Layout::Kind::floating:
       return Kind::floating;
+    case ir::Layout::Kind::half:
+      return Kind::half;
+    case ir::Layout::Kind::bfloat16:
+      return Kind::bfloat16;
     default:
       return Kind::aggregate;
   }
 }
 
+bool is_float_kind(Kind kind) { return kind >= Kind::floating && kind <= Kind::bfloat16; }
+
 std::string spell(TypeSummary type) {
-  constexpr std::array names{"untyped value",         "bool",  "signed integer", "unsigned integer",
-                             "floating-point number", "struct"};
+  constexpr std::array names{"untyped value",         "bool",     "signed integer", "unsigned integer",
+                             "floating-point number", "kw::half", "kw::bfloat16",   "struct"};
   return fmt::format("{}-byte {}", type.size, names.at(static_cast<std::size_t>(type.kind)));
 }
 
@@ -93,10 +99,14 @@ class Binder {
       }
       std::memcpy(slot, given_.bytes.data(), layout_.size);
     } else if (kind == Kind::aggregate || wanted == Kind::aggregate ||
-               (kind == Kind::floating && wanted != Kind::floating) || layout_.size > sizeof(std::uint64_t)) {
+               (is_float_kind(kind) && !is_float_kind(wanted)) || layout_.size > sizeof(std::uint64_t)) {
       refuse("must be {}, but is a {}", layout_.name, spell(given_.type));
-    } else if (wanted != Kind::floating) {
+    } else if (!is_float_kind(wanted)) {
       store_integer(slot);
+    } else if (wanted == Kind::half) {
+      store_floating<half>(slot);
+    } else if (wanted == Kind::bfloat16) {
+      store_floating<bfloat16>(slot);
     } else if (layout_.size == sizeof(float)) {
       store_floating<float>(slot);
     } else {
@@ -117,14 +127,17 @@ class Binder {
     return given_.type.kind == Kind::signed_integer && as_signed() < 0;
   }
 
+  [[nodiscard]] std::string integer_text() const {
+    return is_negative() ? std::to_string(as_signed()) : std::to_string(given_.integer);
+  }
+
   void store_integer(void* slot) const {
     const bool is_signed = layout_.kind == ir::Layout::Kind::signed_integer;
     const std::uint64_t all_ones = ~std::uint64_t{0} >> (64 - 8 * layout_.size);
     const std::uint64_t largest =
         layout_.kind == ir::Layout::Kind::boolean ? 1 : all_ones >> (is_signed ? 1 : 0);
     if (is_negative() ? !is_signed || ~given_.integer > largest : given_.integer > largest) {
-      refuse("is {}, which does not fit {}",
-             is_negative() ? std::to_string(as_signed()) : std::to_string(given_.integer), layout_.name);
+      refuse("is {}, which does not fit {}", integer_text(), layout_.name);
     }
     std::memcpy(slot, &given_.integer, layout_.size);
   }
@@ -132,11 +145,11 @@ class Binder {
   template <class Float>
   void store_floating(void* slot) const {
     Float value = is_negative() ? static_cast<Float>(as_signed()) : static_cast<Float>(given_.integer);
-    if (given_.type.kind == Kind::floating) {
-      value = static_cast<Float>(given_.floating);
-      if (std::isinf(value) && !std::isinf(given_.floating)) {
-        refuse("is {}, which does not fit {}", given_.floating, layout_.name);
-      }
+    const bool is_float = is_float_kind(given_.type.kind);
+    if (is_float) value = static_cast<Float>(given_.floating);
+    if (std::isinf(value) && !std::isinf(given_.floating)) {
+      refuse("is {}, which does not fit {}", is_float ? fmt::to_string(given_.floating) : integer_text(),
+             layout_.name);
     }
     std::memcpy(slot, &value, sizeof value);
   }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <fmt/core.h>
+#include <kernway/kernel/half.hpp>
 
 namespace kw::detail {
 namespace {
@@ -19,12 +20,24 @@ using ir::Layout;
 template <class T>
 T number_at(const std::byte* bytes, std::size_t size = sizeof(T)) {
   T number{};
-  std::memcpy(&number, bytes, size);
+  std::memcpy(static_cast<void*>(&number), bytes, size);
   return number;
 }
 
+bool holds_float(const Layout& number) {
+  return number.kind >= Layout::Kind::floating && number.kind <= Layout::Kind::bfloat16;
+}
+
+/// Calls `visit` with a zero of the number's type.
+template <class Visit>
+auto with_float_type(const Layout& number, const Visit& visit) {
+  if (number.kind == Layout::Kind::half) return visit(half{});
+  if (number.kind == Layout::Kind::bfloat16) return visit(bfloat16{});
+  return number.size == sizeof(float) ? visit(float{}) : visit(double{});
+}
+
 double float_at(const Layout& number, const std::byte* bytes) {
-  return number.size == sizeof(float) ? number_at<float>(bytes) : number_at<double>(bytes);
+  return with_float_type(number, [&]<class Float>(Float) -> double { return number_at<Float>(bytes); });
 }
 
 /// Calls `visit(layout, offset)` for each number of a value, and for each byte of an opaque part.
@@ -47,7 +60,7 @@ template <class Visit>
 void for_each_float(const Layout& element, std::size_t bytes, const Visit& visit) {
   for (std::size_t start = 0; start < bytes; start += element.size) {
     for_each_number(element, start, [&](const Layout& number, std::uint64_t offset) {
-      if (number.kind == Layout::Kind::floating) visit(number, offset);
+      if (holds_float(number)) visit(number, offset);
     });
   }
 }
@@ -129,14 +142,17 @@ class ElementComparer {
     const auto conclude = [&](auto one, auto other) {
       if (agree(number, one, other)) return true;
       if (result_.first_differences.size() < max_differences_) {
-        result_.first_differences.push_back(
-            {offset / element_.size, *path_to(number, offset % element_.size, element_), one, other});
+        using Shown = std::conditional_t<ShortFloat<decltype(one)>, float, decltype(one)>;
+        result_.first_differences.push_back({offset / element_.size,
+                                             *path_to(number, offset % element_.size, element_), Shown{one},
+                                             Shown{other}});
       }
       return false;
     };
-    if (number.kind == Layout::Kind::floating) {
-      return size == sizeof(float) ? conclude(number_at<float>(expected), number_at<float>(actual))
-                                   : conclude(number_at<double>(expected), number_at<double>(actual));
+    if (holds_float(number)) {
+      return with_float_type(number, [&]<class Float>(Float) {
+        return conclude(number_at<Float>(expected), number_at<Float>(actual));
+      });
     }
     if (number.kind != Layout::Kind::signed_integer) {
       return conclude(number_at<std::uint64_t>(expected, size), number_at<std::uint64_t>(actual, size));
@@ -152,7 +168,7 @@ class ElementComparer {
     return expected == actual;
   }
 
-  template <std::floating_point Float>
+  template <class Float>
   bool agree(const Layout& number, Float expected, Float actual) {
     const bool agrees = judge_.agree(expected, actual, std::max(typical_[&number], versions_.term_size));
     if (std::isfinite(expected) && std::isfinite(actual)) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <deque>
 #include <memory>
 #include <string>
 #include <utility>
@@ -10,6 +11,7 @@
 
 #include "ir/groups.hpp"
 #include "runtime/fiber.hpp"
+#include "runtime/host_subgroups.hpp"
 
 namespace kw {
 namespace {
@@ -34,8 +36,8 @@ bool advance(Position& position, const Position& limits) {
   return false;
 }
 
-/// Items run on the caller's stack until one of them meets a barrier. That one stays there and drives the
-/// rest of its group on fibers, so a kernel without barriers needs none.
+/// Items run on the caller's stack until one of them has to wait. That one stays there and drives the
+/// rest of its group on fibers, so a kernel that never waits needs none.
 class HostLaunch {
  public:
   HostLaunch(const LaunchShape& shape, const std::function<void()>& item)
@@ -49,7 +51,8 @@ class HostLaunch {
                          .global_size = {items_[0], items_[1], items_[2]},
                          .dynamic_shared = shared_.data(),
                          .dynamic_shared_bytes = shape.shared_bytes,
-                         .wait_at_barrier = [] { current->wait_at_barrier(); }};
+                         .wait_at_barrier = [] { current->wait(); },
+                         .exchange = [](detail::HostExchange& part) { current->exchange(part); }};
   }
   HostLaunch(const HostLaunch&) = delete;
   HostLaunch& operator=(const HostLaunch&) = delete;
@@ -72,22 +75,30 @@ class HostLaunch {
   };
   struct WaitingItem {
     Position local;
+    /// Null for the item on the caller's stack.
     std::unique_ptr<detail::Fiber> fiber;
+    bool is_at_barrier = false;
   };
 
   static void become(const Position& local) { std::ranges::copy(local, detail::host_item.local_id); }
+  static Position current_position() { return {local_id(0), local_id(1), local_id(2)}; }
+
+  [[nodiscard]] std::size_t index_of(const Position& local) const {
+    return local[0] + group_[0] * (local[1] + group_[1] * local[2]);
+  }
 
   void run_group(const Position& group) {
     for (std::size_t axis = 0; axis < 3; ++axis) {
       detail::host_item.group_id[axis] = group[axis];
       present_[axis] = std::min(group_[axis], items_[axis] - group[axis] * group_[axis]);
     }
+    lanes_.clear();
     has_next_ = true;
     while (has_next_) {
       become(take_next());
       item_();
     }
-    while (!waiting_.empty()) run_others_to_barrier();
+    run_others();
   }
 
   Position take_next() {
@@ -96,24 +107,70 @@ class HostLaunch {
     return local;
   }
 
-  void wait_at_barrier() {
+  void exchange(detail::HostExchange& part) {
+    const std::size_t index = index_of(current_position());
+    if (index >= lanes_.size()) lanes_.resize((index / subgroup_size() + 1) * subgroup_size());
+    lanes_[index].exchange = &part;
+    wait();
+  }
+
+  void wait() {
     if (running_ != nullptr) {
       running_->suspend();
       return;
     }
-    const Position local = {local_id(0), local_id(1), local_id(2)};
-    run_others_to_barrier();
+    const Position local = current_position();
+    park({local});
+    run_others();
     become(local);
   }
 
-  void run_others_to_barrier() {
-    for (WaitingItem& item : std::exchange(waiting_, {})) resume(std::move(item));
-    while (has_next_) {
-      if (idle_.empty()) idle_.push_back(std::make_unique<detail::Fiber>());
-      WaitingItem item{take_next(), std::move(idle_.back())};
-      idle_.pop_back();
-      item.fiber->assign(item_);
-      resume(std::move(item));
+  [[nodiscard]] bool is_exchanging(const WaitingItem& item) const {
+    const std::size_t index = index_of(item.local);
+    return index < lanes_.size() && lanes_[index].exchange != nullptr;
+  }
+
+  void park(WaitingItem item) {
+    item.is_at_barrier = !is_exchanging(item);
+    waiting_.push_back(std::move(item));
+  }
+
+  /// Returns when it is the turn of the item on the caller's stack, or the group is done.
+  void run_others() {
+    while (!ready_.empty() || has_next_ || !waiting_.empty()) {
+      if (!ready_.empty()) {
+        WaitingItem item = std::move(ready_.front());
+        ready_.pop_front();
+        if (!item.fiber) return;
+        resume(std::move(item));
+      } else if (has_next_) {
+        start_next();
+      } else {
+        release();
+      }
+    }
+  }
+
+  void start_next() {
+    if (idle_.empty()) idle_.push_back(std::make_unique<detail::Fiber>());
+    WaitingItem item{take_next(), std::move(idle_.back())};
+    idle_.pop_back();
+    item.fiber->assign(item_);
+    resume(std::move(item));
+  }
+
+  /// Every item waits. A barrier opens only when no subgroup has anything left to do.
+  void release() {
+    const bool opens_barrier = std::ranges::all_of(waiting_, &WaitingItem::is_at_barrier);
+    for (std::size_t first = 0; first < lanes_.size(); first += subgroup_size())
+      detail::complete_first_call(std::span(lanes_).subspan(first, subgroup_size()));
+    std::ranges::sort(waiting_, {}, [&](const WaitingItem& item) { return index_of(item.local); });
+    for (WaitingItem& item : std::exchange(waiting_, {})) {
+      if (item.is_at_barrier ? opens_barrier : !is_exchanging(item)) {
+        ready_.push_back(std::move(item));
+      } else {
+        waiting_.push_back(std::move(item));
+      }
     }
   }
 
@@ -125,7 +182,7 @@ class HostLaunch {
     if (item.fiber->idle()) {
       idle_.push_back(std::move(item.fiber));
     } else {
-      waiting_.push_back(std::move(item));
+      park(std::move(item));
     }
   }
 
@@ -143,6 +200,8 @@ class HostLaunch {
   bool has_next_ = false;
   detail::Fiber* running_ = nullptr;
   std::vector<WaitingItem> waiting_;
+  std::deque<WaitingItem> ready_;
+  std::vector<detail::HostLane> lanes_;  ///< By index in the group.
   std::vector<std::unique_ptr<detail::Fiber>> idle_;
 };
 

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include <fmt/core.h>
+#include <kernway/kernel/half.hpp>
 
 #include "ir/walk.hpp"
 
@@ -17,6 +18,8 @@ constexpr double ulp_of_a_formula = 64;
 /// Rounding errors grow with the root of the number of terms, so this covers about a million.
 constexpr double ulp_of_a_sum = 1024;
 constexpr double ulp_of_fast_math = 4096;
+/// Those come to a step or two of a 16-bit float. This leaves room for a few more roundings.
+constexpr double ulp_of_short_floats = 4;
 
 /// What a kernel does with floats.
 struct FloatUse {
@@ -58,7 +61,9 @@ FloatUse float_use_of(const ir::Function& kernel) {
       return op.code == Opcode::atomic && static_cast<AtomicKind>(op.immediate) == kind;
     };
     const bool adds = op.code == Opcode::fadd || op.code == Opcode::fsub || calls(MathFunction::fma) ||
-                      is_atomic(AtomicKind::fadd);
+                      is_atomic(AtomicKind::fadd) ||
+                      ((op.code == Opcode::subgroup_sum || op.code == Opcode::subgroup_scan) &&
+                       ir::is_float(kernel.types[op.result()]));
     const bool approximates = op.code == Opcode::math && !is_exact(static_cast<MathFunction>(op.immediate));
     const bool scales = op.code == Opcode::fmul || op.code == Opcode::fdiv || calls(MathFunction::sqrt);
     if (adds || approximates || scales) {
@@ -78,6 +83,30 @@ FloatUse float_use_of(const ir::Function& kernel) {
     use.loops |= op.code == Opcode::loop;
   });
   return use;
+}
+
+/// The digits of the narrowest float that the kernel rounds to and then goes on with; 0 if it never does.
+int intermediate_digits(const ir::Function& kernel) {
+  const std::vector<const ir::Op*> definitions = ir::definitions(kernel);
+  bool has_half = false;
+  bool has_bfloat16 = false;
+  ir::for_each_op(kernel.body, [&](const ir::Op& op) {
+    if (op.code == ir::Opcode::store && kernel.objects[op.object].space == ir::Space::buffer) return;
+    for (const ir::Value operand : op.operands) {
+      has_half |= definitions[operand]->code == ir::Opcode::float_to_half;
+      has_bfloat16 |= definitions[operand]->code == ir::Opcode::float_to_bfloat16;
+    }
+  });
+  if (has_bfloat16) return std::numeric_limits<bfloat16>::digits;
+  return has_half ? std::numeric_limits<half>::digits : 0;
+}
+
+bool rounds_to_short_floats(const ir::Function& kernel) {
+  bool rounds = false;
+  ir::for_each_op(kernel.body, [&](const ir::Op& op) {
+    rounds |= op.code == ir::Opcode::float_to_half || op.code == ir::Opcode::float_to_bfloat16;
+  });
+  return rounds;
 }
 
 double default_ulp(const FloatUse& use, MathMode math) {
@@ -111,9 +140,10 @@ void check_tolerance(const char* field, double value) {
 
 template <class Float>
 double ulp_distance(Float one, Float other) {
-  using Bits = std::conditional_t<sizeof(Float) == 4, std::uint32_t, std::uint64_t>;
-  const std::uint64_t first = std::bit_cast<Bits>(std::abs(one));
-  const std::uint64_t second = std::bit_cast<Bits>(std::abs(other));
+  using Wide = std::conditional_t<sizeof(Float) == 4, std::uint32_t, std::uint64_t>;
+  using Bits = std::conditional_t<sizeof(Float) == 2, std::uint16_t, Wide>;
+  const std::uint64_t first = std::bit_cast<Bits>(static_cast<Float>(std::abs(one)));
+  const std::uint64_t second = std::bit_cast<Bits>(static_cast<Float>(std::abs(other)));
   const bool same_side = std::signbit(one) == std::signbit(other);
   return static_cast<double>(same_side ? std::max(first, second) - std::min(first, second) : first + second);
 }
@@ -139,6 +169,13 @@ FloatJudge::FloatJudge(const ir::Function& kernel, const std::optional<Tolerance
   may_cancel_ = is_inexact && (use.adds || use.crosses_zero);
   may_flush_ = is_inexact && kernel.math == MathMode::fast;
   widens_floats_ = is_inexact && use.widens && use.computes_in_float;
+  has_short_floats_ = is_inexact && rounds_to_short_floats(kernel);
+  if (is_inexact) intermediate_digits_ = intermediate_digits(kernel);
+}
+
+double FloatJudge::ulp_for(int digits) const {
+  return has_short_floats_ && digits < std::numeric_limits<float>::digits ? ulp_of_short_floats
+                                                                          : tolerance_.ulp;
 }
 
 template <class Float>
@@ -149,12 +186,14 @@ bool FloatJudge::agree(Float expected, Float actual, double typical) const {
   if (std::isinf(expected) || std::isinf(actual)) return false;
 
   constexpr int own_digits = std::numeric_limits<Float>::digits;
-  const int digits = widens_floats_ ? std::numeric_limits<float>::digits : own_digits;
+  const int computed = widens_floats_ || ShortFloat<Float> ? std::numeric_limits<float>::digits : own_digits;
+  const int digits = intermediate_digits_ != 0 ? intermediate_digits_ : computed;
+  const int kept = std::min(digits, own_digits);
   const double error = std::abs(static_cast<double>(actual) - expected);
-  return ulp_distance(expected, actual) <= std::ldexp(tolerance_.ulp, own_digits - digits) ||
+  return ulp_distance(expected, actual) <= std::ldexp(ulp_for(kept), own_digits - kept) ||
          error <= tolerance_.absolute + tolerance_.relative * std::abs(expected) ||
-         (may_flush_ && error < std::numeric_limits<Float>::min()) ||
-         (may_cancel_ && error <= tolerance_.ulp * std::ldexp(typical, 1 - digits));
+         (may_flush_ && error < std::numeric_limits<Float>::min() && !std::is_same_v<Float, half>) ||
+         (may_cancel_ && error <= ulp_for(digits) * std::ldexp(typical, 1 - digits));
 }
 
 std::string FloatJudge::in_words() const {
@@ -163,12 +202,20 @@ std::string FloatJudge::in_words() const {
                        tolerance_.relative);
   }
   if (tolerance_.ulp == 0) return "none";
-  return fmt::format("{} ULP{}{}", tolerance_.ulp, widens_floats_ ? " of a float" : "",
-                     may_cancel_ ? ", and more where terms cancel" : "");
+  std::string words = fmt::format("{} ULP{}", tolerance_.ulp, widens_floats_ ? " of a float" : "");
+  if (has_short_floats_) {
+    const std::string short_words = fmt::format("{} ULP of a 16-bit float", ulp_of_short_floats);
+    words = intermediate_digits_ != 0 ? short_words : words + ", or " + short_words;
+  }
+  return words + (may_cancel_ ? ", and more where terms cancel" : "");
 }
 
+template double ulp_distance(half, half);
+template double ulp_distance(bfloat16, bfloat16);
 template double ulp_distance(float, float);
 template double ulp_distance(double, double);
+template bool FloatJudge::agree(half, half, double) const;
+template bool FloatJudge::agree(bfloat16, bfloat16, double) const;
 template bool FloatJudge::agree(float, float, double) const;
 template bool FloatJudge::agree(double, double, double) const;
 

@@ -32,6 +32,9 @@ class FloatJudge {
   [[nodiscard]] const std::string& advice() const { return advice_; }
 
  private:
+  /// For a float of so many digits, in its own steps.
+  [[nodiscard]] double ulp_for(int digits) const;
+
   Tolerance tolerance_;
   bool is_given_ = false;
   std::string advice_;
@@ -41,6 +44,9 @@ class FloatJudge {
   bool may_flush_ = false;
   /// A double may then hold no more than a float's digits.
   bool widens_floats_ = false;
+  bool has_short_floats_ = false;
+  /// If not 0, every result may hold no more than these.
+  int intermediate_digits_ = 0;
 };
 
 }  // namespace kw::detail

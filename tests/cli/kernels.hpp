@@ -21,6 +21,17 @@ KW_KERNEL void store(T value, std::span<T> to) {
   to[0] = value;
 }
 
+template <class T>
+KW_KERNEL void triple(T value, std::span<T> to) {
+  to[0] = value * 3;
+}
+
+struct Narrow {
+  kw::bfloat16 pair[2];
+  kw::half single;
+  int count;
+};
+
 /// Shows the memory that the kernel sees, padding included.
 template <class T>
 KW_KERNEL void bytes_of(const T* from, std::span<std::uint8_t> to) {

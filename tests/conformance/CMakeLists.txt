@@ -7,7 +7,9 @@ add_executable(kernway_conformance
   language_test.cpp
   math_test.cpp
   memory_test.cpp
-  portability_test.cpp)
+  portability_test.cpp
+  short_floats_test.cpp
+  subgroups_test.cpp)
 target_link_libraries(kernway_conformance PRIVATE Kernway::kernway GTest::gtest ${CMAKE_DL_LIBS})
 target_include_directories(kernway_conformance PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(kernway_conformance PRIVATE KERNELS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/kernels")

@@ -37,7 +37,7 @@ TEST_F(Cuda, DescribesACardWithoutOpeningIt) {
 
   const kw::DeviceCapabilities lone = start({.devices = 1, .architecture = 75}).describe(0).capabilities;
   EXPECT_FALSE(lone.supports_peer_to_peer_access);
-  EXPECT_FALSE(lone.supported_data_types.contains(kw::DataType::bfloat16));
+  EXPECT_TRUE(lone.supported_data_types.contains(kw::DataType::bfloat16));
 }
 
 TEST_F(Cuda, SaysWhyItCannotStart) {

@@ -30,6 +30,13 @@ KW_KERNEL void mirror(std::size_t words, std::span<int> values) {
   values[kw::global_id()] = room[words - kw::group_size() + kw::local_id()];
 }
 
+/// Before sm_80 these take other code.
+KW_KERNEL void sum_odd_ones(std::span<int> values) {
+  int& own = values[kw::global_id()];
+  if (own % 2 != 0) own = kw::subgroup_sum(own);
+  own = static_cast<int>(kw::bfloat16(kw::subgroup_scan(own)));
+}
+
 KW_KERNEL void say(int word) { printf("%d\n", word + static_cast<int>(kw::global_id())); }
 
 struct Table {

@@ -16,6 +16,14 @@ Ints counting(std::size_t count) {
   return values;
 }
 
+TEST_F(Cuda, AnOlderCardHasSubgroupsAndBfloat16Too) {
+  Rig rig(start({.architecture = 75}));
+  const Binding values = rig.buffer({1, 2, 255, 4});
+  rig.launch(rig.dispatch("sum_odd_ones", {4, 1, 1}, {values}, {4, 1, 1}));
+  // The scan gives 256, 258, 514 and 518, and the last two are ties.
+  EXPECT_EQ(rig.read(values), (Ints{256, 258, 512, 520}));
+}
+
 TEST_F(Cuda, AnUntimedLaunchRecordsFewEventsAndAllocatesNothing) {
   Rig rig(start());
   const Binding values = rig.buffer({0, 10});

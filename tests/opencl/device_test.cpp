@@ -33,7 +33,7 @@ TEST(Device, DescribesWhatItsDriverAnswers) {
   EXPECT_EQ(facts.clock_frequency_mhz.value_or(0), answer(CL_DEVICE_MAX_CLOCK_FREQUENCY));
   EXPECT_EQ(facts.timer_resolution_nanos, answer(CL_DEVICE_PROFILING_TIMER_RESOLUTION));
   EXPECT_TRUE(facts.supports_double_precision());
-  EXPECT_FALSE(facts.compute_capability() || facts.warp_size || facts.max_memory_bandwidth());
+  EXPECT_FALSE(facts.compute_capability() || facts.max_memory_bandwidth());
   EXPECT_FALSE(rig.description.is_discrete);
 }
 

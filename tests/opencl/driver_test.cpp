@@ -165,8 +165,8 @@ TEST_F(Drivers, DescribeACard) {
   EXPECT_EQ(card.hardware_id, "0000:3b:00.1");
   EXPECT_TRUE(card.is_discrete);
   EXPECT_EQ(card.capabilities.device_type, kw::DeviceType::gpu);
-  EXPECT_EQ(card.capabilities.warp_size, 32U);
-  EXPECT_TRUE(card.capabilities.supported_data_types.contains(kw::DataType::float16));
+  EXPECT_EQ(card.capabilities.vendor_properties.at("hardware_warp_size"), "32");
+  EXPECT_TRUE(card.capabilities.supports_half_precision());
   EXPECT_FALSE(card.capabilities.supports_double_precision());
 }
 

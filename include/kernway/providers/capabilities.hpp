@@ -16,7 +16,7 @@ enum class DeviceType : std::uint8_t { cpu, gpu, accelerator };
 
 enum class Feature : std::uint8_t {
   double_precision,
-  half_precision,
+  half_precision,  ///< Arithmetic in hardware. kw::half works without it.
   atomics,
   local_memory,
   images,
@@ -68,6 +68,7 @@ struct DeviceCapabilities {
   std::optional<int> compute_capability_minor;
   /// Multiprocessors or, on a CPU, the threads that run kernels.
   std::size_t max_compute_units = 0;
+  /// The lanes of a subgroup.
   std::optional<std::size_t> warp_size;
 
   std::size_t max_work_group_size = 0;
@@ -92,6 +93,7 @@ struct DeviceCapabilities {
   std::optional<CacheConfiguration> cache_configuration;
 
   std::set<Feature> features;
+  /// Those that kernels may use.
   std::set<DataType> supported_data_types;
   /// It can reach the memory of another device in this machine.
   bool supports_peer_to_peer_access = false;

@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <utility>
 
+#include <kernway/kernel/half.hpp>
 #include <kernway/runtime/buffer.hpp>
 
 namespace kw {
@@ -16,22 +17,33 @@ namespace detail {
 
 /// What a launch can check about a C++ type when the kernel was compiled apart from its caller.
 struct TypeSummary {
-  enum class Kind : std::uint8_t { untyped, boolean, signed_integer, unsigned_integer, floating, aggregate };
+  enum class Kind : std::uint8_t {
+    untyped,
+    boolean,
+    signed_integer,
+    unsigned_integer,
+    floating,
+    half,
+    bfloat16,
+    aggregate
+  };
   Kind kind = Kind::untyped;
   std::size_t size = 0;
 };
 
 template <class T>
 constexpr TypeSummary summary_of() {
-  using enum TypeSummary::Kind;
+  using Kind = TypeSummary::Kind;
   if constexpr (std::is_enum_v<T>) {
     return summary_of<std::underlying_type_t<T>>();
   } else if constexpr (std::is_same_v<T, bool>) {
-    return {boolean, sizeof(T)};
+    return {Kind::boolean, sizeof(T)};
   } else if constexpr (std::is_integral_v<T>) {
-    return {std::is_signed_v<T> ? signed_integer : unsigned_integer, sizeof(T)};
+    return {std::is_signed_v<T> ? Kind::signed_integer : Kind::unsigned_integer, sizeof(T)};
+  } else if constexpr (ShortFloat<T>) {
+    return {std::is_same_v<T, half> ? Kind::half : Kind::bfloat16, sizeof(T)};
   } else {
-    return {std::is_floating_point_v<T> ? floating : aggregate, sizeof(T)};
+    return {std::is_floating_point_v<T> ? Kind::floating : Kind::aggregate, sizeof(T)};
   }
 }
 
@@ -75,7 +87,7 @@ class Argument {
 
   template <detail::PlainValue T>
   Argument(const T& value) : state_{.type = detail::summary_of<T>()} {
-    if constexpr (std::is_floating_point_v<T>) {
+    if constexpr (std::is_floating_point_v<T> || detail::ShortFloat<T>) {
       state_.floating = static_cast<double>(value);
     } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
       static_assert(sizeof(T) <= sizeof(std::uint64_t), "kernels take integers of at most 64 bits");

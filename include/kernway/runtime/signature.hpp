@@ -49,7 +49,8 @@ consteval Mismatch mismatch() {
     return given_const && !has_const_elements<Parameter> ? Mismatch::const_buffer : Mismatch::none;
   } else {
     if (is_buffer<Plain>) return Mismatch::needs_value;
-    if (std::is_integral_v<Parameter> && std::is_floating_point_v<Plain>) return Mismatch::fraction;
+    if (std::is_integral_v<Parameter> && (std::is_floating_point_v<Plain> || ShortFloat<Plain>))
+      return Mismatch::fraction;
     const bool given_address = std::is_pointer_v<std::decay_t<Given>>;
     return std::is_convertible_v<Given, Parameter> && !given_address ? Mismatch::none : Mismatch::type;
   }
@@ -84,12 +85,12 @@ constexpr bool check_argument_count() {
 template <int ArgumentNumber, class Parameter, class Given>
 Argument to_argument(Given&& given) {
   using Plain = std::remove_cvref_t<Given>;
-  constexpr bool is_number = std::is_arithmetic_v<Plain> || std::is_enum_v<Plain>;
+  constexpr bool is_number = Number<Plain> || std::is_enum_v<Plain>;
   if constexpr (!check_argument<ArgumentNumber, Parameter, Given>()) {
     return 0;
   } else if constexpr (is_buffer<Plain>) {
     return Argument(std::forward<Given>(given));
-  } else if constexpr (is_number && std::is_arithmetic_v<Parameter>) {
+  } else if constexpr (is_number && Number<Parameter>) {
     return Argument(Plain{given});
   } else {
     const Parameter& value = std::forward<Given>(given);

@@ -121,6 +121,7 @@ class CpuProvider final : public Provider {
                 {
                     .device_type = DeviceType::cpu,
                     .max_compute_units = threads_,
+                    .warp_size = ir::subgroup_lanes,
                     .max_work_group_size = cpu_limits.group_items,
                     .max_work_item_dimensions = 3,
                     .max_work_item_sizes = {cpu_limits.group_items, cpu_limits.group_items,
@@ -131,7 +132,8 @@ class CpuProvider final : public Provider {
                     .clock_frequency_mhz = processor_mhz(),
                     .timer_resolution_nanos = steady_clock_resolution_nanos(),
                     .features = {double_precision, atomics, local_memory, unified_memory},
-                    .supported_data_types = {int8, int16, int32, int64, float32, float64},
+                    .supported_data_types = {int8, int16, int32, int64, float16, DataType::bfloat16, float32,
+                                             float64},
                     .supports_async_operations = true,
                     .vendor_properties = {{"instruction_sets", instruction_sets_}},
                 },

@@ -68,10 +68,8 @@ void add_features(const Driver& driver, api::Device device, Description& descrip
   add_if(driver.attribute(device, Attribute::managed_memory) != 0, Feature::unified_memory);
   add_if(has_tensor_cores(architecture, description.name), Feature::tensor_cores);
 
-  facts.supported_data_types = {DataType::int8,  DataType::int16,   DataType::int32,
-                                DataType::int64, DataType::float32, DataType::float64};
-  if (architecture >= 53) facts.supported_data_types.insert(DataType::float16);
-  if (architecture >= 80) facts.supported_data_types.insert(DataType::bfloat16);
+  facts.supported_data_types = {DataType::int8,    DataType::int16,    DataType::int32,   DataType::int64,
+                                DataType::float16, DataType::bfloat16, DataType::float32, DataType::float64};
 }
 
 void add_vendor_properties(const Driver& driver, api::Device device, Description& description) {

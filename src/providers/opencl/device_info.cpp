@@ -7,6 +7,8 @@
 
 #include <fmt/format.h>
 
+#include "ir/groups.hpp"
+
 #include "providers/opencl/status.hpp"
 
 namespace kw::providers::opencl {
@@ -124,11 +126,7 @@ DeviceCapabilities capabilities_of(const DeviceQuery& device) {
   DeviceCapabilities facts;
   facts.device_type = type_from(device.number<cl_device_type>(CL_DEVICE_TYPE));
   facts.max_compute_units = device.number<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS);
-  if (device.has("cl_nv_device_attribute_query")) {
-    facts.warp_size = device.nonzero<cl_uint>(CL_DEVICE_WARP_SIZE_NV);
-  } else if (device.has("cl_amd_device_attribute_query")) {
-    facts.warp_size = device.nonzero<cl_uint>(CL_DEVICE_WAVEFRONT_WIDTH_AMD);
-  }
+  facts.warp_size = ir::subgroup_lanes;
 
   facts.max_work_group_size = device.number<std::size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE);
   facts.max_work_item_dimensions = device.number<cl_uint>(CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS);
@@ -143,9 +141,9 @@ DeviceCapabilities capabilities_of(const DeviceQuery& device) {
   facts.timer_resolution_nanos = device.nonzero<std::size_t>(CL_DEVICE_PROFILING_TIMER_RESOLUTION);
 
   facts.features = features_of(device);
-  facts.supported_data_types = {DataType::int8, DataType::int16, DataType::int32, DataType::float32};
+  facts.supported_data_types = {DataType::int8,    DataType::int16,    DataType::int32,
+                                DataType::float16, DataType::bfloat16, DataType::float32};
   if (device.has_64_bit_integers()) facts.supported_data_types.insert(DataType::int64);
-  if (facts.supports_half_precision()) facts.supported_data_types.insert(DataType::float16);
   if (facts.supports_double_precision()) facts.supported_data_types.insert(DataType::float64);
   facts.supports_async_operations = true;
 
@@ -156,6 +154,11 @@ DeviceCapabilities capabilities_of(const DeviceQuery& device) {
       {"opencl_c_version", device.text(CL_DEVICE_OPENCL_C_VERSION)},
       {"extensions", fmt::format("{}", fmt::join(device.extensions(), " "))},
   };
+  std::optional<std::size_t> width;
+  if (device.has("cl_nv_device_attribute_query")) width = device.nonzero<cl_uint>(CL_DEVICE_WARP_SIZE_NV);
+  if (device.has("cl_amd_device_attribute_query"))
+    width = device.nonzero<cl_uint>(CL_DEVICE_WAVEFRONT_WIDTH_AMD);
+  if (width) facts.vendor_properties["hardware_warp_size"] = std::to_string(*width);
   if (const auto vendor = device.nonzero<cl_uint>(CL_DEVICE_VENDOR_ID)) {
     facts.vendor_properties["vendor_id"] = fmt::format("{:#06x}", *vendor);
   }

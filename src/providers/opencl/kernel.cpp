@@ -74,7 +74,8 @@ Kernel::Kernel(const Context& context, const printed::KernelFacts& facts, printe
                   "describe a kernel");
     return answer;
   };
-  group_items_ = std::max<std::uint64_t>(ask(CL_KERNEL_WORK_GROUP_SIZE, std::size_t{}), 1);
+  group_items_ =
+      std::clamp<std::uint64_t>(ask(CL_KERNEL_WORK_GROUP_SIZE, std::size_t{}), 1, this->form.max_group_items);
   shared_bytes_ =
       std::max<std::uint64_t>(ask(CL_KERNEL_LOCAL_MEM_SIZE, cl_ulong{}), facts.requirements.shared_bytes);
 
@@ -100,7 +101,7 @@ void Kernel::check(const Dispatch& dispatch) const {
   const std::string& device = context_.device.abilities.device;
   const Size3& group = dispatch.group_size;
   if (const std::uint64_t items = std::max<std::uint64_t>(group[0] * group[1] * group[2], 1);
-      items > stacked_items_) {
+      items > stacked_items_ && stacked_items_ < form.max_group_items) {
     printed::refuse(
         facts, device,
         fmt::format("the variables of a group of {} take up to {} bytes an item, and the driver's "

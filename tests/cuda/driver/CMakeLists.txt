@@ -12,7 +12,7 @@ function(add_stand_in name version)
     CXX_VISIBILITY_PRESET hidden UNITY_BUILD ON)
 endfunction()
 
-add_stand_in(cuda 1 devices.cpp grid.cpp kernels.cpp machine.cpp memory.cpp streams.cpp)
+add_stand_in(cuda 1 devices.cpp grid.cpp kernels.cpp machine.cpp memory.cpp streams.cpp warp.cpp)
 target_link_libraries(kernway_test_cuda PRIVATE ${CMAKE_DL_LIBS})
 # Sanitizers cannot follow its fibers. Every access of a kernel passes through it, so it alone is optimised.
 set_source_files_properties(grid.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")

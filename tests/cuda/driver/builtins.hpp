@@ -102,6 +102,27 @@ Word reversed(Word word) {
 }
 
 template <class T>
+UNWATCHED T shuffled(unsigned mask, T value, unsigned lane) {
+  union {
+    unsigned long bits;
+    T value;
+  } both{0};
+  both.value = value;
+  both.bits = test_driver_link.warp(WarpCall::shuffle, mask, both.bits, lane % 32);
+  return both.value;
+}
+
+inline unsigned lane() { return (threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) % 32; }
+
+inline void convert(const char* instruction, float& to, unsigned short from) {
+  to = __builtin_bit_cast(float, test_driver_link.convert(instruction, from));
+}
+
+inline void convert(const char* instruction, unsigned short& to, float from) {
+  to = test_driver_link.convert(instruction, __builtin_bit_cast(unsigned, from));
+}
+
+template <class T>
 struct Exactly {
   using Type = T;
 };
@@ -148,6 +169,23 @@ struct Caller<kernel, void, void (*)(Parameter...)> {
 #define __double2uint_rz test_driver::saturated<unsigned, double>
 #define __double2ll_rz test_driver::saturated<long long, double>
 #define __double2ull_rz test_driver::saturated<unsigned long long, double>
+
+// Printed code has assembly only for conversions, between variables of these names.
+#define asm(...) test_driver::convert(#__VA_ARGS__, to, from)
+
+#define WARP_CALL(call, mask, value) \
+  static_cast<unsigned>(test_driver_link.warp(test_driver::WarpCall::call, mask, value, 0))
+#define __ballot_sync(mask, condition) WARP_CALL(ballot, mask, (condition) != 0)
+#if __CUDA_ARCH__ >= 800
+#define __reduce_add_sync(mask, value) WARP_CALL(add, mask, value)
+#define __reduce_min_sync(mask, value) WARP_CALL(min, mask, value)
+#define __reduce_max_sync(mask, value) WARP_CALL(max, mask, value)
+#endif
+#define __shfl_sync test_driver::shuffled
+#define __shfl_xor_sync(mask, value, flipped) \
+  test_driver::shuffled(mask, value, test_driver::lane() ^ (flipped))
+inline float __fadd_rn(float a, float b) { return a + b; }
+inline double __dadd_rn(double a, double b) { return a + b; }
 
 #define __popc __builtin_popcount
 #define __popcll __builtin_popcountll

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "warp.hpp"
+
 namespace test_driver {
 namespace {
 
@@ -58,6 +60,10 @@ class Grid {
       running->access(reinterpret_cast<std::uintptr_t>(place), size, alignment);
     };
     link.barrier = [] { running->pause(State::at_barrier); };
+    link.warp = [](WarpCall call, unsigned mask, unsigned long value, unsigned lane) {
+      return running->meet_warp({call, mask, value, lane});
+    };
+    link.convert = convert_as_ptx;
     link.block_size = {launch.block[0], launch.block[1], launch.block[2]};
     link.grid_size = {launch.grid[0], launch.grid[1], launch.grid[2]};
   }
@@ -66,13 +72,20 @@ class Grid {
     link_.block = block;
     std::fill(link_.shared_begin, link_.shared_end, '\xcd');
     std::fill_n(link_.dynamic_shared, launch_.shared_bytes, '\xcd');
+    warps_.start_block(volume(launch_.block));
     std::size_t fiber_count = 0;
     for (unstarted_ = volume(launch_.block); unstarted_ > 0; ++fiber_count) start(fiber_count);
 
     const auto in_use = std::ranges::subrange(fibers.begin(), fibers.begin() + fiber_count);
     const auto any_is = [&](State state) { return std::ranges::count(in_use, state, &Fiber::state) != 0; };
     // A barrier opens once no thread can run, so those that have exited count as arrived.
-    while (any_is(State::ready) || any_is(State::at_barrier)) {
+    while (any_is(State::ready) || any_is(State::at_barrier) || any_is(State::in_warp_call)) {
+      for (Fiber& fiber : in_use) {
+        if (fiber.state == State::in_warp_call && !warps_.is_waiting(number_of(fiber)))
+          fiber.state = State::ready;
+      }
+      require(any_is(State::ready) || !any_is(State::in_warp_call), illegal_instruction,
+              "a _sync function waits for a thread that never calls it");
       const State next = any_is(State::ready) ? State::ready : State::at_barrier;
       for (Fiber& fiber : in_use) {
         if (fiber.state == next) resume(fiber);
@@ -81,7 +94,7 @@ class Grid {
   }
 
  private:
-  enum class State : std::uint8_t { ready, at_barrier, exited };
+  enum class State : std::uint8_t { ready, in_warp_call, at_barrier, exited };
 
   struct Fiber {
     ucontext_t context;
@@ -109,6 +122,7 @@ class Grid {
       link_.thread = fiber_->thread = threads_.next(launch_.block);
       accesses_ = 0;
       kernel_.call(launch_.parameters);
+      warps_.exit(number_of(*fiber_));
     }
     pause(State::exited);
   }
@@ -119,6 +133,17 @@ class Grid {
     accesses_ = 0;
     ::swapcontext(&scheduler_, &fiber.context);
     if (fault_ != 0) throw Refusal{fault_};
+  }
+
+  [[nodiscard]] unsigned number_of(const Fiber& fiber) const {
+    return fiber.thread.x + launch_.block[0] * (fiber.thread.y + launch_.block[1] * fiber.thread.z);
+  }
+
+  unsigned long meet_warp(const Warps::Call& call) {
+    const unsigned thread = number_of(*fiber_);
+    warps_.enter(thread, call);
+    if (warps_.is_waiting(thread)) pause(State::in_warp_call);
+    return warps_.result(thread);
   }
 
   void pause(State state) {
@@ -157,6 +182,7 @@ class Grid {
   const KernelInfo& kernel_;
   const api::KernelNode& launch_;
   Scramble threads_;
+  Warps warps_;
   std::uint64_t unstarted_ = 0;
   ucontext_t scheduler_{};
   Fiber* fiber_ = nullptr;

@@ -21,6 +21,8 @@ struct KernelInfo {
   void (*call)(void* const* arguments);
 };
 
+enum class WarpCall { ballot, shuffle, add, min, max };
+
 /// A library has one, under the name `test_driver_link`.
 struct Link {
   // The library fills these in.
@@ -33,6 +35,10 @@ struct Link {
   // The driver fills these in.
   void (*access)(const volatile void* address, unsigned long size, unsigned long alignment);
   void (*barrier)();
+  /// A _sync function. Only a shuffle uses `lane`.
+  unsigned long (*warp)(WarpCall call, unsigned mask, unsigned long value, unsigned lane);
+  /// A cvt instruction of PTX, on bits.
+  unsigned (*convert)(const char* instruction, unsigned from);
   Index thread, block, block_size, grid_size;
 };
 

@@ -38,6 +38,7 @@ enum Code : unsigned {
   illegal_address = 700,
   launch_out_of_resources = 701,
   peer_access_already_enabled = 704,
+  illegal_instruction = 715,
   misaligned_address = 716,
 };
 

@@ -33,7 +33,7 @@ std::string adapted(std::string source) {
   constexpr std::string_view dynamic = "extern __shared__", kernel = "__global__ void ";
   for (std::size_t at = 0; (at = source.find(dynamic, at)) != std::string::npos;) {
     source.replace(at, dynamic.size(), "extern");
-    source.insert(source.find(';', at), " asm(\"test_driver_dynamic_shared\")");
+    source.insert(source.find(';', at), " __asm__(\"test_driver_dynamic_shared\")");
   }
   std::string descriptions = "\n";
   for (std::size_t at = 0; (at = source.find(kernel, at)) != std::string::npos;) {
@@ -67,6 +67,7 @@ Status build(Program& program, std::span<const char* const> options) {
       // NVRTC's optimiser would take these for impossible.
       "-fsanitize=signed-integer-overflow,shift-exponent", "-fsanitize-undefined-trap-on-error", "-I",
       SOURCE_FOLDER, "-include", BUILTINS, folder + "/kernel.cpp", "-o", folder + "/kernel.so"};
+  command.push_back("-D__CUDA_ARCH__=" + std::to_string(10 * header.architecture));
   command.insert(command.end(), passed_on.begin(), passed_on.end());
   const kw::ProcessResult result = kw::run_process(command);
   program.log = result.errors;
