@@ -46,8 +46,9 @@ inline constexpr std::array expm1_double{0x1p-1,
                                          0x1.27e51339881a6p-22,
                                          0x1.af5f2c464c9c2p-26,
                                          0x1.1f1a36b0a9e8ap-29};
-/// 2 atanh x = 2x + x^3 P(x^2), within 2^-30.
-inline constexpr std::array log_float{0x1.55557ap-1, 0x1.995ed6p-2, 0x1.31e096p-2};
+/// log(1 + x) = x + x^2 P(x), within 2^-24.
+inline constexpr std::array log_float{-0x1.fffffap-2, 0x1.5556f4p-2, -0x1.0004b4p-2, 0x1.98d2a8p-3,
+                                      -0x1.5358e8p-3, 0x1.31825ep-3, -0x1.252096p-3, 0x1.6618dep-4};
 /// 2 atanh x = 2x + x^3 P(x^2), within 2^-59.
 inline constexpr std::array log_double{0x1.5555555555592p-1, 0x1.999999997ff2bp-2, 0x1.24924941e0829p-2,
                                        0x1.c71c5214811cdp-3, 0x1.74663d04574f6p-3, 0x1.39a1e2daf37a5p-3,

@@ -108,9 +108,11 @@ LogParts split_for_log(const Term& x) {
 Term logarithm(const Call& call, const Term& x, const std::function<Term(const Term&, const Term&)>& finish) {
   const auto of_normal = [&](const Term& normal, int scaled_by) {
     const auto [n, f, s] = split_for_log(normal);
+    // For a float, a longer series is quicker than the division.
+    if (x.is_single()) return finish(n - scaled_by, multiply_add(f * f, polynomial(f, log_float), f));
     const Term square = s * s;
     // As 2s = f - sf, the sum starts with f, which is exact.
-    const Term rest = multiply_add(square, polynomial(square, x.either(log_float, log_double)), -f);
+    const Term rest = multiply_add(square, polynomial(square, log_double), -f);
     return finish(n - scaled_by, multiply_add(s, rest, f));
   };
   return call.unless(!is_positive_normal(x), of_normal(x, 0), [&] {
