@@ -11,3 +11,7 @@ set_target_properties(kernway_accuracy PROPERTIES
 
 add_test(NAME accuracy COMMAND kernway_accuracy --samples=20000)
 set_tests_properties(accuracy PROPERTIES LABELS conformance)
+
+add_test(NAME accuracy.inline COMMAND Kernway::compiler compile ${CMAKE_CURRENT_SOURCE_DIR}/inline_only.hpp --emit asm
+  --isa sse4 --isa avx2 --isa avx512 --isa neon)
+set_tests_properties(accuracy.inline PROPERTIES LABELS compiler FAIL_REGULAR_EXPRESSION "\t(callq|bl)\t[A-Za-z]")

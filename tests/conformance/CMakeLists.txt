@@ -16,11 +16,12 @@ target_compile_definitions(kernway_conformance PRIVATE KERNELS_FOLDER="${CMAKE_C
 # The oracle should do just what the source says. It also builds sooner without optimisation.
 target_compile_options(kernway_conformance PRIVATE -O0 -ffp-contract=off -UNDEBUG)
 
-add_test(NAME conformance COMMAND kernway_conformance --gtest_brief=1)
-set_tests_properties(conformance PROPERTIES LABELS conformance)
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  foreach(isa sse4 avx512)
-    add_test(NAME conformance.${isa} COMMAND kernway_conformance --gtest_brief=1 --device=cpu)
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_test(NAME conformance COMMAND kernway_conformance --gtest_brief=1)
+  set_tests_properties(conformance PROPERTIES LABELS conformance)
+else()
+  foreach(isa sse4 avx2 avx512)
+    add_test(NAME conformance.${isa} COMMAND kernway_conformance --gtest_brief=1)
     set_tests_properties(conformance.${isa} PROPERTIES
       LABELS conformance ENVIRONMENT KERNWAY_CPU_ISA=${isa} SKIP_RETURN_CODE 77)
   endforeach()

@@ -33,14 +33,16 @@ TEST_P(Barriers, InWholeAndRaggedGroups) {
   }
 }
 
-#define CASE(name) \
+#define BARRIER_CASE(name) \
   BarrierCase { #name, groups::name }
 INSTANTIATE_TEST_SUITE_P(
     Groups, Barriers,
-    testing::Values(CASE(reverse), CASE(barriers_in_a_helper), CASE(scan_between_two_tiles),
-                    CASE(return_before_barriers), CASE(barrier_in_a_branch), CASE(barrier_in_an_uneven_loop),
-                    CASE(different_barriers), CASE(barrier_in_a_condition_and_a_destructor),
-                    CASE(until_nothing_changes), CASE(state_across_barriers), CASE(dynamic_memory)),
+    testing::Values(BARRIER_CASE(reverse), BARRIER_CASE(barriers_in_a_helper),
+                    BARRIER_CASE(scan_between_two_tiles), BARRIER_CASE(return_before_barriers),
+                    BARRIER_CASE(barrier_in_a_branch), BARRIER_CASE(barrier_in_an_uneven_loop),
+                    BARRIER_CASE(different_barriers), BARRIER_CASE(barrier_in_a_condition_and_a_destructor),
+                    BARRIER_CASE(until_nothing_changes), BARRIER_CASE(state_across_barriers),
+                    BARRIER_CASE(dynamic_memory)),
     [](const auto& info) { return info.param.name; });
 
 TEST(Groups, TiledMatrixProduct) {
