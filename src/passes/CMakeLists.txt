@@ -1,7 +1,7 @@
 kernway_add_layer(passes
   SOURCES alignment.cpp borders.cpp bounds.cpp check_divisions.cpp clone.cpp converge_barriers.cpp
-          copy_arguments.cpp counters.cpp dead_code.cpp effects.cpp even_loops.cpp explanation.cpp fold.cpp
-          inline.cpp intervals.cpp lifetimes.cpp linear_form.cpp loops.cpp pipeline.cpp polling.cpp
+          copy_arguments.cpp cost.cpp counters.cpp dead_code.cpp effects.cpp even_loops.cpp explanation.cpp
+          fold.cpp inline.cpp intervals.cpp lifetimes.cpp linear_form.cpp loops.cpp pipeline.cpp polling.cpp
           promote.cpp proof.cpp ranges.cpp resolve_pointers.cpp rewriter.cpp roots.cpp short_floats.cpp
           simplify.cpp specialise.cpp speculate.cpp split_exits.cpp split_selects.cpp stack_rows.cpp
           subgroups.cpp uniformity.cpp unroll.cpp version_loops.cpp

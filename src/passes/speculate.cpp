@@ -4,6 +4,7 @@
 #include "ir/builder.hpp"
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
+#include "passes/cost.hpp"
 #include "passes/passes.hpp"
 
 namespace kw::passes {
@@ -14,14 +15,7 @@ using namespace ir;
 // About what testing a mask and branching costs.
 constexpr std::ptrdiff_t max_speculated_ops = 12;
 
-bool is_cheap(const Op& op) {
-  if (op.code != Opcode::math) return has(op.code, pure);
-  const auto function = static_cast<MathFunction>(op.immediate);
-  return function <= MathFunction::sqrt || function == MathFunction::copysign ||
-         function == MathFunction::fmin || function == MathFunction::fmax;
-}
-
-bool is_cheap(const Region& region) {
+bool is_short(const Region& region) {
   return std::ssize(region) <= max_speculated_ops + 1 &&
          std::all_of(region.begin(), region.end() - 1, [](const Op& op) { return is_cheap(op); });
 }
@@ -63,7 +57,7 @@ class Speculator {
 
   /// `if (c) x = a; else x = b;`
   bool flatten_branch(Op& op, Region& out) {
-    const auto yields = [&](const Region& arm) { return is_cheap(arm) && leaves(arm.back(), op); };
+    const auto yields = [&](const Region& arm) { return is_short(arm) && leaves(arm.back(), op); };
     if (op.code != Opcode::branch || !std::ranges::all_of(op.regions, yields)) return false;
     for (Region& arm : op.regions) hoist(arm, out);
     for (std::size_t i = 0; i < op.results.size(); ++i) {
@@ -78,8 +72,8 @@ class Speculator {
     const auto last =
         std::find_if_not(region.rbegin() + 1, region.rend(), [](const Op& op) { return is_cheap(op); });
     if (last == region.rend() || last - region.rbegin() > max_speculated_ops ||
-        last->code != Opcode::branch || !last->results.empty() || !is_cheap(last->regions[0]) ||
-        !is_cheap(last->regions[1])) {
+        last->code != Opcode::branch || !last->results.empty() || !is_short(last->regions[0]) ||
+        !is_short(last->regions[1])) {
       return false;
     }
     const auto final_jump = [&](const Region& arm) {

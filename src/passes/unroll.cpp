@@ -7,6 +7,7 @@
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
 #include "passes/clone.hpp"
+#include "passes/cost.hpp"
 #include "passes/linear_form.hpp"
 #include "passes/loops.hpp"
 #include "passes/passes.hpp"
@@ -19,8 +20,8 @@ namespace {
 using namespace ir;
 using Values = Builder::Values;
 
-constexpr std::size_t max_unrolled_ops = 500;
-constexpr std::size_t max_unrolled_kernel_ops = 1200;
+constexpr std::size_t max_unrolled_size = 700;
+constexpr std::size_t max_unrolled_kernel_size = 1600;
 
 /// An innermost loop that has nothing but arithmetic ahead of its test.
 struct CountedLoop {
@@ -42,15 +43,15 @@ std::optional<CountedLoop> counted_loop(const Op& loop, const std::vector<const 
 class Unroller : public Rewriter {
  public:
   Unroller(Function& kernel, Explanation& explanation)
-      : Rewriter(kernel), explanation_(explanation), ops_(count_ops(kernel.body)) {}
+      : Rewriter(kernel), explanation_(explanation), size_(code_size(kernel.body)) {}
 
   [[nodiscard]] bool changed() const { return changed_; }
 
  protected:
   bool afford(const Op& loop, std::size_t copies, Note note) {
-    const std::size_t ops = count_ops(loop.regions[0]) * copies;
-    if (ops > max_unrolled_ops || ops_ + ops > max_unrolled_kernel_ops) return false;
-    ops_ += ops;
+    const std::size_t size = code_size(loop.regions[0]) * copies;
+    if (size > max_unrolled_size || size_ + size > max_unrolled_kernel_size) return false;
+    size_ += size;
     explanation_.note(loop.location, note);
     return changed_ = true;
   }
@@ -89,7 +90,7 @@ class Unroller : public Rewriter {
 
  private:
   Explanation& explanation_;
-  std::size_t ops_;
+  std::size_t size_;
   bool changed_ = false;
 };
 
@@ -158,10 +159,12 @@ class RowWalkUnroller : public Unroller {
     });
   }
 
-  [[nodiscard]] bool pays(const Op& loop, const LoopTest& test) const {
+  [[nodiscard]] bool pays(const Op& loop, const CountedLoop& counted) const {
+    const LoopTest& test = counted.test;
     const Value counter = loop.parameters[test.counter];
     const auto defines_limit = [&](const Op& op) { return &op == &definition(test.limit); };
     return test.rises && number(test.step) == 1 && bit_width(function().types[counter]) >= 32 &&
+           uniformity_.shapes[counted.branch->operands[0]].is_uniform() &&
            !uniformity_.exits[loop.label].is_split && !uniformity_.repeats[loop.label].is_split &&
            !defines_limit(loop) && std::ranges::none_of(loop.regions[0], defines_limit) &&
            std::ranges::any_of(loop.regions[0], [&](const Op& op) { return walks_row(op, counter); });
@@ -187,7 +190,7 @@ class RowWalkUnroller : public Unroller {
 
   void visit(const Op& op) override {
     const auto counted = counted_loop(op, definitions());
-    if (!counted || !pays(op, counted->test) || !afford(op, steps_at_a_time, Note::row_walk_unrolled))
+    if (!counted || !pays(op, *counted) || !afford(op, steps_at_a_time, Note::row_walk_unrolled))
       return keep(op);
     Builder& b = builder();
     const LoopTest& test = counted->test;

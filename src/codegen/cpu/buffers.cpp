@@ -34,14 +34,18 @@ Value* BufferEmitter::are_tame() {
   return tame;
 }
 
+Value* BufferEmitter::untouched_line(const PrivateCopy& copy) {
+  const unsigned bits = ir::bit_width(copy.type);
+  return b_.CreateVectorSplat(
+      line_bytes * 8 / bits,
+      b_.CreateBitCast(identity_of(copy.kind, b_.scalar_type(copy.type)), b_.getIntNTy(bits)));
+}
+
 Value* BufferEmitter::start_private_copy(const ir::Object& buffer, const Storage& storage, Value* items) {
-  // Clearing and merging this many elements costs about as much as one locked update.
-  constexpr std::uint64_t elements_per_update = 8;
-  constexpr std::uint64_t updates_in_a_loop = 16;
+  // Clearing and merging this much costs a fraction of what one locked update does.
+  constexpr std::uint64_t bytes_per_update = 32;
   const PrivateCopy& copy = *storage.private_copy;
-  const std::uint64_t size = ir::byte_size(copy.type);
-  Value* cost = b_.CreateUDiv(
-      bytes_of(buffer), b_.getInt64(size * elements_per_update * (copy.is_in_loop ? updates_in_a_loop : 1)));
+  Value* cost = b_.CreateUDiv(bytes_of(buffer), b_.getInt64(bytes_per_update * copy.frequency / 16));
   Value* pays = b_.CreateAnd(b_.CreateICmpULE(bytes_of(buffer), b_.getInt64(max_private_bytes)),
                              b_.CreateICmpULT(cost, items));
   for (const ir::Object& other : plan_.kernel.objects) {
@@ -50,8 +54,8 @@ Value* BufferEmitter::start_private_copy(const ir::Object& buffer, const Storage
   }
   Value* start = b_.at(in_.scratch, storage.offset);
   b_.when(pays, Odds::even, [&] {
-    b_.count(b_.getInt64(0), bytes_of(buffer), size, [&](Value* offset) {
-      b_.CreateStore(identity_of(copy.kind, b_.scalar_type(copy.type)), b_.at(start, offset));
+    b_.count(b_.getInt64(0), bytes_of(buffer), line_bytes, [&](Value* offset) {
+      b_.CreateAlignedStore(untouched_line(copy), b_.at(start, offset), llvm::Align(line_bytes));
     });
   });
   in_.parameters[buffer.parameter] = b_.CreateSelect(pays, start, addresses_[buffer.parameter]);
@@ -73,27 +77,37 @@ void BufferEmitter::divert(Value* items) {
   }
 }
 
+void BufferEmitter::merge_private_copy(const ir::Object& buffer, const Storage& storage) {
+  const PrivateCopy& copy = *storage.private_copy;
+  llvm::Type* type = b_.scalar_type(copy.type);
+  Value* start = b_.at(in_.scratch, storage.offset);
+  Value* untouched = untouched_line(copy);
+  const auto merge_element = [&](Value* offset) {
+    Value* identity = llvm::cast<llvm::Constant>(untouched)->getSplatValue();
+    Value* update = b_.CreateLoad(identity->getType(), b_.at(start, offset));
+    b_.when(b_.CreateICmpNE(update, identity), Odds::even, [&] {
+      ScalarAtomic(b_, copy.kind, MemoryOrder::relaxed, type)
+          .locked({b_.at(addresses_[buffer.parameter], offset), b_.CreateBitCast(update, type)});
+    });
+  };
+  // The rest of the last line is never touched.
+  b_.count(b_.getInt64(0), bytes_of(buffer), line_bytes, [&](Value* offset) {
+    Value* line = b_.CreateAlignedLoad(untouched->getType(), b_.at(start, offset), llvm::Align(line_bytes));
+    b_.when(b_.CreateIsNotNull(b_.CreateOrReduce(b_.CreateXor(line, untouched))), Odds::even, [&] {
+      b_.count_from(offset, b_.CreateAdd(offset, b_.getInt64(line_bytes)), ir::byte_size(copy.type),
+                    merge_element);
+    });
+  });
+}
+
 void BufferEmitter::settle() {
   for (std::size_t id = 0; id < plan_.storage.size(); ++id) {
     const ir::Object& buffer = plan_.kernel.objects[id];
     const Storage& storage = plan_.storage[id];
-    if (storage.may_stream) {
-      b_.when(in_.is_diverted[buffer.parameter], Odds::even,
-              [&] { b_.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent); });
-    }
-    if (!storage.private_copy) continue;
-    const PrivateCopy copy = *storage.private_copy;
-    llvm::Type* type = b_.scalar_type(copy.type);
-    llvm::Type* bits = b_.getIntNTy(ir::bit_width(copy.type));
-    Value* end = b_.CreateSelect(in_.is_diverted[buffer.parameter], bytes_of(buffer), b_.getInt64(0));
-    b_.count(b_.getInt64(0), end, ir::byte_size(copy.type), [&](Value* offset) {
-      Value* update = b_.CreateLoad(type, b_.at(b_.at(in_.scratch, storage.offset), offset));
-      Value* is_touched = b_.CreateICmpNE(b_.CreateBitCast(update, bits),
-                                          b_.CreateBitCast(identity_of(copy.kind, type), bits));
-      b_.when(is_touched, Odds::even, [&] {
-        ScalarAtomic(b_, copy.kind, MemoryOrder::relaxed, type)
-            .locked({b_.at(addresses_[buffer.parameter], offset), update});
-      });
+    if (!storage.may_stream && !storage.private_copy) continue;
+    b_.when(in_.is_diverted[buffer.parameter], Odds::even, [&] {
+      if (storage.private_copy) return merge_private_copy(buffer, storage);
+      b_.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent);
     });
   }
 }

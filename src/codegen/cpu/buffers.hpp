@@ -26,6 +26,8 @@ class BufferEmitter {
   llvm::Value* bytes_of(const ir::Object& buffer);
   llvm::Value* are_apart(const ir::Object& first, const ir::Object& second);
   llvm::Value* start_private_copy(const ir::Object& buffer, const Storage& storage, llvm::Value* items);
+  llvm::Value* untouched_line(const PrivateCopy& copy);
+  void merge_private_copy(const ir::Object& buffer, const Storage& storage);
   llvm::Value* outgrows_cache(const ir::Object& buffer);
 
   VectorBuilder& b_;

@@ -5,6 +5,7 @@
 #include <llvm/IR/Module.h>
 
 #include "codegen/cpu/step_emitter.hpp"
+#include "codegen/cpu/width.hpp"
 #include "ir/traits.hpp"
 #include "passes/polling.hpp"
 
@@ -66,7 +67,7 @@ Step emit_step(llvm::Module& module, const Plan& plan, bool is_full) {
                                          "step." + plan.kernel.name, module);
   // Inside the driver's loops, all that a large step hoists would be live at once, and registers take
   // quadratic time to allocate.
-  step.function->addFnAttr(plan.is_large ? llvm::Attribute::NoInline : llvm::Attribute::AlwaysInline);
+  step.function->addFnAttr(is_large(plan.kernel) ? llvm::Attribute::NoInline : llvm::Attribute::AlwaysInline);
   unsigned position = 0;
   for (Value** input : in.all()) *input = step.function->getArg(position++);
   StepEmitter(plan, step).emit(is_full);

@@ -150,30 +150,45 @@ class DriverEmitter {
 
   /// Runs `rows_` rows, or as many as are left, in spans of the fast and the general body.
   void emit_rows(Value* is_proven) {
+    Value* zero = b_.getInt64(0);
     Value* y = in_.local_id[1];
     Value* height = least(b_.CreateSub(in_.extent[1], y), b_.getInt64(rows_));
-    const auto run_general = [&](Value* first, Value* end) {
-      b_.count_from(y, b_.CreateAdd(y, height), 1, [&](Value* row) {
-        move_to(1, row);
-        for_each_vector(first, end, [&] { call(steps_.general); });
-      });
-    };
-    if (!plans_.fast) return run_general(b_.getInt64(0), in_.extent[0]);
-    Value* whole =
-        b_.CreateSelect(b_.both(is_proven, b_.CreateICmpEQ(height, b_.getInt64(rows_))),
-                        b_.CreateAnd(in_.extent[0], ~std::uint64_t{plan_.lanes - 1}), b_.getInt64(0));
+    // After a fault the rows above it are finished, so that the first fault in row order is the one reported.
+    llvm::AllocaInst* sound_rows = b_.new_slot(b_.getInt64Ty());
+    b_.CreateStore(height, sound_rows);
+    const auto is_whole_stack = [&] { return b_.CreateICmpEQ(b_.read(sound_rows), b_.getInt64(rows_)); };
     const auto run_fast = [&](Value* first, Value* end) {
       for_each_vector(first, end, [&] { call(steps_.fast); });
     };
-    if (plan_.needs.observes_groups || !plans_.proof) {
-      run_fast(b_.getInt64(0), whole);
-      return run_general(whole, in_.extent[0]);
-    }
-    const auto proves_span = [&](Value* first, Value* width) {
-      move_to(0, first);
-      return proves({width, b_.getInt64(rows_), b_.getInt64(1)});
+    const auto run_general = [&](Value* first, Value* end) {
+      if (rows_ == 1) return for_each_vector(first, end, [&] { call(steps_.general); });
+      BasicBlock* cut = b_.new_block("cut");
+      BasicBlock* done = b_.new_block("done");
+      Value* row = nullptr;
+      b_.count(zero, b_.read(sound_rows), 1, [&](Value* index) {
+        move_to(1, b_.CreateAdd(y, row = index));
+        for_each_vector(first, end, [&] { call(steps_.general, cut); });
+      });
+      b_.CreateBr(done);
+      b_.SetInsertPoint(cut);
+      b_.CreateStore(row, sound_rows);
+      b_.CreateBr(done);
+      b_.SetInsertPoint(done);
     };
-    emit_spans(b_, whole, in_.extent[0], {proves_span, run_fast, run_general});
+    if (!plans_.fast) return run_general(zero, in_.extent[0]);
+    Value* whole = b_.CreateSelect(b_.both(is_proven, is_whole_stack()),
+                                   b_.CreateAnd(in_.extent[0], ~std::uint64_t{plan_.lanes - 1}), zero);
+    if (plan_.needs.observes_groups || !plans_.proof) {
+      run_fast(zero, whole);
+      run_general(whole, in_.extent[0]);
+    } else {
+      const auto proves_span = [&](Value* first, Value* width) {
+        move_to(0, first);
+        return b_.CreateAnd(is_whole_stack(), proves({width, b_.getInt64(rows_), b_.getInt64(1)}));
+      };
+      emit_spans(b_, whole, in_.extent[0], {proves_span, run_fast, run_general});
+    }
+    leave_if(b_.CreateICmpNE(b_.read(sound_rows), height), faulted_);
   }
 
   void emit_group_with_barriers() {
@@ -257,11 +272,15 @@ class DriverEmitter {
     return arguments;
   }
 
-  Value* call(const Step& step) {
-    Value* outcome = b_.CreateCall(step.function, arguments_of(in_));
+  void leave_if(Value* condition, BasicBlock* target) {
     BasicBlock* onward = b_.new_block("onward");
-    b_.branch(b_.CreateICmpEQ(outcome, b_.getInt32(step_faulted)), faulted_, onward, Odds::unlikely);
+    b_.branch(condition, target, onward, Odds::unlikely);
     b_.SetInsertPoint(onward);
+  }
+
+  Value* call(const Step& step, BasicBlock* at_fault = nullptr) {
+    Value* outcome = b_.CreateCall(step.function, arguments_of(in_));
+    leave_if(b_.CreateICmpEQ(outcome, b_.getInt32(step_faulted)), at_fault != nullptr ? at_fault : faulted_);
     return outcome;
   }
 

@@ -75,8 +75,7 @@ Plans make_plans(ir::Function kernel, const Target& target, const Options& optio
   if (source) fast = make_fast_body(*source, lanes, !needs.observes_groups, explanation);
   if (is_free && fast && fast->walks_rows) lanes = lanes_for_row_walks(lanes, target, explanation);
 
-  const Setting setting{
-      place_objects(kernel, lanes), target, explanation, lines, needs, lanes, is_large(kernel)};
+  const Setting setting{place_objects(kernel, lanes), target, explanation, lines, needs, lanes};
   Premise premise = lanes == 1 ? Premise::one_lane : Premise::several_lanes;
   if (options.all_varying) premise = Premise::all_varying;
 

@@ -23,7 +23,6 @@ struct Setting : Placement {
   LineTable& lines;
   ir::Requirements needs;
   unsigned lanes;
-  bool is_large;
 };
 
 /// The decisions about one body that come before any code.

@@ -26,11 +26,14 @@ struct Survey {
   struct Uses {
     std::vector<const Op*> ops;
     bool is_in_loop = false;
+    bool is_conditional = true;
   };
 
-  explicit Survey(const ir::Function& kernel) : objects(kernel.objects.size()) { visit(kernel.body, false); }
+  explicit Survey(const ir::Function& kernel) : objects(kernel.objects.size()) {
+    visit(kernel.body, false, false);
+  }
 
-  void visit(const ir::Region& region, bool is_in_loop) {
+  void visit(const ir::Region& region, bool is_in_loop, bool is_conditional) {
     for (const Op& op : region) {
       used_values.insert(op.operands.begin(), op.operands.end());
       has_barriers |= op.code == Opcode::barrier;
@@ -39,8 +42,10 @@ struct Survey {
       if (ir::has(op.code, ir::accesses) || op.code == Opcode::base) {
         objects[op.object].ops.push_back(&op);
         objects[op.object].is_in_loop |= is_in_loop;
+        objects[op.object].is_conditional &= is_conditional;
       }
-      for (const ir::Region& inner : op.regions) visit(inner, is_in_loop || op.code == Opcode::loop);
+      for (const ir::Region& inner : op.regions)
+        visit(inner, is_in_loop || op.code == Opcode::loop, is_conditional || op.code == Opcode::branch);
     }
   }
 
@@ -54,8 +59,9 @@ std::optional<PrivateCopy> private_copy_of(const ir::Function& kernel, const Sur
                                            ir::ObjectId id) {
   const std::vector<const Op*>& ops = survey.objects[id].ops;
   if (ops.empty() || ops[0]->code != Opcode::atomic) return std::nullopt;
-  const PrivateCopy copy{static_cast<AtomicKind>(ops[0]->immediate), ir::accessed_type(kernel, *ops[0]),
-                         survey.objects[id].is_in_loop};
+  const PrivateCopy copy{
+      static_cast<AtomicKind>(ops[0]->immediate), ir::accessed_type(kernel, *ops[0]),
+      (survey.objects[id].is_in_loop ? 16U : 1U) * (survey.objects[id].is_conditional ? 1U : 16U)};
   const auto is_alike = [&](const Op* op) {
     return op->code == Opcode::atomic && op->immediate == ops[0]->immediate &&
            ir::accessed_type(kernel, *op) == copy.type && op->access.order == MemoryOrder::relaxed &&

@@ -18,7 +18,8 @@ inline constexpr std::uint64_t max_private_bytes = std::uint64_t{512} * 1024;
 struct PrivateCopy {
   ir::AtomicKind kind;
   ir::Type type;
-  bool is_in_loop = false;
+  /// A guess at the updates that 16 items make.
+  unsigned frequency;
 };
 
 /// Where an object lies, and how it is accessed.

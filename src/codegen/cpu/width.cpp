@@ -7,6 +7,7 @@
 
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
+#include "passes/cost.hpp"
 #include "passes/polling.hpp"
 #include "passes/stack_rows.hpp"
 #include "passes/uniformity.hpp"
@@ -99,6 +100,8 @@ unsigned lanes_for_row_walks(unsigned lanes, const Target& target, passes::Expla
 unsigned choose_rows(const ir::Function& body) {
   // At two registers each, these fill half of the smallest register file.
   constexpr unsigned most_vectors = 4;
+  constexpr std::size_t largest_stacked_body = 300;
+  if (passes::code_size(body.body) > largest_stacked_body) return 1;
   const unsigned vectors = passes::vectors_per_stacked_row(body);
   return vectors == 0 ? 1 : std::max(most_vectors / vectors, 1U);
 }

@@ -42,7 +42,9 @@ Size3 fastest_group_size(const Size3& items, const image::cpu::Kernel& kernel, u
   const std::uint64_t wanted = std::max(share / lanes, std::uint64_t{1}) * lanes;
   const std::uint64_t height =
       std::min(std::max<std::uint64_t>(share / items[0] / kernel.rows, 1) * kernel.rows, items[1]);
-  return {std::min(wanted, items[0]), height, 1};
+  // Stacks of rows are cut only if they are too few, since that would change which fault comes first.
+  const bool keeps_rows_whole = kernel.rows > 1 && rows >= kernel.rows * threads * chunks_per_thread;
+  return {keeps_rows_whole ? items[0] : std::min(wanted, items[0]), height, 1};
 }
 
 GridJob::GridJob(const Dispatch& dispatch, const image::cpu::Kernel& kernel, Observer& observer,
