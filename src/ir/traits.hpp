@@ -34,6 +34,14 @@ constexpr bool has(Opcode code, unsigned traits) {
 }
 
 constexpr bool is_comparison(Opcode code) { return code >= Opcode::eq && code <= Opcode::fle; }
+constexpr bool compares_integers(Opcode code) { return code >= Opcode::eq && code <= Opcode::ule; }
+constexpr bool adds_or_multiplies(Opcode code) { return code >= Opcode::add && code <= Opcode::mul; }
+constexpr bool resizes(Opcode code) { return code >= Opcode::trunc && code <= Opcode::sext; }
+/// Whether the items of one group differ in it.
+constexpr bool is_item_id(Opcode code) {
+  return code == Opcode::global_id || code == Opcode::local_id || code == Opcode::local_index ||
+         code == Opcode::subgroup_lane;
+}
 constexpr bool is_position(Opcode code) { return code >= Opcode::global_id && code <= Opcode::group_count; }
 constexpr bool is_check(Opcode code) { return code >= Opcode::check && code <= Opcode::check_part; }
 /// Whether the result is the first operand, a pointer, moved within its object.

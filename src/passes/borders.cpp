@@ -18,8 +18,7 @@ constexpr std::int64_t smallest_size = 64;
 constexpr std::uint64_t largest_stride = std::uint64_t{1} << 24U;
 
 Value without_resizing(Value value, const std::vector<const Op*>& definitions) {
-  while (definitions[value]->code >= Opcode::trunc && definitions[value]->code <= Opcode::sext)
-    value = definitions[value]->operands[0];
+  while (resizes(definitions[value]->code)) value = definitions[value]->operands[0];
   return value;
 }
 
@@ -39,8 +38,7 @@ BorderTests::BorderTests(const Function& kernel)
 
 BorderTests::Kind BorderTests::kind_of(const Op& op) const {
   if (op.code == Opcode::global_id || op.code == Opcode::group_id) return Kind::position;
-  if (op.code == Opcode::local_id || op.code == Opcode::local_index || op.code == Opcode::subgroup_lane)
-    return Kind::steady;
+  if (is_item_id(op.code)) return Kind::steady;
   const bool reads_argument = op.code == Opcode::load && kernel_.objects[op.object].space == Space::argument;
   if (!has(op.code, pure | divides) && !reads_argument) return Kind::erratic;
   Kind kind = Kind::size;
@@ -59,7 +57,7 @@ bool BorderTests::is_margin(Value size) const {
 }
 
 std::optional<bool> BorderTests::usual_result(const Op& comparison) const {
-  if (comparison.code < Opcode::eq || comparison.code > Opcode::ule) return std::nullopt;
+  if (!compares_integers(comparison.code)) return std::nullopt;
   const bool position_is_first = kinds_[comparison.operands[0]] == Kind::position;
   const Value position = comparison.operands[position_is_first ? 0 : 1];
   const Value size = comparison.operands[position_is_first ? 1 : 0];

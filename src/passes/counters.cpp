@@ -63,6 +63,7 @@ std::optional<Value> Ranges::learn(const Op& loop, const Op& branch) {
   bound(counter,
         oriented({start.low, last, steps_taken.holds, std::max(start.bits, end.bits), start.is_natural}));
   bound_followers(loop, branch, steps_taken);
+  // Unless the bounds hold, nothing is known of whether the loop is entered.
   return in.either(is_entered, in.negation(holds));
 }
 

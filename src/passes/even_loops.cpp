@@ -5,7 +5,6 @@
 
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
-#include "passes/clone.hpp"
 #include "passes/linear_form.hpp"
 #include "passes/loops.hpp"
 #include "passes/passes.hpp"
@@ -16,7 +15,6 @@ namespace kw::passes {
 namespace {
 
 using namespace ir;
-using Values = Builder::Values;
 
 /// A loop whose counter starts at a different number in each lane, but has the same distance to go.
 struct EvenLoop {
@@ -67,8 +65,7 @@ class LoopEvener : public Rewriter {
   [[nodiscard]] std::optional<EvenLoop> recognise(const Op& loop) const {
     constexpr std::size_t max_copied_ops = 200;
     if (loop.code != Opcode::loop || count_ops(loop.regions[0]) > max_copied_ops) return std::nullopt;
-    const Op& branch =
-        *std::ranges::find_if(loop.regions[0], [](const Op& op) { return !has(op.code, pure); });
+    const Op& branch = first_impure_op(loop);
     std::optional<EvenLoop> even = with_inequality(loop, branch);
     if (!even) even = with_equality(loop, branch);
     if (!even || bit_width(function().types[loop.parameters[even->counter]]) < 32 ||
@@ -76,12 +73,10 @@ class LoopEvener : public Rewriter {
       return std::nullopt;
     }
     even->distance.add(linear_form(loop.operands[even->counter], definitions()), ~std::uint64_t{0});
-    std::set<Value> inside(loop.parameters.begin(), loop.parameters.end());
+    const std::set<Value> inside = defined_in(loop);
     bool is_plain = true;
-    for_each_op(loop.regions[0], [&](const Op& op) {
-      inside.insert(op.results.begin(), op.results.end());
-      is_plain &= op.code != Opcode::barrier && !has(op.code, convergent);
-    });
+    for_each_op(loop.regions[0],
+                [&](const Op& op) { is_plain &= op.code != Opcode::barrier && !has(op.code, convergent); });
     const auto is_even = [&](Value value) {
       return value == none || (!inside.contains(value) && uniformity_.shapes[value].is_uniform());
     };
@@ -156,13 +151,7 @@ class LoopEvener : public Rewriter {
     const Value reach =
         b.binary(Opcode::add, distance, b.constant(type, even->step - (even->test->includes_limit ? 0 : 1)));
     const Value steps = b.binary(Opcode::sdiv, reach, b.constant(type, even->step));
-    Op choice{.code = Opcode::branch, .operands = {fits}, .results = op.results, .label = b.new_label()};
-    for (const Op& version : {counted(op, *even, Opcode::slt, steps), op}) {
-      Op copy = Cloner(b).clone(version);
-      Op exit{.code = Opcode::exit, .operands = copy.results, .label = choice.label};
-      choice.regions.push_back({std::move(copy), std::move(exit)});
-    }
-    b.emit(std::move(choice));
+    emit_versions(b, fits, counted(op, *even, Opcode::slt, steps), op);
   }
 
   Uniformity uniformity_;

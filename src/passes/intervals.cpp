@@ -132,12 +132,14 @@ Range Intervals::product(Range x, Range y) {
   const std::int64_t factor = y.is_point() ? known(y.low).value_or(0) : 0;
   if (factor < 0 && magnitude_bits(factor) < summable_bits)
     return product(difference(between(0, 0), x), provided(between(-factor, -factor), y.holds));
-  // Strides are seldom negative, and this spares three of four products.
+  // Giving up on a negative stride, which is rare, spares taking the least and greatest of four products.
   y = natural(y);
   if (!y.is_point()) x = natural(x);
   if (x.bits + y.bits > summable_bits && known(y.high) && y.bits < summable_bits) {
     x = narrowed(x, summable_bits - y.bits);
   } else if (x.bits + y.bits > summable_bits) {
+    // The product fits if the factors' lengths, each 64 less its leading zeros, add up to summable_bits at
+    // most.
     const auto zeros = [&](Value value) {
       return make({Opcode::leading_zeros, Type::i64, {value, none, none}});
     };

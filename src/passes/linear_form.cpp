@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "ir/traits.hpp"
+
 namespace kw::passes {
 
 using namespace ir;
@@ -29,7 +31,7 @@ LinearForm expand(Value value, const std::vector<const Op*>& definitions, unsign
   const Op& op = *definitions[value];
   if (op.code == Opcode::constant) return {.constant = op.immediate};
   LinearForm whole{.terms = {{{value, none}, 1}}};
-  if (depth == 0 || op.code < Opcode::add || op.code > Opcode::mul) return whole;
+  if (depth == 0 || !adds_or_multiplies(op.code)) return whole;
   LinearForm left = expand(op.operands[0], definitions, depth - 1);
   const LinearForm right = expand(op.operands[1], definitions, depth - 1);
   if (op.code == Opcode::mul) return multiplied(left, right).value_or(whole);

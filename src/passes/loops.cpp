@@ -6,6 +6,7 @@
 
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
+#include "passes/clone.hpp"
 #include "passes/rewriter.hpp"
 
 namespace kw::passes {
@@ -43,6 +44,30 @@ void hoist_loop_heads(Region& region) {
     result.push_back(std::move(op));
   }
   region = std::move(result);
+}
+
+std::set<Value> defined_in(const Op& loop) {
+  std::set<Value> inside(loop.parameters.begin(), loop.parameters.end());
+  for_each_op(loop.regions[0], [&](const Op& op) {
+    inside.insert(op.results.begin(), op.results.end());
+    inside.insert(op.parameters.begin(), op.parameters.end());
+  });
+  return inside;
+}
+
+const Op& first_impure_op(const Op& loop) {
+  return *std::ranges::find_if(loop.regions[0], [](const Op& op) { return !has(op.code, pure); });
+}
+
+void emit_versions(Builder& builder, Value condition, const Op& better, const Op& loop) {
+  Op choice{
+      .code = Opcode::branch, .operands = {condition}, .results = loop.results, .label = builder.new_label()};
+  for (const Op* version : {&better, &loop}) {
+    Op copy = Cloner(builder).clone(*version);
+    Op exit{.code = Opcode::exit, .operands = copy.results, .label = choice.label};
+    choice.regions.push_back({std::move(copy), std::move(exit)});
+  }
+  builder.emit(std::move(choice));
 }
 
 bool only_leaves(const Op& branch) {

@@ -2,14 +2,24 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
-#include "ir/op.hpp"
+#include "ir/builder.hpp"
 
 namespace kw::passes {
 
 /// Moves out what the first iteration does before anything else, if every iteration does the same.
 void hoist_loop_heads(ir::Region& region);
+
+/// The values that a loop defines for use inside it.
+std::set<ir::Value> defined_in(const ir::Op& loop);
+
+/// Where a loop's test stands, if it starts with one.
+const ir::Op& first_impure_op(const ir::Op& loop);
+
+/// In the place of `loop`, emits a copy of `better` for when the condition holds, and else one of `loop`.
+void emit_versions(ir::Builder& builder, ir::Value condition, const ir::Op& better, const ir::Op& loop);
 
 /// Whether the operation is an `if` whose one effect is to leave an outer construct.
 bool only_leaves(const ir::Op& branch);
@@ -38,7 +48,8 @@ struct LoopTest {
 std::optional<LoopTest> loop_test(const ir::Op& loop, const ir::Op& branch,
                                   const std::vector<const ir::Op*>& definitions);
 
-/// What every way round the loop adds to the parameter, if each passes `branch`.
+/// What every way round the loop adds to the parameter. None if they differ, or one gets round ahead of
+/// `branch`.
 std::optional<ir::Value> step_of(const ir::Op& loop, const ir::Op& branch, std::size_t parameter,
                                  const std::vector<const ir::Op*>& definitions);
 

@@ -26,7 +26,7 @@ std::set<Value> index_terms(const Function& kernel, const std::vector<const Op*>
     const Op& op = *definitions[pending.back()];
     const bool is_new = terms.insert(pending.back()).second;
     pending.pop_back();
-    if (is_new && ((op.code >= Opcode::add && op.code <= Opcode::mul) || op.code == Opcode::select))
+    if (is_new && (adds_or_multiplies(op.code) || op.code == Opcode::select))
       pending.insert(pending.end(), op.operands.begin(), op.operands.end());
   }
   return terms;
@@ -65,10 +65,9 @@ class Prover {
 
   void bound_positions(const Function& kernel, bool is_one_row) {
     for_each_op(kernel.body, [&](const Op& op) {
-      if (op.code == Opcode::subgroup_lane) ranges_.bound(op.result(), in_.between(0, subgroup_lanes - 1));
-      const bool is_id =
-          op.code == Opcode::global_id || op.code == Opcode::local_id || op.code == Opcode::local_index;
-      if (!is_id || (is_one_row && op.immediate != 0)) return;
+      if (!is_item_id(op.code) || (is_one_row && op.immediate != 0)) return;
+      if (op.code == Opcode::subgroup_lane)
+        return ranges_.bound(op.result(), in_.between(0, subgroup_lanes - 1));
       Range range = in_.point(in_.make({.code = op.code, .type = Type::i64, .immediate = op.immediate}));
       const Value extent = in_.make({.code = Opcode::parameter,
                                      .type = Type::i64,
@@ -144,15 +143,15 @@ class Prover {
       const auto taken = condition ? in_.known(*condition) : std::nullopt;
       return taken && is_linear(op.operands[*taken != 0 ? 1 : 2], operations);
     }
-    return ((op.code >= Opcode::add && op.code <= Opcode::mul) || op.code == Opcode::shl) &&
-           is_linear(op.operands[0], operations) && is_linear(op.operands[1], operations);
+    return (adds_or_multiplies(op.code) || op.code == Opcode::shl) && is_linear(op.operands[0], operations) &&
+           is_linear(op.operands[1], operations);
   }
 
   bool tests_index(Value condition, unsigned depth = 0) {
     constexpr unsigned max_depth = 6;
     const Op& op = *definitions_[condition];
     if (ranges_.invariant(condition)) return false;
-    if (op.code >= Opcode::eq && op.code <= Opcode::ule)
+    if (compares_integers(op.code))
       return std::ranges::any_of(op.operands,
                                  [&](Value v) { return !ranges_.invariant(v) && ranges_.range(v); });
     if (op.code < Opcode::bit_and || op.code > Opcode::bit_xor || depth == max_depth)
@@ -173,6 +172,7 @@ class Prover {
       visit(region, &op, inner);
       const Escapes escapes = escapes_from(region, op);
       path.is_filtered |= escapes.sometimes && inner.is_filtered;
+      // What follows is then reached only through the other arm.
       if (condition && escapes.always)
         path.may_be_taken = in_.both(path.may_be_taken, is_first ? in_.negation(*condition) : *condition);
     }

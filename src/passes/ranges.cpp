@@ -200,7 +200,7 @@ std::optional<Value> Ranges::proof_that(Value condition, bool value) {
   std::optional<Value> proof;
   if (const auto outside = invariant(condition)) {
     proof = value ? *outside : intervals_.negation(*outside);
-  } else if (op.code >= Opcode::eq && op.code <= Opcode::ule) {
+  } else if (compares_integers(op.code)) {
     proof = proof_of_comparison(op.code, op.operands[0], op.operands[1], value);
   }
   return proof && intervals_.known(*proof) != 0 ? proof : std::nullopt;

@@ -32,9 +32,9 @@ class SubspanPresumer : public Rewriter {
 };
 
 /// Rewrites a kernel to rely on what has been proved of it.
-class Believer : public Rewriter {
+class Specialiser : public Rewriter {
  public:
-  Believer(Specialisation& result, Findings findings)
+  Specialiser(Specialisation& result, Findings findings)
       : Rewriter(result.body), result_(result), findings_(std::move(findings)) {}
 
  private:
@@ -88,7 +88,7 @@ Specialisation specialise(const Function& kernel, bool is_one_row) {
       result.proof.parameters.end(), 3,
       {.name = "extent", .layout = {.kind = Layout::Kind::unsigned_integer, .size = 8}});
   Findings findings = prove(result.body, is_one_row, result.proof);
-  Believer(result, std::move(findings)).run();
+  Specialiser(result, std::move(findings)).run();
   simplify(result.proof);
   simplify(result.body);
   return result;

@@ -20,8 +20,8 @@ struct Specialisation {
   std::vector<std::pair<ir::Location, Note>> notes;
 };
 
-/// Takes it that no count given to `subspan` is `dynamic_extent`, so that the items' subspans have one
-/// length. The result is only good for `specialise`, whose proof makes sure.
+/// Takes it that no 64-bit size equals `dynamic_extent`, as `subspan` asks of its count, so that the items'
+/// subspans have one length. The result is only good for `specialise`, whose proof makes sure.
 void presume_counted_subspans(ir::Function& kernel);
 
 /// With `is_one_row`, boxes extend along x only, which lets the proof know more.

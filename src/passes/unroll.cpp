@@ -34,7 +34,7 @@ std::optional<CountedLoop> counted_loop(const Op& loop, const std::vector<const 
   const Region& body = loop.regions[0];
   bool is_plain = true;
   for_each_op(body, [&](const Op& op) { is_plain &= op.code != Opcode::loop && op.code != Opcode::barrier; });
-  const Op& branch = *std::ranges::find_if(body, [](const Op& op) { return !has(op.code, pure); });
+  const Op& branch = first_impure_op(loop);
   const auto test = is_plain ? loop_test(loop, branch, definitions) : std::nullopt;
   return test ? std::optional(CountedLoop{&branch, *test}) : std::nullopt;
 }

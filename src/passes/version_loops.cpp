@@ -56,26 +56,13 @@ class Versioner {
     if (count_ops(loop.regions[0]) > max_versioned_ops) return false;
     // A subgroup whose items chose different copies would fall apart.
     if (has_subgroup_operations(loop.regions[0])) return false;
-    std::set<Value> inside(loop.parameters.begin(), loop.parameters.end());
-    for_each_op(loop.regions[0], [&](const Op& op) {
-      inside.insert(op.results.begin(), op.results.end());
-      inside.insert(op.parameters.begin(), op.parameters.end());
-    });
+    const std::set<Value> inside = defined_in(loop);
     Ranges ranges(builder_, definitions_, [&](Value value) { return !inside.contains(value); });
     Proof proof{.holds = ranges.intervals().truth(true)};
     prove(loop, ranges, proof);
     if (proof.checks.empty()) return false;
 
-    Op choice{.code = Opcode::branch,
-              .operands = {proof.holds},
-              .results = loop.results,
-              .label = builder_.new_label()};
-    for (const std::set<const Op*>& left_out : {proof.checks, {}}) {
-      Op copy = Cloner(builder_).clone(loop, left_out);
-      Op exit{.code = Opcode::exit, .operands = copy.results, .label = choice.label};
-      choice.regions.push_back({std::move(copy), std::move(exit)});
-    }
-    builder_.emit(std::move(choice));
+    emit_versions(builder_, proof.holds, Cloner(builder_).clone(loop, proof.checks), loop);
     return true;
   }
 

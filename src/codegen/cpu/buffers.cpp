@@ -21,17 +21,17 @@ Value* BufferEmitter::are_apart(const ir::Object& first, const ir::Object& secon
   return b_.CreateOr(ends_before(first, second), ends_before(second, first));
 }
 
-Value* BufferEmitter::are_tame() {
-  Value* tame = b_.getTrue();
+Value* BufferEmitter::never_partly_overlap() {
+  Value* holds = b_.getTrue();
   for (const ir::Object& written : plan_.kernel.objects) {
     if (written.space != ir::Space::buffer || !plan_.kernel.parameters[written.parameter].writes) continue;
     for (const ir::Object& other : plan_.kernel.objects) {
       if (other.space != ir::Space::buffer || &other == &written) continue;
       Value* same = b_.CreateICmpEQ(addresses_[written.parameter], addresses_[other.parameter]);
-      tame = b_.both(tame, b_.CreateOr(same, are_apart(written, other)));
+      holds = b_.both(holds, b_.CreateOr(same, are_apart(written, other)));
     }
   }
-  return tame;
+  return holds;
 }
 
 Value* BufferEmitter::untouched_line(const PrivateCopy& copy) {
@@ -65,7 +65,7 @@ Value* BufferEmitter::start_private_copy(const ir::Object& buffer, const Storage
 Value* BufferEmitter::outgrows_cache(const ir::Object& buffer) {
   Value* cache = b_.CreateLoad(b_.getInt64Ty(), b_.at(in_.launch, offsetof(image::cpu::Launch, cache_bytes)));
   Value* items = b_.CreateMul(in_.global_size[0], b_.CreateMul(in_.global_size[1], in_.global_size[2]));
-  Value* written = b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, items, in_.lengths[buffer.parameter]);
+  Value* written = b_.least(items, in_.lengths[buffer.parameter]);
   return b_.CreateICmpUGE(b_.CreateMul(written, b_.getInt64(buffer.element_size)), cache);
 }
 

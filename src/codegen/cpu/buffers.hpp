@@ -15,7 +15,7 @@ class BufferEmitter {
       : b_(builder), plan_(plan), in_(in), addresses_(in.parameters) {}
 
   /// Whether each written buffer is apart from every other, or starts at the same address.
-  llvm::Value* are_tame();
+  llvm::Value* never_partly_overlap();
 
   /// Chooses private copies and streaming for a run over this many items.
   void divert(llvm::Value* items);

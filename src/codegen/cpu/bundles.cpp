@@ -25,7 +25,7 @@ struct Spot {
   std::size_t runs_at;  ///< Its leader's position, once it is in a bundle.
   std::uint64_t size;
   std::map<passes::LinearForm::Term, std::uint64_t> terms;
-  std::uint64_t bytes = 0;
+  std::uint64_t start = 0;  ///< The constant part of the offset.
 };
 
 class Bundler {
@@ -70,12 +70,12 @@ class Bundler {
       const bool is_contiguous =
           shape.is_affine() && static_cast<std::uint64_t>(std::abs(shape.stride)) <= spot.size;
       if (is_contiguous || kernel_.objects[spot.op->object].space == ir::Space::local) continue;
-      families[{spot.op->code, spot.op->object, spot.size, spot.terms}].emplace(spot.bytes, &spot);
+      families[{spot.op->code, spot.op->object, spot.size, spot.terms}].emplace(spot.start, &spot);
     }
     for (const auto& [key, family] : families) {
       std::vector<const Spot*> row;
       for (const auto& [bytes, spot] : family) {
-        const bool is_next = !row.empty() && row.back()->bytes + spot->size == spot->bytes &&
+        const bool is_next = !row.empty() && row.back()->start + spot->size == spot->start &&
                              row.size() < std::min(Bundle::most_members, chunk_bytes / spot->size);
         if (!is_next) bundle(std::exchange(row, {}), run);
         row.push_back(spot);
@@ -107,7 +107,7 @@ class Bundler {
     Bundle bundle{.leader = leader.op, .is_dense = is_dense};
     for (const Spot* member : row) bundle.members.push_back(member->op);
     for (const Op* member : bundle.members) result_.by_member[member] = bundle;
-    result_.rely_on_tame_buffers |= crosses_buffers;
+    result_.forbid_partial_overlap |= crosses_buffers;
   }
 
   [[nodiscard]] bool may_swap(const Spot& a, const Spot& b, bool& crosses_buffers) const {
@@ -119,7 +119,7 @@ class Bundler {
       if (!is_buffer(a) || !is_buffer(b)) return true;
       crosses_buffers = true;
     }
-    return a.terms == b.terms && a.bytes - b.bytes >= b.size && b.bytes - a.bytes >= a.size;
+    return a.terms == b.terms && a.start - b.start >= b.size && b.start - a.start >= a.size;
   }
 
   const ir::Function& kernel_;

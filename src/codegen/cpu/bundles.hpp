@@ -24,7 +24,7 @@ struct Bundle {
 struct Bundles {
   std::unordered_map<const ir::Op*, Bundle> by_member;
   /// They reorder accesses to different buffers, which must then be apart or start at the same address.
-  bool rely_on_tame_buffers = false;
+  bool forbid_partial_overlap = false;
 };
 
 Bundles find_bundles(const ir::Function& kernel, const passes::Uniformity& uniformity);

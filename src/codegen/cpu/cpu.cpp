@@ -84,6 +84,11 @@ std::string compile(const ir::Module& source, const Target& target, const Option
     }
   }
   if (options.explanations != nullptr) *options.explanations = std::move(explanations);
+  // Otherwise spilled registers are not aligned, and one that straddles a page makes a kernel several times
+  // slower.
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration()) function.addFnAttr("stackrealign");
+  }
   return backend.emit(kind);
 }
 

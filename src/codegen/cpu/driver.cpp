@@ -39,8 +39,8 @@ class DriverEmitter {
     in_.live_lanes = b_.getInt64(plan_.lanes);
     read_launch();
     BufferEmitter buffers(b_, plan_, in_);
-    may_go_fast_ =
-        plans_.fast && plans_.fast->bundles.rely_on_tame_buffers ? buffers.are_tame() : b_.getTrue();
+    may_go_fast_ = plans_.fast && plans_.fast->bundles.forbid_partial_overlap ? buffers.never_partly_overlap()
+                                                                              : b_.getTrue();
     Value* group_items = b_.CreateMul(in_.group_size[0], b_.CreateMul(in_.group_size[1], in_.group_size[2]));
     buffers.divert(b_.CreateMul(b_.CreateSub(run.getArg(2), run.getArg(1)), group_items));
     llvm::AllocaInst* status = b_.new_slot(b_.getInt64Ty());
@@ -116,8 +116,7 @@ class DriverEmitter {
   void emit_group() {
     for (std::size_t axis = 0; axis < 3; ++axis) {
       origin_[axis] = b_.CreateMul(in_.group_id[axis], in_.group_size[axis]);
-      in_.extent[axis] = b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, in_.group_size[axis],
-                                                  b_.CreateSub(in_.global_size[axis], origin_[axis]));
+      in_.extent[axis] = b_.least(in_.group_size[axis], b_.CreateSub(in_.global_size[axis], origin_[axis]));
     }
     if (plan_.needs.observes_subgroups) lay_group_flat(b_, in_, origin_, in_.extent);
     // No group sees what another group, or another launch, left behind.
@@ -152,12 +151,13 @@ class DriverEmitter {
   void emit_rows(Value* is_proven) {
     Value* zero = b_.getInt64(0);
     Value* y = in_.local_id[1];
-    Value* height = least(b_.CreateSub(in_.extent[1], y), b_.getInt64(rows_));
+    Value* height = b_.least(b_.CreateSub(in_.extent[1], y), b_.getInt64(rows_));
     // After a fault the rows above it are finished, so that the first fault in row order is the one reported.
     llvm::AllocaInst* sound_rows = b_.new_slot(b_.getInt64Ty());
     b_.CreateStore(height, sound_rows);
     const auto is_whole_stack = [&] { return b_.CreateICmpEQ(b_.read(sound_rows), b_.getInt64(rows_)); };
     const auto run_fast = [&](Value* first, Value* end) {
+      move_to(1, y);
       for_each_vector(first, end, [&] { call(steps_.fast); });
     };
     const auto run_general = [&](Value* first, Value* end) {
@@ -184,6 +184,7 @@ class DriverEmitter {
     } else {
       const auto proves_span = [&](Value* first, Value* width) {
         move_to(0, first);
+        move_to(1, y);
         return b_.CreateAnd(is_whole_stack(), proves({width, b_.getInt64(rows_), b_.getInt64(1)}));
       };
       emit_spans(b_, whole, in_.extent[0], {proves_span, run_fast, run_general});
@@ -239,8 +240,6 @@ class DriverEmitter {
     b_.SetInsertPoint(done);
   }
 
-  Value* least(Value* a, Value* b) { return b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, a, b); }
-
   void move_to(std::size_t axis, Value* local_id) {
     in_.local_id[axis] = local_id;
     in_.global_id[axis] = b_.CreateAdd(origin_[axis], local_id);
@@ -260,7 +259,7 @@ class DriverEmitter {
     Value* const outer = in_.live_lanes;
     b_.count(first, end, plan_.lanes, [&](Value* x) {
       move_to(0, x);
-      in_.live_lanes = least(b_.CreateSub(end, x), b_.getInt64(plan_.lanes));
+      in_.live_lanes = b_.least(b_.CreateSub(end, x), b_.getInt64(plan_.lanes));
       body();
     });
     in_.live_lanes = outer;

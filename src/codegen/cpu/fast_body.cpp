@@ -15,7 +15,7 @@ namespace kw::codegen::cpu {
 
 using passes::Note;
 
-ir::Function with_even_loops(ir::Function kernel, passes::Explanation& explanation) {
+ir::Function prepare_fast_body(ir::Function kernel, passes::Explanation& explanation) {
   passes::presume_counted_subspans(kernel);
   for (const ir::Location location : passes::count_even_loops(kernel))
     explanation.note(location, Note::steps_counted);

@@ -15,7 +15,7 @@ struct FastBody {
 };
 
 /// The first step towards a fast body, which the choice of lanes looks at.
-ir::Function with_even_loops(ir::Function kernel, passes::Explanation& explanation);
+ir::Function prepare_fast_body(ir::Function kernel, passes::Explanation& explanation);
 
 /// The other steps. `lanes` may still be halved afterwards. `is_one_row` is as for passes::specialise.
 FastBody make_fast_body(const ir::Function& source, unsigned lanes, bool is_one_row,

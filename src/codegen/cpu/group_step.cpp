@@ -61,7 +61,7 @@ const ir::Op* StepEmitter::gate_of(const Stretch& stretch) const {
       branch->regions[1].size() != 1)
     return nullptr;
   const ir::Op& test = *plan_.definitions[branch->operands[0]];
-  if (test.code < Opcode::eq || test.code > Opcode::ule || test.code == Opcode::ne ||
+  if (!ir::compares_integers(test.code) || test.code == Opcode::ne ||
       plan_.stretches->levels[test.operands[1]] != Level::group) {
     return nullptr;
   }
@@ -76,9 +76,6 @@ void StepEmitter::emit_stretch(const Stretch& stretch) {
   if (stretch.ops.empty() && stretch.passes.empty()) return;
   const StepInputs group = in_;
   Value* zero = b_.getInt64(0);
-  const auto least = [&](Value* a, Value* b) {
-    return b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, a, b);
-  };
   const auto move_to = [&](std::size_t axis, Value* local_id) {
     in_.local_id[axis] = local_id;
     in_.global_id[axis] = b_.CreateAdd(group.global_id[axis], local_id);
@@ -97,8 +94,8 @@ void StepEmitter::emit_stretch(const Stretch& stretch) {
     plan_.explanation.note(stretch.ops[0]->location, Note::idle_vectors_skipped);
     const bool is_signed = gate->code == Opcode::slt || gate->code == Opcode::sle;
     Value* limit = b_.CreateIntCast(base(gate->operands[1]), b_.getInt64Ty(), is_signed);
-    limit = least(is_signed ? b_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, limit, zero) : limit,
-                  in_.extent[0]);
+    limit = b_.least(is_signed ? b_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, limit, zero) : limit,
+                     in_.extent[0]);
     // Every item passes in the vectors before this one, or for an equality none does.
     Value* edge = b_.CreateAnd(limit, ~std::uint64_t{plan_.lanes - 1});
     if (gate->code != Opcode::eq) {

@@ -62,7 +62,7 @@ Plans make_plans(ir::Function kernel, const Target& target, const Options& optio
   const bool is_free = options.lanes == 0 && !needs.observes_subgroups;
   std::optional<ir::Function> source;
   if (options.lanes != 0 || ir::count_ops(kernel.body) <= max_ops_compiled_twice)
-    source = with_even_loops(kernel, explanation);
+    source = prepare_fast_body(kernel, explanation);
   unsigned lanes = 0;
   if (is_free) {
     lanes = choose_lanes(source ? *source : kernel, target, explanation);

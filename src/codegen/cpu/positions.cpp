@@ -20,7 +20,7 @@ Value* StepEmitter::compare_ramp(const ir::Op& op) {
   Value* first = base(ramp);
   Value* lanes = b_.getInt64(b_.lanes());
   const VectorBuilder::Emit by_lane_number = [&] {
-    Value* lane = b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, b_.CreateSub(base(limit), first), lanes);
+    Value* lane = b_.least(b_.CreateSub(base(limit), first), lanes);
     lane = b_.CreateSelect(b_.CreateICmp(below, base(limit), first), b_.getInt32(-1),
                            b_.CreateTrunc(lane, b_.getInt32Ty()));
     std::array<Value*, 2> operands{b_.splat(lane), b_.splat(lane)};

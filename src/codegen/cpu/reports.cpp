@@ -67,8 +67,7 @@ void StepEmitter::emit_check(const ir::Op& op) {
       return check_each_lane();
     }
     // Half as many registers clear any index below 2^31.
-    Value* narrow_limit =
-        b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, base(limit), b_.getInt64(std::uint64_t{1} << 31U));
+    Value* narrow_limit = b_.least(base(limit), b_.getInt64(std::uint64_t{1} << 31U));
     Value* suspects =
         b_.CreateICmpUGE(vector(made.operands[0]), b_.splat(b_.CreateTrunc(narrow_limit, b_.getInt32Ty())));
     return b_.when(b_.any(b_.both(mask_, suspects)), Odds::unlikely, check_each_lane);

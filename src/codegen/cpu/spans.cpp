@@ -33,9 +33,9 @@ void emit_spans(VectorBuilder& b, Value* whole, Value* width, const SpanCode& co
   Value* zero = b.getInt64(0);
   llvm::AllocaInst* position = b.new_slot(b.getInt64Ty());
   // The general body's share grows with each failure in a row, so that a hopeless proof costs little.
-  llvm::AllocaInst* given_up = b.new_slot(b.getInt64Ty());
+  llvm::AllocaInst* failed_vectors = b.new_slot(b.getInt64Ty());
   b.CreateStore(zero, position);
-  b.CreateStore(zero, given_up);
+  b.CreateStore(zero, failed_vectors);
   const auto run_span = [&] {
     Value* lanes = b.getInt64(b.lanes());
     Value* first = b.read(position);
@@ -46,10 +46,10 @@ void emit_spans(VectorBuilder& b, Value* whole, Value* width, const SpanCode& co
 
     Value* has_failed = b.CreateIsNull(proven);
     Value* vectors =
-        b.CreateSelect(has_failed, b.CreateAdd(b.CreateLShr(b.read(given_up), 1), b.getInt64(1)), zero);
-    b.CreateStore(b.CreateSelect(has_failed, b.CreateAdd(b.read(given_up), vectors), zero), given_up);
-    Value* end = b.CreateBinaryIntrinsic(llvm::Intrinsic::umin,
-                                         b.CreateAdd(middle, b.CreateMul(vectors, lanes)), width);
+        b.CreateSelect(has_failed, b.CreateAdd(b.CreateLShr(b.read(failed_vectors), 1), b.getInt64(1)), zero);
+    b.CreateStore(b.CreateSelect(has_failed, b.CreateAdd(b.read(failed_vectors), vectors), zero),
+                  failed_vectors);
+    Value* end = b.least(b.CreateAdd(middle, b.CreateMul(vectors, lanes)), width);
     end = b.CreateSelect(b.CreateICmpUGE(middle, whole), width, end);
     code.run_general(middle, end);
     b.CreateStore(end, position);

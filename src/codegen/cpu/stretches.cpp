@@ -65,10 +65,7 @@ class StretchFinder {
   }
 
   Level level_of(const Op& op) {
-    if (op.code == Opcode::global_id || op.code == Opcode::local_id || op.code == Opcode::local_index ||
-        op.code == Opcode::subgroup_lane) {
-      return Level::recomputed;
-    }
+    if (ir::is_item_id(op.code)) return Level::recomputed;
     const bool reads_alike = op.code == Opcode::load && !op.access.is_volatile &&
                              kernel_.objects[op.object].space != ir::Space::local;
     if (!ir::has(op.code, ir::pure | ir::divides) && !reads_alike) return Level::item;

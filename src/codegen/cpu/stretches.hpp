@@ -17,7 +17,9 @@ struct Stretches {
     item,        ///< Waits in the vector's frame between stretches.
   };
 
-  std::vector<Level> levels;             ///< By value.
+  /// By value. One that is defined inside a stretch's own construct stays `group`: it never has to be
+  /// recalled.
+  std::vector<Level> levels;
   std::vector<bool> is_group_construct;  ///< By label. It holds a barrier, or a jump to such a construct.
 
   /// Whether an operation that is no construct, jump or barrier runs once for the group.

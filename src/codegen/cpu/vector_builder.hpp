@@ -40,6 +40,8 @@ class VectorBuilder : public llvm::IRBuilder<> {
   Value* at(Value* pointer, Value* bytes) { return CreateGEP(getInt8Ty(), pointer, bytes); }
   Value* at(Value* pointer, std::uint64_t bytes) { return at(pointer, getInt64(bytes)); }
 
+  Value* least(Value* a, Value* b) { return CreateBinaryIntrinsic(llvm::Intrinsic::umin, a, b); }
+
   Value* splat(Value* scalar) { return CreateVectorSplat(lanes_, scalar); }
   /// 0, stride, 2 * stride and so on.
   llvm::Constant* ramp(llvm::Type* element, std::int64_t stride);

@@ -77,8 +77,7 @@ std::uint64_t widest_group(const ir::Function& kernel, const std::vector<const O
   ir::for_each_op(kernel.body, [&](const Op& op) {
     if (op.code != Opcode::check_part) return;
     const Op* index = definitions[op.operands[0]];
-    while (index->code >= Opcode::trunc && index->code <= Opcode::sext)
-      index = definitions[index->operands[0]];
+    while (ir::resizes(index->code)) index = definitions[index->operands[0]];
     const Op& limit = *definitions[op.operands[1]];
     if (index->code == Opcode::local_id && index->immediate == 0 && limit.code == Opcode::constant)
       widest = std::min(widest, limit.immediate);
