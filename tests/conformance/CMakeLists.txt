@@ -9,6 +9,7 @@ add_executable(kernway_conformance
   memory_test.cpp
   portability_test.cpp
   short_floats_test.cpp
+  specialised_test.cpp
   subgroups_test.cpp)
 target_link_libraries(kernway_conformance PRIVATE Kernway::kernway GTest::gtest ${CMAKE_DL_LIBS})
 target_include_directories(kernway_conformance PRIVATE ${PROJECT_SOURCE_DIR}/src)
