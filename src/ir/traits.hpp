@@ -36,6 +36,7 @@ constexpr bool has(Opcode code, unsigned traits) {
 constexpr bool is_comparison(Opcode code) { return code >= Opcode::eq && code <= Opcode::fle; }
 constexpr bool compares_integers(Opcode code) { return code >= Opcode::eq && code <= Opcode::ule; }
 constexpr bool adds_or_multiplies(Opcode code) { return code >= Opcode::add && code <= Opcode::mul; }
+constexpr bool is_remainder(Opcode code) { return code == Opcode::srem || code == Opcode::urem; }
 constexpr bool resizes(Opcode code) { return code >= Opcode::trunc && code <= Opcode::sext; }
 /// Whether the items of one group differ in it.
 constexpr bool is_item_id(Opcode code) {

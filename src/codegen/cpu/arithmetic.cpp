@@ -15,9 +15,6 @@ namespace {
 // Bounds the code that each use of a guarded value repeats.
 constexpr unsigned max_recipe_size = 12;
 
-bool is_signed_division(Opcode code) { return code == Opcode::sdiv || code == Opcode::srem; }
-bool is_remainder(Opcode code) { return code == Opcode::srem || code == Opcode::urem; }
-
 }  // namespace
 
 CmpInst::Predicate StepEmitter::predicate_of(Opcode code) {
@@ -212,43 +209,6 @@ Value* StepEmitter::convert(const ir::Op& op, Value* operand) {
   return b_.CreateTrunc(b_.CreateFreeze(converted), type);
 }
 
-Value* StepEmitter::divide(const ir::Op& op, Value* dividend, Value* divisor) {
-  const bool is_signed = is_signed_division(op.code);
-  llvm::Type* type = dividend->getType();
-  if (type->isVectorTy() && !llvm::isa<llvm::Constant>(divisor)) {
-    if (type->getScalarSizeInBits() <= 32 && b_.lanes() > 1) {
-      // No target divides integer vectors, but a double holds this quotient closely enough to truncate.
-      const llvm::IRBuilderBase::FastMathFlagGuard restore(b_);
-      b_.clearFastMathFlags();
-      llvm::Type* doubles = b_.vector_of(b_.getDoubleTy());
-      const auto widen = [&](Value* v) {
-        return is_signed ? b_.CreateSIToFP(v, doubles) : b_.CreateUIToFP(v, doubles);
-      };
-      Value* ratio = b_.CreateFDiv(widen(dividend), widen(divisor));
-      Value* quotient =
-          b_.CreateFreeze(is_signed ? b_.CreateFPToSI(ratio, type) : b_.CreateFPToUI(ratio, type));
-      return is_remainder(op.code) ? b_.CreateSub(dividend, b_.CreateMul(quotient, divisor)) : quotient;
-    }
-    divisor = b_.CreateSelect(mask_, divisor, ConstantInt::get(type, 1));
-  } else if (type->isVectorTy() && is_signed && VectorBuilder::is_known_true(divisor)) {
-    // An inactive lane may hold the one value that -1 does not divide.
-    return is_remainder(op.code) ? ConstantInt::get(type, 0) : b_.CreateNeg(dividend);
-  }
-  if (is_remainder(op.code))
-    return is_signed ? b_.CreateSRem(dividend, divisor) : b_.CreateURem(dividend, divisor);
-  return is_signed ? b_.CreateSDiv(dividend, divisor) : b_.CreateUDiv(dividend, divisor);
-}
-
-/// Whether all lanes of the operation's first operand fall in one row, given the column of lane 0.
-Value* StepEmitter::stays_in_row(const ir::Op& op, Value* column, Value* row_length) {
-  Value* first = base(op.operands[0]);
-  Value* reach = ConstantInt::get(first->getType(), shape(op.operands[0]).stride * (b_.lanes() - 1));
-  Value* last = b_.CreateAdd(first, reach);
-  Value* fits = b_.CreateICmpUGT(b_.CreateSub(row_length, column), reach);
-  if (!is_signed_division(op.code)) return b_.CreateAnd(fits, b_.CreateICmpUGE(last, first));
-  return b_.CreateAnd(fits, b_.CreateIsNotNeg(b_.CreateOr({first, last, row_length})));
-}
-
 void StepEmitter::emit_affine(const ir::Op& op) {
   Lanes result{.guard = b_.getTrue(), .recipe = &op, .recipe_size = 1};
   std::vector<Value*> bases;
@@ -264,8 +224,8 @@ void StepEmitter::emit_affine(const ir::Op& op) {
   const bool divides = ir::has(op.code, ir::divides);
   // Lane 0 may be inactive, so a signed division of the base could overflow. The guard rules out negatives.
   Value* column = divides ? b_.CreateURem(bases[0], bases[1]) : nullptr;
-  result.base =
-      !divides ? compute(op, bases) : (is_remainder(op.code) ? column : b_.CreateUDiv(bases[0], bases[1]));
+  result.base = !divides ? compute(op, bases)
+                         : (ir::is_remainder(op.code) ? column : b_.CreateUDiv(bases[0], bases[1]));
 
   const std::int64_t reach = shape(op.operands[0]).stride * (b_.lanes() - 1);
   Value* holds = b_.getTrue();

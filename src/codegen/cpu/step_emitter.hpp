@@ -117,10 +117,13 @@ class StepEmitter {
   Value* shortcut_for(const ir::Op& op);
   Value* compute_vector(const ir::Op& op);
   Value* compute(const ir::Op& op, llvm::ArrayRef<Value*> operands);
-  Value* divide(const ir::Op& op, Value* dividend, Value* divisor);
   Value* add_floats(const ir::Op& op, Value* x, Value* y);
   Value* convert(const ir::Op& op, Value* operand);
   void emit_affine(const ir::Op& op);
+
+  // division.cpp
+  Value* divide(const ir::Op& op, Value* dividend, Value* divisor);
+  Value* divide_in_type(const ir::Op& op, Value* dividend, Value* divisor);
   Value* stays_in_row(const ir::Op& op, Value* column, Value* row_length);
 
   // positions.cpp

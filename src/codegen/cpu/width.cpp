@@ -85,6 +85,17 @@ std::uint64_t widest_group(const ir::Function& kernel, const std::vector<const O
   return widest;
 }
 
+unsigned lanes_by_registers(const ir::Function& kernel, bool loops_on_doubles, const Target& target,
+                            passes::Explanation& explanation) {
+  const unsigned floats = target.register_bytes / sizeof(float);
+  if (loops_on_doubles) return explanation.choose_width(floats, "that many doubles fill two registers");
+  if (is_large(kernel))
+    return explanation.choose_width(floats, "the kernel is large, so each value gets one register");
+  if (2 * floats > most_lanes_chosen)
+    return explanation.choose_width(most_lanes_chosen, "more lanes would idle in a group of 16 by 16");
+  return explanation.choose_width(2 * floats, "two registers for each value hide the latency of arithmetic");
+}
+
 }  // namespace
 
 bool is_large(const ir::Function& kernel) { return ir::count_ops(kernel.body) > large_kernel_ops; }
@@ -124,18 +135,11 @@ unsigned choose_lanes(const ir::Function& kernel, const Target& target, passes::
         1, "each item walks its own stretch of a buffer, which scalar code does faster");
   if (may_wait_for_another_lane(kernel.body, polled))
     return explanation.choose_width(1, "an item may wait in a loop for another");
-  // Two registers for each value hide the latency of a dependency chain; doubles fill two already.
-  const unsigned floats = target.register_bytes / sizeof(float);
-  if (const std::uint64_t widest = widest_group(kernel, definitions);
-      widest >= 4 && widest < (has_doubles ? floats : std::min(2 * floats, most_lanes_chosen)))
-    return explanation.choose_width(static_cast<unsigned>(std::bit_floor(widest)),
-                                    "the rows of its tiles are no longer");
-  if (has_doubles) return explanation.choose_width(floats, "that many doubles fill two registers");
-  if (is_large(kernel))
-    return explanation.choose_width(floats, "the kernel is large, so each value gets one register");
-  if (2 * floats > most_lanes_chosen)
-    return explanation.choose_width(most_lanes_chosen, "more lanes would idle in a group of 16 by 16");
-  return explanation.choose_width(2 * floats, "two registers for each value hide the latency of arithmetic");
+  const unsigned lanes = lanes_by_registers(kernel, has_doubles && loops != 0, target, explanation);
+  const std::uint64_t widest = widest_group(kernel, definitions);
+  if (widest < 4 || widest >= lanes) return lanes;
+  return explanation.choose_width(static_cast<unsigned>(std::bit_floor(widest)),
+                                  "the rows of its tiles are no longer");
 }
 
 }  // namespace kw::codegen::cpu
