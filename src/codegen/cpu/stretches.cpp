@@ -23,6 +23,22 @@ bool holds_barrier(const Op& op) {
          });
 }
 
+bool returns(const Op& op) { return op.code == Opcode::exit && op.label == ir::function_label; }
+
+/// Inlining turns a function's returns into exits from a block. At the kernel's end, they are returns again.
+void open_last_block(ir::Region& body) {
+  while (body.size() >= 2 && returns(body.back()) && body[body.size() - 2].code == Opcode::block) {
+    body.pop_back();
+    Op block = std::move(body.back());
+    body.pop_back();
+    ir::for_each_op(block.regions[0], [&](Op& op) {
+      if (op.code == Opcode::exit && op.label == block.label)
+        op = {.code = Opcode::exit, .label = ir::function_label, .location = op.location};
+    });
+    std::ranges::move(block.regions[0], std::back_inserter(body));
+  }
+}
+
 class StretchFinder {
  public:
   explicit StretchFinder(const ir::Function& kernel)
@@ -114,8 +130,8 @@ bool Stretches::runs_once(const Op& op) const {
 }
 
 void enclose_last_stretch(ir::Function& kernel) {
+  open_last_block(kernel.body);
   const auto start = std::find_if(kernel.body.rbegin(), kernel.body.rend(), holds_barrier).base();
-  const auto returns = [](const Op& op) { return op.code == Opcode::exit && op.label == ir::function_label; };
   Op block{.code = Opcode::block, .label = kernel.label_count};
   ir::Region& tail = block.regions.emplace_back(start, kernel.body.end());
   std::size_t count = 0;
