@@ -11,6 +11,26 @@ namespace kw::providers::cpu {
 
 inline constexpr std::size_t cache_line = 64;
 
+inline void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("isb");
+#endif
+}
+
+/// Keeps the core until `is_done` holds or the time is up, and says whether it held.
+template <class Condition>
+bool spin_until(const Condition& is_done, std::chrono::nanoseconds patience) {
+  if (is_done()) return true;
+  for (const auto end = std::chrono::steady_clock::now() + patience;
+       std::chrono::steady_clock::now() < end;) {
+    relax();
+    if (is_done()) return true;
+  }
+  return false;
+}
+
 /// Lets threads wait for a change in other atomics. Signalling makes no system call unless a thread sleeps.
 ///
 /// A waiter takes count(), looks at the state that it cares about, and passes the count to a wait.
@@ -31,11 +51,14 @@ class alignas(cache_line) Beacon {
   /// Spins for about as long as a few wake-ups would cost, so that launches in a loop find the threads awake.
   void spin_then_sleep(std::uint64_t seen) {
     constexpr auto patience = std::chrono::microseconds(200);
-    if (spin(seen)) return;
+    const auto spin = [&] {
+      return spin_until([&] { return count_ != seen; }, std::chrono::microseconds(4));
+    };
+    if (spin()) return;
     for (const auto start = std::chrono::steady_clock::now();
          std::chrono::steady_clock::now() - start < patience;) {
       std::this_thread::yield();  // The thread that we wait for may need this core.
-      if (spin(seen)) return;
+      if (spin()) return;
     }
     sleep(seen);
   }
@@ -48,18 +71,6 @@ class alignas(cache_line) Beacon {
   }
 
  private:
-  [[nodiscard]] bool spin(std::uint64_t seen) const {
-    for (int turn = 0; turn < 128; ++turn) {
-      if (count_ != seen) return true;
-#if defined(__x86_64__)
-      __builtin_ia32_pause();
-#elif defined(__aarch64__)
-      asm volatile("isb");
-#endif
-    }
-    return false;
-  }
-
   std::atomic<std::uint64_t> count_ = 0;
   std::atomic<unsigned> sleepers_ = 0;
   std::mutex mutex_;

@@ -14,6 +14,9 @@ constexpr std::size_t stack_for_a_job = std::size_t{256} << 10;
 // Waking the standby for each job would cost more than a short job does, so it looks in at this interval.
 constexpr auto standby_interval = std::chrono::microseconds(500);
 
+// About what it costs to move a job, and the pool's own state, to another core's cache and back.
+constexpr auto cost_of_helping = std::chrono::microseconds(2);
+
 }  // namespace
 
 ThreadPool::~ThreadPool() { stop(); }
@@ -73,9 +76,26 @@ void ThreadPool::start_threads() {
   }
 }
 
+// Help would make a short job several times longer, and so would watching for it. So unless its last job was
+// worth joining, or it opened this one itself, a worker looks away for a moment, and joins only a job that is
+// still open afterwards.
 void ThreadPool::run_worker(unsigned seat) {
-  for (std::uint64_t seen = job_opened_.count(); !stopped_; seen = job_opened_.count()) {
-    if (!take_part(seat)) job_opened_.spin_then_sleep(seen);
+  bool is_eager = true;
+  while (true) {
+    const std::uint64_t seen = job_opened_.count();
+    if (stopped_) return;
+    if (!is_eager) {
+      spin_until([] { return false; }, cost_of_helping);
+      if (job_opened_.count() != seen) continue;
+    }
+    const auto start = std::chrono::steady_clock::now();
+    is_eager = false;
+    if (enter()) {
+      current_.job->work(seat);
+      is_eager = std::chrono::steady_clock::now() - start > 2 * cost_of_helping;
+      is_eager |= leave();
+    }
+    job_opened_.spin_then_sleep(seen);
   }
 }
 
@@ -92,29 +112,35 @@ void ThreadPool::run_standby() {
 void ThreadPool::serve_until(const JobCount& finished, std::uint64_t count, bool as_standby) {
   for (std::uint64_t seen = progress_.count(); finished < count; seen = progress_.count()) {
     if (as_standby && willing_callers_ > 0) break;
-    if (!take_part(0)) progress_.spin_then_sleep(seen);
+    if (!enter()) {
+      progress_.spin_then_sleep(seen);
+      continue;
+    }
+    current_.job->work(0);
+    // The job's records are most likely in this core's cache, so it tries to be the one that ends the job.
+    spin_until([&] { return gate_.load().inside == 1; }, 4 * cost_of_helping);
+    leave();
   }
   first_seat_taken_ = false;
   progress_.signal();
 }
 
-bool ThreadPool::take_part(unsigned seat) {
+bool ThreadPool::enter() {
   Gate gate = gate_;
   do {
     if (gate.places == 0) return false;
   } while (!gate_.compare_exchange_weak(gate, {gate.places - 1, gate.inside + 1}));
+  return true;
+}
 
-  current_.job->work(seat);
-
-  // No work is left, so the first to leave shuts the gate, and the last moves the queue on.
-  gate = gate_;
+// No work is left, so the first to leave shuts the gate, and the last moves the queue on.
+bool ThreadPool::leave() {
+  Gate gate = gate_;
   while (!gate_.compare_exchange_weak(gate, {0, gate.inside - 1})) {
   }
-  if (gate.inside == 1) {
-    finish_current();
-    open_next();
-  }
-  return true;
+  if (gate.inside != 1) return false;
+  finish_current();
+  return open_next();
 }
 
 void ThreadPool::finish_current() {
@@ -125,12 +151,12 @@ void ThreadPool::finish_current() {
   progress_.signal();
 }
 
-void ThreadPool::open_next() {
+bool ThreadPool::open_next() {
   while (true) {
     {
       const std::lock_guard lock(queue_mutex_);
       running_ = !queue_.empty();
-      if (!running_) return;
+      if (!running_) return false;
       current_ = std::move(queue_.front());
       queue_.pop_front();
     }
@@ -138,7 +164,7 @@ void ThreadPool::open_next() {
       gate_ = {places, 0};
       job_opened_.signal();
       progress_.signal();
-      return;
+      return true;
     }
     finish_current();
   }

@@ -63,9 +63,11 @@ class ThreadPool {
   void run_standby();
 
   void serve_until(const JobCount& finished, std::uint64_t count, bool as_standby);
-  bool take_part(unsigned seat);
+  bool enter();
   void finish_current();
-  void open_next();
+  /// These say whether they opened another job.
+  bool leave();
+  bool open_next();
   [[nodiscard]] bool idle() const { return completed_ == submitted_; }
 
   const unsigned size_;
