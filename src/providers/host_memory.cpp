@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include <fmt/format.h>
@@ -15,6 +16,7 @@ namespace {
 
 // Below this the heap is quicker, since it reuses pages that are already mapped.
 constexpr std::size_t map_from = std::size_t{4} << 20;
+constexpr std::size_t huge_page = std::size_t{2} << 20;
 
 }  // namespace
 
@@ -29,17 +31,19 @@ void HostMemory::check_size(std::size_t size) {
 HostMemory::HostMemory(std::size_t size, std::size_t alignment) : size_(size) {
   if (size == 0) return;
   check_size(size);
+  // The system gives huge pages only where a whole, aligned one fits.
+  if (size >= map_from) alignment = std::max(alignment, huge_page);
   std::size_t room = size + alignment - 1;
   if (size < map_from) {
     block_ = {std::calloc(room, 1), Release{0}};
   } else if (void* block = ::mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
              block != MAP_FAILED) {
-    ::madvise(block, room, MADV_HUGEPAGE);
     block_ = {block, Release{room}};
   }
   if (!block_) throw OutOfMemoryError(fmt::format("cannot allocate {} bytes: {}", size, system_message()));
   void* start = block_.get();
   data_ = static_cast<std::byte*>(std::align(alignment, size, start, room));
+  if (size >= map_from) ::madvise(data_, size, MADV_HUGEPAGE);
 }
 
 void HostMemory::Release::operator()(void* block) const {
