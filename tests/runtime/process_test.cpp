@@ -71,6 +71,8 @@ TEST(Process, LoadsNewCodeUnderAReusedDescriptor) {
   EXPECT_EQ(output_of("daemon", {"KERNEL_FILE=" + file.string()}), "42\n");
 }
 
-TEST(Process, IdleThreadsSleep) { EXPECT_EQ(output_of("idle", {"KERNWAY_THREADS=4"}), "0 awake\n"); }
+TEST(Process, IdleThreadsNeitherSpinNorPoll) {
+  EXPECT_EQ(output_of("idle", {"KERNWAY_THREADS=4"}), "asleep\n");
+}
 
 }  // namespace

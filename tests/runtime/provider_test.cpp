@@ -1,7 +1,9 @@
 #include <barrier>
+#include <random>
 
 #include "providers/cpu/cgroup.hpp"
 #include "providers/cpu/grid_job.hpp"
+#include "providers/cpu/group_dealer.hpp"
 #include "providers/cpu/thread_pool.hpp"
 #include "support.hpp"
 
@@ -64,6 +66,45 @@ TEST(FreeGroups, GiveEveryThreadWork) {
 TEST(FreeGroups, AreLongRowsOfWholeVectors) {
   EXPECT_EQ(cpu::fastest_group_size({1'000'003, 1, 1}, 16, 2), (Size3{4096, 1, 1}));
   EXPECT_EQ(cpu::fastest_group_size({1000, 1000, 1}, 16, 2), (Size3{1000, 4, 1}));
+}
+
+TEST(GroupDealer, HandsOutEachGroupBelowAStopOnceInAnyOrderOfTurns) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 500; ++round) {
+    const unsigned groups = random() % 200, seats = 1 + random() % 9, largest = 1 + random() % 8;
+    const unsigned stop = random() % (2 * groups + 1);
+    cpu::GroupDealer dealer;
+    dealer.divide(groups, seats, largest);
+    dealer.stop_at(stop);
+    dealer.stop_at(stop + 5);
+    // Some seats stay empty.
+    std::vector<cpu::GroupDealer::Hand> hands;
+    for (unsigned seat = random() % seats; seat < seats; ++seat) hands.emplace_back(dealer, seat);
+    std::vector<int> visits(groups);
+    while (const auto chunk = hands[random() % hands.size()].take()) {
+      ASSERT_LT(chunk->first, stop);
+      ASSERT_LE(chunk->last - chunk->first, largest);
+      for (std::uint64_t group = chunk->first; group < chunk->last; ++group) ++visits.at(group);
+    }
+    visits.resize(std::min(groups, stop));
+    ASSERT_EQ(visits, std::vector(visits.size(), 1));
+  }
+}
+
+TEST(GroupDealer, StartsEachSeatOnItsOwnShare) {
+  constexpr std::uint64_t share = std::uint64_t{1} << 60;
+  cpu::GroupDealer dealer;
+  dealer.divide(7 * share, 7, 10);
+  for (const unsigned seat : {3U, 0U, 6U}) {
+    EXPECT_EQ(cpu::GroupDealer::Hand(dealer, seat).take().value().first, seat * share);
+  }
+}
+
+TEST(HostMemory, ALargeBlockStartsOnAHugePage) {
+  constexpr std::size_t huge_page = 2 << 20, size = 2 * huge_page + 1;
+  const kw::providers::HostMemory block(size, 64);
+  EXPECT_EQ(reinterpret_cast<std::uintptr_t>(block.data()) % huge_page, 0U);
+  EXPECT_EQ(block.data()[size - 1], std::byte{0});
 }
 
 // Can only finish if all its threads are inside at once.

@@ -115,17 +115,27 @@ void load_after_closing_descriptors() {
 
 void go_idle() {
   test_device().launch<fill>(1 << 20, 1, kw::Buffer<int>(1 << 20)).wait();
-  const auto count_awake = [] {
-    int awake = 0;
+  // A thread that spins is never asleep, and one that polls keeps being switched in.
+  const auto states_and_switches = [] {
+    std::string text;
     for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
-      std::string number, name, state;
-      std::ifstream(task.path() / "stat") >> number >> name >> state;
-      awake += name == "(kernway)" && state != "S" ? 1 : 0;
+      std::ifstream status(task.path() / "status");
+      std::string line;
+      if (!std::getline(status, line) || line != "Name:\tkernway") continue;
+      while (std::getline(status, line)) {
+        if (line.starts_with("State:") || line.find("ctxt_switches") != std::string::npos) text += line;
+      }
     }
-    return awake;
+    return text;
   };
-  for (int tries = 0; tries < 3000 && count_awake() > 0; ++tries) ::usleep(10'000);
-  std::cout << count_awake() << " awake\n";
+  for (int tries = 0; tries < 100; ++tries) {
+    const std::string before = states_and_switches();
+    ::usleep(200'000);
+    if (!before.empty() && before.find("running") == std::string::npos && states_and_switches() == before) {
+      std::cout << "asleep\n";
+      return;
+    }
+  }
 }
 
 }  // namespace

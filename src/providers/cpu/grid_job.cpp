@@ -69,9 +69,11 @@ GridJob::GridJob(const Dispatch& dispatch, const image::cpu::Kernel& kernel, Obs
   };
   std::ranges::transform(launch_.items, launch_.group_size, launch_.group_count.begin(), divide_up);
   groups_ = product(launch_.group_count);
-  if (groups_ <= threads * chunks_per_thread) return;
-  largest_chunk_ = std::max<std::uint64_t>(
-      std::min(groups_ / (threads * chunks_per_thread), max_chunk_items / product(launch_.group_size)), 1);
+  const std::uint64_t even_chunk = groups_ / (threads * chunks_per_thread);
+  dealer_.divide(groups_, threads,
+                 even_chunk <= 1 ? 1
+                                 : std::clamp<std::uint64_t>(max_chunk_items / product(launch_.group_size), 1,
+                                                             even_chunk));
 }
 
 unsigned GridJob::begin() noexcept {
@@ -100,22 +102,18 @@ void GridJob::reserve_scratch() {
 
 void GridJob::work(unsigned seat) noexcept {
   const DefaultFloatingPoint environment;
-  for (std::uint64_t first = next_group_; first < groups_;) {
-    // Chunks shrink near the end, so that the threads finish together.
-    const std::uint64_t share = (groups_ - first) / (2 * scratch_.size());
-    const std::uint64_t last = first + std::clamp<std::uint64_t>(share, 1, largest_chunk_);
-    if (!next_group_.compare_exchange_weak(first, last)) continue;
-    if (timed_ && first == 0) start_ = std::chrono::steady_clock::now();
-    if (image::cpu::Fault fault{}; kernel_.run(&launch_, first, last, scratch_[seat].data(), &fault) != 0) {
-      next_group_ = groups_;
-      std::atomic_ref(launch_.is_abandoned).store(1);
-      if (fault.site != image::cpu::abandoned_site) record(first, fault);
-    }
-    first = next_group_;
+  GroupDealer::Hand hand(dealer_, seat);
+  while (const std::optional<GroupDealer::Chunk> chunk = hand.take()) {
+    if (timed_ && !has_started_ && !has_started_.exchange(true)) start_ = std::chrono::steady_clock::now();
+    image::cpu::Fault fault{};
+    if (kernel_.run(&launch_, chunk->first, chunk->last, scratch_[seat].data(), &fault) == 0) continue;
+    dealer_.stop_at(chunk->first);
+    std::atomic_ref(launch_.is_abandoned).store(1);
+    if (fault.site != image::cpu::abandoned_site) record(chunk->first, fault);
   }
 }
 
-// Every lower chunk has been handed out and will run to its end or its own fault, so the fault that is kept
+// Every lower chunk is still handed out and will run to its end or its own fault, so the fault that is kept
 // is that of the lowest group, whatever the timing, unless items wait for each other.
 void GridJob::record(std::uint64_t first_group, const image::cpu::Fault& fault) {
   const std::lock_guard lock(fault_mutex_);
@@ -125,7 +123,7 @@ void GridJob::record(std::uint64_t first_group, const image::cpu::Fault& fault) 
 }
 
 void GridJob::end() noexcept {
-  if (timed_ && next_group_ > 0) outcome_.duration = std::chrono::steady_clock::now() - start_;
+  if (timed_ && has_started_) outcome_.duration = std::chrono::steady_clock::now() - start_;
   observer_.finished(outcome_);
 }
 

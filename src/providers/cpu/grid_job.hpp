@@ -11,6 +11,7 @@
 
 #include <kernway/providers/provider.hpp>
 #include "image/cpu_abi.hpp"
+#include "providers/cpu/group_dealer.hpp"
 #include "providers/cpu/thread_pool.hpp"
 #include "providers/host_memory.hpp"
 
@@ -19,7 +20,7 @@ namespace kw::providers::cpu {
 /// The fastest group size for a kernel that cannot observe it. The groups keep the items in row-major order.
 Size3 fastest_group_size(const Size3& items, const image::cpu::Kernel& kernel, unsigned threads);
 
-/// Runs the groups of one dispatch, handing them out in ascending chunks.
+/// Runs the groups of one dispatch.
 class GridJob final : public Job {
  public:
   /// `scratch` has a block for each seat. Jobs share it, since only one runs at a time.
@@ -45,9 +46,9 @@ class GridJob final : public Job {
   std::vector<image::cpu::Argument> many_arguments_;
   image::cpu::Launch launch_{};
   std::uint64_t groups_ = 0;
-  std::uint64_t largest_chunk_ = 1;
+  GroupDealer dealer_;
 
-  std::atomic<std::uint64_t> next_group_ = 0;
+  std::atomic<bool> has_started_ = false;
   /// Set by the thread that takes the first chunk.
   std::chrono::steady_clock::time_point start_;
 
