@@ -55,7 +55,7 @@ TEST(FreeGroups, GiveEveryThreadWork) {
   for (const unsigned threads : {1U, 2U, 7U, 24U}) {
     for (const Size3 items :
          {Size3{1, 1, 1}, {24, 1, 1}, {40, 1, 1}, {100, 3, 1}, {3, 50, 1}, {2, 2, 9}, {999, 1, 1}}) {
-      const Size3 group = cpu::fastest_group_size(items, 16, threads);
+      const Size3 group = cpu::fastest_group_size(items, {.lanes = 16, .rows = 1}, threads);
       std::uint64_t groups = 1;
       for (std::size_t d = 0; d < 3; ++d) groups *= (items[d] + group[d] - 1) / group[d];
       EXPECT_GE(groups, std::min<std::uint64_t>(threads, items[0] * items[1] * items[2]));
@@ -64,8 +64,8 @@ TEST(FreeGroups, GiveEveryThreadWork) {
 }
 
 TEST(FreeGroups, AreLongRowsOfWholeVectors) {
-  EXPECT_EQ(cpu::fastest_group_size({1'000'003, 1, 1}, 16, 2), (Size3{4096, 1, 1}));
-  EXPECT_EQ(cpu::fastest_group_size({1000, 1000, 1}, 16, 2), (Size3{1000, 4, 1}));
+  EXPECT_EQ(cpu::fastest_group_size({1'000'003, 1, 1}, {.lanes = 16, .rows = 1}, 2), (Size3{4096, 1, 1}));
+  EXPECT_EQ(cpu::fastest_group_size({1000, 1000, 1}, {.lanes = 16, .rows = 1}, 2), (Size3{1000, 4, 1}));
 }
 
 TEST(GroupDealer, HandsOutEachGroupBelowAStopOnceInAnyOrderOfTurns) {
