@@ -70,7 +70,7 @@ def _speed_goals(results: Results) -> Iterator[Goal]:
 def _runtime_goals(results: Results) -> Iterator[Goal]:
     launch = results.get("launch", {})
     us = launch.get("us", {})
-    empty = max(us["one_item"], us["item_per_thread"]) / us["libgomp"] if "libgomp" in us else None
+    empty = max(us["one_item"], us["many_items"]) / us["libgomp"] if "libgomp" in us else None
     yield Goal("An empty launch and wait against an empty libgomp region", empty, 1, False)
     # The two clocks whose difference this is are not read at the same instant.
     yield Goal(

@@ -8,7 +8,7 @@ from .library import KERNWAY, UNCHECKED
 
 LAUNCHES = {
     "one_item": "Kernway, an empty kernel of one item",
-    "item_per_thread": "Kernway, an empty kernel with an item for each thread",
+    "many_items": "Kernway, an empty kernel of 1024 items for each thread",
     "buffers": "Kernway, saxpy on 64 floats",
     "libgomp": "libgomp, an empty parallel region",
     "libomp": "libomp, an empty parallel region",

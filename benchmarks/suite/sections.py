@@ -99,7 +99,7 @@ def launch(setup: Setup) -> dict[str, Any]:
         saxpy.check(KERNWAY, saxpy.kernway())
         sides: dict[str, Run] = {
             "one_item": partial(empty, 1, count),
-            "item_per_thread": partial(empty, library.device["threads"], count),
+            "many_items": partial(empty, 1024 * library.device["threads"], count),
             "buffers": saxpy.launcher(library.kernel(saxpy.workload), count),
         }
         for runtime, peer in (("libgomp", "g++"), ("libomp", "Clang")):
@@ -107,7 +107,7 @@ def launch(setup: Setup) -> dict[str, Any]:
                 sides[runtime] = partial(functions.empty_regions, count)
         times = setup.timer.milliseconds(sides)
     wait_until_threads_sleep()
-    sides["item_per_thread"]()
+    sides["many_items"]()
     others_cpu_seconds(0.02)
     interval = min(max(setup.scale, 0.05), 1)
     return {
