@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/IntrinsicsX86.h>
 
 #include "codegen/cpu/step_emitter.hpp"
 #include "image/cpu_abi.hpp"
@@ -54,11 +55,33 @@ Value* scan_lanes(VectorBuilder& b, Value* lanes) {
   return lanes;
 }
 
+/// Each register of the result picks from every register of the lanes.
+Value* permute_with_avx2(VectorBuilder& b, Value* lanes, Value* sources) {
+  constexpr unsigned width = 8;
+  const auto part = [&](Value* whole, unsigned first) {
+    return b.CreateShuffleVector(whole, llvm::createSequentialMask(first, width, 0));
+  };
+  llvm::SmallVector<Value*> parts;
+  for (unsigned to = 0; to < b.lanes(); to += width) {
+    Value* wanted = part(sources, to);
+    Value* result = nullptr;
+    for (unsigned from = 0; from < b.lanes(); from += width) {
+      Value* picked = b.CreateIntrinsic(llvm::Intrinsic::x86_avx2_permd, {}, {part(lanes, from), wanted});
+      Value* lies_before = b.CreateICmpSLT(wanted, llvm::ConstantInt::get(wanted->getType(), from));
+      result = from == 0 ? picked : b.CreateSelect(lies_before, result, picked);
+    }
+    parts.push_back(result);
+  }
+  return llvm::concatenateVectors(b, parts);
+}
+
 /// Each source is below the number of lanes.
-Value* permute_lanes(VectorBuilder& b, Value* lanes, Value* sources) {
+Value* permute_lanes(VectorBuilder& b, const Target& target, Value* lanes, Value* sources) {
   if (!sources->getType()->isVectorTy()) return b.splat(b.pick(lanes, sources));
   if (llvm::isa<llvm::Constant>(sources))
     return b.CreateShuffleVector(lanes, llvm::PoisonValue::get(lanes->getType()), sources);
+  if (target.name.starts_with("avx") && lanes->getType()->isIntOrIntVectorTy(32))
+    return permute_with_avx2(b, lanes, sources);
   // If LLVM comes to know the sources, by unrolling a loop, it makes a shuffle of this too.
   llvm::Type* element = lanes->getType()->getScalarType();
   llvm::AllocaInst* copy = b.new_slot(lanes->getType());
@@ -70,8 +93,8 @@ Value* permute_lanes(VectorBuilder& b, Value* lanes, Value* sources) {
   return lanes;
 }
 
-Value* shuffle_lanes(VectorBuilder& b, Value* mask, Value* lanes, Value* sources) {
-  Value* moved = permute_lanes(b, lanes, b.CreateAnd(sources, b.lanes() - 1));
+Value* shuffle_lanes(VectorBuilder& b, const Target& target, Value* mask, Value* lanes, Value* sources) {
+  Value* moved = permute_lanes(b, target, lanes, b.CreateAnd(sources, b.lanes() - 1));
   if (!sources->getType()->isVectorTy()) sources = b.splat(sources);
   Value* present = b.splat(b.CreateBitCast(mask, b.getInt32Ty()));
   Value* bits = b.CreateShl(b.splat(b.getInt32(1)), b.CreateAnd(sources, b.lanes() - 1));
@@ -87,7 +110,7 @@ void StepEmitter::emit_subgroup(const ir::Op& op) {
   if (op.code == Opcode::subgroup_ballot) {
     result = b_.CreateBitCast(b_.both(mask_, lanes), b_.getInt32Ty());
   } else if (op.code == Opcode::subgroup_shuffle) {
-    result = shuffle_lanes(b_, mask_, lanes, narrowest(op.operands[1]));
+    result = shuffle_lanes(b_, plan_.target, mask_, lanes, narrowest(op.operands[1]));
   } else {
     lanes = b_.CreateSelect(mask_, lanes, neutral_lanes(op.code, lanes->getType()));
     result = op.code == Opcode::subgroup_scan ? scan_lanes(b_, lanes) : reduce_lanes(b_, op.code, lanes);
