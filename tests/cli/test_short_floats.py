@@ -11,7 +11,9 @@ EVERY_PATTERN = np.arange(65536, dtype="u2")
 
 def printed(cpp_type, array):
     np.save("in.npy", array)
-    return json.loads(run(f"leave<{cpp_type}>", "data=in.npy", "--print", "data", "--json").stdout)["values"]["data"]
+    return json.loads(run(f"leave<{cpp_type}>", "data=in.npy", "--print", "data", "--json").stdout)["values"][
+        "data"
+    ]
 
 
 def test_every_half_loads_saves_and_prints_as_in_numpy():
@@ -40,7 +42,9 @@ def test_a_struct_holds_both():
     assert memory_of("Narrow", array[1:], 12) == bytes.fromhex("c03f 00c0 0034 0000 07000000")
 
 
-@pytest.mark.parametrize(("cpp_type", "nearest"), [("kw::half", 0.0999755859375), ("kw::bfloat16", 0.10009765625)])
+@pytest.mark.parametrize(
+    ("cpp_type", "nearest"), [("kw::half", 0.0999755859375), ("kw::bfloat16", 0.10009765625)]
+)
 def test_a_value_is_rounded_unless_it_is_out_of_range(cpp_type, nearest):
     run(f"store<{cpp_type}>", "value=0.1", "to=zeros:1", "--save", "to=out.npy")
     assert np.load("out.npy").tolist() == [nearest]

@@ -115,10 +115,10 @@ TYPED_TEST(ShortFloats, EveryValueWidensAndEveryTieRounds) {
 
 TYPED_TEST(ShortFloats, ArithmeticOnEveryValueIsCorrectlyRounded) {
   std::mt19937 random(16);
-  vector<TypeParam> right;
+  vector<TypeParam> right(all_patterns);
   // Half of them lie near the other operand, where sums cancel and round.
   for (unsigned bits = 0; bits < all_patterns; ++bits)
-    right.push_back(TypeParam::from_bits(bits ^ (random() & (random() % 2 == 0 ? 0xffff : 0x81ff))));
+    right[bits] = TypeParam::from_bits(bits ^ (random() & (random() % 2 == 0 ? 0xffff : 0x81ff)));
   vector<TypeParam> out(5 * all_patterns);
   vector<std::uint8_t> order(all_patterns);
   run(this->kernel("calculate"), {.items = all_patterns}, right, out, order);

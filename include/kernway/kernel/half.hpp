@@ -30,7 +30,7 @@ template <class Self>
 class ShortFloatBase {
  public:
   /// Uninitialised, as a float is.
-  ShortFloatBase() = default;
+  ShortFloatBase() = default;  // NOLINT(*-crtp-constructor-accessibility): the two types inherit these.
 
   template <ShortFloat T>
   constexpr explicit ShortFloatBase(T other) : bits_(narrow<float>(other)) {}
