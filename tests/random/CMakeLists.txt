@@ -14,7 +14,7 @@ endforeach()
 set(run_random Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/run.py --compiler $<TARGET_FILE:Kernway::compiler>
   --compare $<TARGET_FILE:kernway_random_compare> --direct $<TARGET_FILE:kernway_random_direct>)
 
-add_test(NAME random COMMAND ${run_random} --count 30 --batch 6 --ways 2)
+add_test(NAME random COMMAND ${run_random} --count 30 --batch 5 --ways 1 --cover)
 add_test(NAME random.neon COMMAND ${run_random} --neon --first 101 --count 20 --ways 0)
 set_tests_properties(random random.neon PROPERTIES LABELS random SKIP_RETURN_CODE 77)
 

@@ -6,7 +6,7 @@ As in Statements.exchange, an item may write its own slot of the tile before and
 from __future__ import annotations
 
 from context import KEEP, Context, Form, indent, mix
-from model import I32, MAX_GROUP_ITEMS, U32, U64, Place, constant, value, variable
+from model import DOUBLE, FLOAT, I16, I32, MAX_GROUP_ITEMS, U8, U32, U64, Place, constant, value, variable
 from walks import Walks
 
 BARRIER = f"kw::barrier();{KEEP}"
@@ -17,7 +17,13 @@ class Cooperation(Walks):
     def forms(self, context: Context) -> list[tuple[Form, float]]:
         together = context.has_tile and context.uniform and not context.barriers_diverge
         weight = 0.7 * (together and not self.setting.is_plain and context.depth < 2 and self.budget > 0)
-        return [*super().forms(context), (self.reduction, weight), (self.rounds, weight)]
+        in_step = context.uniform and not context.barriers_diverge and self.setting.sees_groups
+        forms: list[tuple[Form, float]] = [(self.reduction, weight), (self.rounds, weight)]
+        return [
+            *super().forms(context),
+            *forms,
+            (self.subgroup, 0.2 * (in_step and not self.setting.is_plain)),
+        ]
 
     def themed_body(self, context: Context) -> list[str]:
         """The theme, once or twice, among a few other statements and early returns."""
@@ -41,6 +47,26 @@ class Cooperation(Walks):
     def group_items(self) -> str:
         fixed = self.setting.tile[0] * self.setting.tile[1]
         return str(fixed) if fixed and self.chance(0.7) else GROUP_ITEMS
+
+    def subgroup(self, context: Context) -> list[str]:
+        """Operations that all items reach, or those in one arm. The host cannot follow other ways."""
+        draw, lines = self.draw(context, uniform=False), []
+        for _ in range(self.random.randint(1, 3)):
+            kind = self.random.choice((U32, I32, U8, I16, U64, FLOAT, FLOAT, DOUBLE))
+            operand = f"{kind.name}({draw.of(kind, 1)})"
+            call, kind = self.random.choice(
+                (
+                    *((f"{name}({operand})", kind) for name in ("sum", "scan", "min", "max")),
+                    (f"shuffle({operand}, {draw.below(40, 1)})", kind),
+                    *((f"{name}({draw.condition(1)})", U32) for name in ("ballot", "any", "all")),
+                    ("lane()", U32),
+                )
+            )
+            line = mix(f"kw::subgroup_{call}", kind)
+            if self.chance(0.3):
+                line = f"if ({draw.condition(1)}) {line} kw::subgroup_any(true);"
+            lines.append(line)
+        return lines
 
     def reduction(self, context: Context) -> list[str]:
         name, step, kind = self.name("v"), self.name("k"), self.random.choice((I32, U32, U64))

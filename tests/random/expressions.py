@@ -183,6 +183,10 @@ class Expressions:
         if draw < 0.2:
             return convert(self.integer(depth - 1), self.random.choice((FLOAT, FLOAT, DOUBLE)))
         left = self.real(depth - 1)
+        if draw < 0.23:
+            short = self.random.choice(("kw::half", "kw::bfloat16"))
+            right = f" {self.random.choice('+-*/')} {short}({self.real(0)})" * (draw < 0.215)
+            return value(f"float({short}({left}){right})", FLOAT)
         if draw < 0.35:
             name = self.random.choice(("sqrt", "fabs", "floor", "ceil", "trunc", "round", "rint", None))
             return value(f"std::{name}({left})" if name else f"(-{left})", left.type)

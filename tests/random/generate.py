@@ -211,7 +211,7 @@ def generate(seed: int) -> Kernel:
     if setting.theme is None:
         statements.budget = random.choice((6, 12, 20, 30))
         if setting.is_large:
-            body += [f"mix(trace, {statements.draw(context).affine()} ^ trace);" for _ in range(100)]
+            body += [f"mix(trace, {statements.draw(context).affine()} ^ trace);" for _ in range(220)]
         body += statements.pointer(context) if random.random() < 0.3 else []
         body += statements.block(context, random.randint(3, 8))
         if setting.has_tile and random.random() < 0.5:

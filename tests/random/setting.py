@@ -13,7 +13,8 @@ from model import DOUBLE, FLOAT, I16, I32, I64, MAX_ITEMS_WITH_OWN_OUTPUTS, U8, 
 # Cooperation; None stands for a kernel without a theme.
 THEMES = (
     *(None, "stencil", "histogram", None, "product", "structs", "reduction", "row_walk"),
-    *(None, "window", "tiled_product", None, "lookup", "rounds", "orbit"),
+    *(None, "window", "tiled_product", "lookup", "rounds", "orbit"),
+    "subgroup",
 )
 
 
@@ -86,7 +87,7 @@ def draw_setting(random: Random, seed: int) -> Setting:
         max_items = 100_000
     has_tile = theme in ("reduction", "rounds") or (not is_plain and random.random() < 0.3)
     works_in_place = theme not in ("stencil", "window", "product", "tiled_product") and random.random() < 0.4
-    spots = ["id"] * 6 + ["total - 1 - id", "AT(order, id)"] + ["x * h + y"] * (dimensions == 2)
+    spots = ["id"] * 6 + ["total - 1 - id", "AT(order, id)"] + ["x * h + y"] * 3 * (dimensions == 2)
     counter = random.choice((U32, U32, U32, I32, I64, U64, FLOAT, DOUBLE, U16, U8))
     updates = ["add"] * 4 + ["sub", "min", "max", "store", "exchange", "compare_exchange"]
     return Setting(
@@ -98,7 +99,10 @@ def draw_setting(random: Random, seed: int) -> Setting:
         max_items=max_items,
         position=random.choice((U64, U64, I32, I32, U32, I64)),
         tile=tile,
-        sees_groups=cooperates or has_tile or random.random() < (0.1 if is_plain else 0.7),
+        sees_groups=cooperates
+        or has_tile
+        or theme == "subgroup"
+        or random.random() < (0.1 if is_plain else 0.7),
         whole_groups=tile[0] != 0 and random.random() < 0.6,
         has_tile=has_tile,
         works_in_place=works_in_place,

@@ -142,6 +142,14 @@ class Walks(Patterns):
             work = " ".join(self.random.choices(steps, (4, 2, 4, 1, 1, 1), k=self.random.randint(1, 2)))
             first = self.random.choice((0, 0, 0, 1))
             body.append(f"for ({kind} {k} = {first}; {k} < length; ++{k}) {{ {work} }}")
+        if self.chance(0.5):
+            span = (
+                f"for ({kind} {k} = id * length; {k} < (id + 1) * length; ++{k}) {total} += {self.pixel(k)};"
+            )
+            part = (
+                f"for (const Pixel {k} : image.subspan(id * length, length)) {total} += {self.sum.name}({k});"
+            )
+            body.append(self.random.choice((span, f"if (u64(id + 1) * length <= image.size()) {part}")))
         rows = f"total / length{' + 1' * context.overreaches}"
         return [
             f"if (const {kind} length = {length}; id < {rows}) {{",
