@@ -76,7 +76,7 @@ class Comparison {
  private:
   template <class Launch>
   [[nodiscard]] Repeat repeated(Launch launch) const {
-    return [this, launch](std::size_t count) {
+    return [this, launch = std::move(launch)](std::size_t count) {
       for (std::size_t i = 0; i < count; ++i) launch();
       device_.synchronize();
     };
