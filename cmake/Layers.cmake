@@ -8,4 +8,6 @@ function(kernway_add_layer name)
   target_include_directories(kernway_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(kernway_${name} PUBLIC ${layer_USES} PRIVATE fmt::fmt)
   set_target_properties(kernway_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_EXTENSIONS OFF)
+  # Most files are small beside the headers that they share.
+  set_target_properties(kernway_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endfunction()

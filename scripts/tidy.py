@@ -30,6 +30,8 @@ class Unit:
     directory: Path
     flags: tuple[str, ...]
     target: str
+    # The folder whose .clang-tidy applies, which a unity file does not lie in.
+    home: Path
 
 
 def read_units(build: Path) -> dict[Path, Unit]:
@@ -47,8 +49,14 @@ def read_units(build: Path) -> dict[Path, Unit]:
             # CMake ends each command with `-o OBJECT -c SOURCE`. g++ reports the warnings.
             output = words.index("-o")
             target = str(key) if is_unity else words[output + 1].partition(".dir/")[0]
-            units[key] = Unit(file, Path(entry["directory"]), (*words[1:output], "-w"), target)
+            units[key] = Unit(file, Path(entry["directory"]), (*words[1:output], "-w"), target, key.parent)
     return units
+
+
+def configurations(unit: Unit) -> list[Path]:
+    """The nearest comes first."""
+    folders = [folder for folder in (unit.home, *unit.home.parents) if folder.is_relative_to(ROOT)]
+    return [folder / ".clang-tidy" for folder in folders if (folder / ".clang-tidy").exists()]
 
 
 def content_key(unit: Unit) -> str | None:
@@ -62,9 +70,8 @@ def content_key(unit: Unit) -> str | None:
     )
     if expanded.returncode != 0:
         return None
-    configurations = [folder / ".clang-tidy" for folder in unit.file.parents if folder.is_relative_to(ROOT)]
     parts = [tool_version(), shlex.join(unit.flags).encode(), expanded.stdout]
-    parts += [path.read_bytes() for path in configurations if path.exists()]
+    parts += [path.read_bytes() for path in configurations(unit)]
     return hashlib.sha256(b"\0".join(parts).replace(bytes(ROOT), b"")).hexdigest()
 
 
@@ -88,8 +95,9 @@ def scope_plugin() -> Path:
 def complaints(units: Sequence[Unit]) -> str | None:
     first = units[0]
     others = [word for unit in units[1:] for word in ("-include", str(unit.file))]
+    options = [f"--load={scope_plugin()}", f"--config-file={configurations(first)[0]}", "--quiet"]
     result = subprocess.run(
-        [CLANG_TIDY, f"--load={scope_plugin()}", "--quiet", first.file, "--", *first.flags, *others],
+        [CLANG_TIDY, *options, first.file, "--", *first.flags, *others],
         cwd=first.directory,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -2,6 +2,9 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 find_program(KERNWAY_PYTEST NAMES pytest-3 pytest)
 
+# Tests mostly wait for compilers and devices, so optimising them would only lengthen the build.
+add_compile_options(-O0)
+
 if(KERNWAY_BUILD_CLI)
   add_subdirectory(cli)
   add_subdirectory(printer)

@@ -6,5 +6,3 @@ kernway_add_layer(base
     cache.cpp cache_folder.cpp cache_settings.cpp files.cpp hash.cpp inputs.cpp process.cpp shared_library.cpp)
 target_include_directories(kernway_base SYSTEM PRIVATE "${KERNWAY_XXHASH_INCLUDE_DIR}")
 target_link_libraries(kernway_base PRIVATE ${CMAKE_DL_LIBS})
-# These files are small beside the headers that they share.
-set_target_properties(kernway_base PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -9,7 +9,8 @@ target_compile_options(kernway_cli PRIVATE -Wall -Wextra -Wno-missing-field-init
 target_include_directories(kernway_cli PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(kernway_cli PRIVATE Kernway::kernway fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(kernway_cli PROPERTIES
-  OUTPUT_NAME kernway RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin CXX_EXTENSIONS OFF)
+  OUTPUT_NAME kernway RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin CXX_EXTENSIONS OFF
+  UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS KERNWAY_VERSION="${PROJECT_VERSION}")
 cmake_path(ABSOLUTE_PATH KERNWAY_PLUGIN_DESTINATION BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}"
   OUTPUT_VARIABLE plugin_folder)

@@ -1,7 +1,7 @@
 add_executable(kernway_cache_tests store_test.cpp)
 target_link_libraries(kernway_cache_tests PRIVATE Kernway::kernway GTest::gtest_main)
 target_include_directories(kernway_cache_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_compile_options(kernway_cache_tests PRIVATE -O0 -Wall -Wextra)
+target_compile_options(kernway_cache_tests PRIVATE -Wall -Wextra)
 add_test(NAME cache.store COMMAND kernway_cache_tests)
 set_tests_properties(cache.store PROPERTIES LABELS cache TIMEOUT 300)
 

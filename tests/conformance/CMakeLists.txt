@@ -16,6 +16,7 @@ target_include_directories(kernway_conformance PRIVATE ${PROJECT_SOURCE_DIR}/src
 target_compile_definitions(kernway_conformance PRIVATE KERNELS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/kernels")
 # The oracle should do just what the source says. It also builds sooner without optimisation.
 target_compile_options(kernway_conformance PRIVATE -O0 -ffp-contract=off -UNDEBUG)
+set_target_properties(kernway_conformance PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_test(NAME conformance COMMAND kernway_conformance --gtest_brief=1)

@@ -8,6 +8,7 @@ compiler rejects it with that text.
 
 import os
 import re
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -75,12 +76,22 @@ def compile_kernels(blocks, folder):
     return run(command, source_of(blocks, KERNEL_HEADERS), folder)
 
 
+@pytest.fixture(scope="module")
+def host_compiler(tmp_path_factory):
+    """The command, with the headers precompiled."""
+    header = tmp_path_factory.mktemp("headers") / "all.hpp"
+    header.write_text(source_of([], HOST_HEADERS))
+    command = [os.environ["CXX"], "-std=c++20", f"-I{ROOT / 'include'}"]
+    subprocess.run([*command, header], check=True)
+    yield [*command, "-fsyntax-only", "-include", header]
+    shutil.rmtree(header.parent)
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if any(blocks_of(page))], ids=lambda page: page.name)
-def test_page_compiles(page, tmp_path):
+def test_page_compiles(page, host_compiler, tmp_path):
     blocks = list(blocks_of(page))
     accepted = [block for block in blocks if block.refused is None]
-    command = [os.environ["CXX"], "-std=c++20", "-fsyntax-only", f"-I{ROOT / 'include'}"]
-    host = run(command, source_of(accepted, HOST_HEADERS), tmp_path)
+    host = run(host_compiler, source_of(accepted, []), tmp_path)
     assert host.returncode == 0, host.stderr
 
     kernel_code = [block for block in accepted if block.declares and "int main(" not in block.code]

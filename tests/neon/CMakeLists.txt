@@ -24,7 +24,7 @@ target_link_libraries(kernway_neon_provider PRIVATE kernway_providers)
 target_include_directories(kernway_neon_provider PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/examples/provider)
 target_compile_definitions(kernway_neon_provider PRIVATE
   "EMULATOR=\"${KERNWAY_ARM_EMULATOR}\"" "HELPER=\"${helper}\"" "SLEEF=\"${KERNWAY_ARM_SLEEF}\"")
-target_compile_options(kernway_neon_provider PRIVATE -O0 -Wall -Wextra -Wno-missing-field-initializers)
+target_compile_options(kernway_neon_provider PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
 
 # Four billion items take the emulator too long for every run.
 add_test(NAME conformance.neon COMMAND kernway_conformance --device=neon --gtest_brief=1 --gtest_filter=-*Past32Bits)

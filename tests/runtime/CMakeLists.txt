@@ -25,8 +25,6 @@ target_include_directories(kernway_runtime_tests PRIVATE ${PROJECT_SOURCE_DIR}/s
 target_compile_definitions(kernway_runtime_tests PRIVATE
   "SCENARIOS=\"$<TARGET_FILE:kernway_runtime_scenarios>\"")
 
-# The tests mostly wait, so optimising them would only lengthen the build.
-target_compile_options(kernway_runtime_tests PRIVATE -O0)
 set_target_properties(kernway_runtime_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 add_test(NAME runtime COMMAND kernway_runtime_tests)
