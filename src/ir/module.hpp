@@ -50,6 +50,12 @@ struct Parameter {
   Layout layout;
 };
 
+/// A call of one of the user's functions, which has been inlined.
+struct InlinedCall {
+  std::string callee;
+  Location site;
+};
+
 struct Function {
   /// For a kernel, as users write it: `saxpy`, `image::scale<float>`.
   std::string name;
@@ -63,6 +69,7 @@ struct Function {
   std::vector<Type> types;
   Label label_count = 1;
   Region body;
+  std::vector<InlinedCall> calls{};  ///< For debuggers. The text form leaves them out.
 };
 
 struct SourceFile {

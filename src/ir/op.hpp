@@ -92,6 +92,8 @@ struct Location {
   std::uint32_t file = 0;
   std::uint32_t line = 0;
   std::uint32_t column = 0;
+  /// Among Function::calls, the one that brought the line here.
+  std::uint32_t call = none;
 };
 
 struct Access {

@@ -92,7 +92,22 @@ class Inliner {
     std::vector<Label> labels;
     std::vector<ObjectId> objects;
     Location caller;
+    std::uint32_t call = none;
   };
+
+  /// Only a function with lines of its own is a frame to a debugger.
+  std::uint32_t call_of(Frame& frame) {
+    std::vector<InlinedCall>& calls = builder_.function().calls;
+    // A kernel's entry calls its body, from the place of its name.
+    const Location entry = builder_.function().location;
+    const bool is_kernel = frame.caller.call == none && frame.caller.file == entry.file &&
+                           frame.caller.line == entry.line && frame.caller.column == entry.column;
+    if (frame.call == none && !is_kernel) {
+      frame.call = calls.size();
+      calls.push_back({frame.source.name.substr(0, frame.source.name.find('#')), frame.caller});
+    }
+    return frame.call;
+  }
 
   ObjectId adopt(const Object& object) {
     if (object.symbol.empty()) return builder_.new_object(object);
@@ -155,6 +170,7 @@ class Inliner {
       rename(copy.results, frame);
       rename(copy.parameters, frame);
       if (op.location.line == 0) copy.location = frame.caller;
+      if (op.location.line != 0) copy.location.call = call_of(frame);
       if (op.object != none) copy.object = frame.objects[op.object];
       if (!op.regions.empty()) frame.labels[op.label] = builder_.new_label();
       if (op.label != none) copy.label = frame.labels[op.label];

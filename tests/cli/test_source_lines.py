@@ -43,8 +43,9 @@ def stop_at(place, *program):
 
 def test_gdb_stops_in_a_kernel_compiled_at_run_time():
     session = stop_at("helper.hpp:2", *RUN)
-    assert re.search(r"#0 .* at helper\.hpp:2\n", session)
-    assert re.search(r"#\d .*spin.* at k\.hpp:\d", session)
+    assert re.search(
+        r"#0 .*orbit \(\) at helper\.hpp:2\n#1 .* spin \(\) at k\.hpp:4\n#2 .*kernel\.spin", session
+    )
     assert "3\t  return x;" in session
 
 

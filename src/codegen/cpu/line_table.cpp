@@ -1,5 +1,6 @@
 #include "codegen/cpu/line_table.hpp"
 
+#include <llvm-c/Core.h>
 #include <llvm-c/DebugInfo.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
@@ -27,21 +28,36 @@ LLVMMetadataRef LineTable::new_subprogram(std::string_view name, ir::Location lo
                                      LLVMDIFlagZero, /*IsOptimized=*/1);
 }
 
+LLVMMetadataRef LineTable::describe(LLVMValueRef function, const ir::Function& kernel,
+                                    ir::Location location) {
+  if (location.line == 0) location = kernel.location;
+  LLVMContextRef context = LLVMGetModuleContext(LLVMGetGlobalParent(function));
+  Frame frame{LLVMGetSubprogram(function), nullptr};
+  if (location.call < kernel.calls.size()) {
+    Frame& known = frames_[{function, location.call}];
+    if (known.subprogram == nullptr) {
+      const ir::InlinedCall& call = kernel.calls[location.call];
+      known = {new_subprogram(call.callee, location), describe(function, kernel, call.site)};
+    }
+    frame = known;
+  }
+  LLVMMetadataRef scope = frame.subprogram;
+  if (LLVMDIScopeGetFile(scope) != files_[location.file])
+    scope = LLVMDIBuilderCreateLexicalBlockFile(dwarf_.get(), scope, files_[location.file], 0);
+  return LLVMDIBuilderCreateDebugLocation(context, location.line, location.column, scope, frame.site);
+}
+
 void LineTable::locate(llvm::IRBuilderBase& builder, const ir::Function& kernel, ir::Location location) {
   if (files_.empty()) return;
-  const llvm::StringRef symbol = builder.GetInsertBlock()->getParent()->getName();
-  LLVMValueRef function = llvm::wrap(builder.GetInsertBlock()->getParent());
-  if (LLVMGetSubprogram(function) == nullptr) {
+  llvm::Function* function = builder.GetInsertBlock()->getParent();
+  if (function->getSubprogram() == nullptr) {
     // The loops over the items keep their symbol's name, so that a backtrace shows the kernel once.
-    LLVMSetSubprogram(function,
-                      new_subprogram(symbol.starts_with("kernel.") ? symbol : kernel.name, kernel.location));
+    const llvm::StringRef name =
+        function->getName().starts_with("kernel.") ? function->getName() : kernel.name;
+    LLVMSetSubprogram(llvm::wrap(function), new_subprogram(name, kernel.location));
   }
-  if (location.line == 0) location = kernel.location;
-  LLVMMetadataRef scope = LLVMGetSubprogram(function);
-  if (location.file != kernel.location.file)
-    scope = LLVMDIBuilderCreateLexicalBlockFile(dwarf_.get(), scope, files_[location.file], 0);
-  builder.SetCurrentDebugLocation(llvm::DebugLoc(llvm::unwrap<llvm::MDNode>(LLVMDIBuilderCreateDebugLocation(
-      llvm::wrap(&builder.getContext()), location.line, location.column, scope, nullptr))));
+  builder.SetCurrentDebugLocation(
+      llvm::DebugLoc(llvm::unwrap<llvm::MDNode>(describe(llvm::wrap(function), kernel, location))));
 }
 
 }  // namespace kw::codegen::cpu

@@ -26,10 +26,18 @@ class LineTable {
   void locate(llvm::IRBuilderBase& builder, const ir::Function& kernel, ir::Location location);
 
  private:
+  struct Frame {
+    LLVMMetadataRef subprogram = nullptr;
+    LLVMMetadataRef site = nullptr;  ///< Where it was inlined.
+  };
+
+  LLVMMetadataRef describe(LLVMValueRef function, const ir::Function& kernel, ir::Location location);
   LLVMMetadataRef new_subprogram(std::string_view name, ir::Location location);
 
   std::unique_ptr<LLVMOpaqueDIBuilder, void (*)(LLVMDIBuilderRef)> dwarf_;
   std::vector<LLVMMetadataRef> files_;
+  /// By function and inlined call.
+  std::map<std::pair<LLVMValueRef, std::uint32_t>, Frame> frames_;
 };
 
 }  // namespace kw::codegen::cpu
