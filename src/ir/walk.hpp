@@ -39,6 +39,17 @@ inline const std::vector<Value>& receivers(const Op& jump, const Op& construct) 
   return jump.code == Opcode::repeat ? construct.parameters : construct.results;
 }
 
+/// If `op` enters a loop or jumps with operands, calls `visit(from, to)` for each value that it passes on,
+/// and returns true.
+template <class Visit>
+bool pass_values(const Op& op, const std::vector<const Op*>& constructs, const Visit& visit) {
+  const bool is_jump = op.code == Opcode::exit || op.code == Opcode::repeat;
+  if (op.code != Opcode::loop && (!is_jump || op.operands.empty())) return false;
+  const std::vector<Value>& to = is_jump ? receivers(op, *constructs[op.label]) : op.parameters;
+  for (std::size_t i = 0; i < op.operands.size(); ++i) visit(op.operands[i], to[i]);
+  return true;
+}
+
 /// The type that a load, a store or an atomic moves.
 inline Type accessed_type(const Function& function, const Op& op) {
   return function.types[op.results.empty() ? op.operands[1] : op.result()];

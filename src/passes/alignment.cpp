@@ -53,16 +53,10 @@ Alignments::Alignments(const Function& kernel) : divisors_(kernel.types.size(), 
     divisors_[value] = static_cast<std::uint8_t>(divisor);
     changed = true;
   };
-  const auto flow = [&](const std::vector<Value>& from, const std::vector<Value>& to) {
-    for (std::size_t i = 0; i < from.size(); ++i) lower(to[i], divisors_[from[i]]);
-  };
+  const auto flow = [&](Value from, Value to) { lower(to, divisors_[from]); };
   while (std::exchange(changed, false)) {
     for_each_op(kernel.body, [&](const Op& op) {
-      if (op.code == Opcode::loop) {
-        flow(op.operands, op.parameters);
-      } else if (has(op.code, jumps) && !op.operands.empty()) {
-        flow(op.operands, receivers(op, *named[op.label]));
-      } else if (op.regions.empty() && !op.results.empty()) {
+      if (!pass_values(op, named, flow) && op.regions.empty() && !op.results.empty()) {
         lower(op.result(), divisor_of(op, defined_by));
       }
     });

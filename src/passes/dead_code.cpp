@@ -18,17 +18,11 @@ bool is_removable(const Op& op) {
 std::vector<bool> find_live_values(const Function& kernel, const std::vector<const Op*>& constructs) {
   std::vector<std::vector<Value>> sources(kernel.types.size());
   std::vector<Value> pending;
-  const auto flow = [&](const std::vector<Value>& from, const std::vector<Value>& to) {
-    for (std::size_t i = 0; i < from.size(); ++i) sources[to[i]].push_back(from[i]);
-  };
+  const auto flow = [&](Value from, Value to) { sources[to].push_back(from); };
   for_each_op(kernel.body, [&](const Op& op) {
     if (is_removable(op)) {
       sources[op.result()] = op.operands;
-    } else if (op.code == Opcode::loop) {
-      flow(op.operands, op.parameters);
-    } else if (has(op.code, jumps) && !op.operands.empty()) {
-      flow(op.operands, receivers(op, *constructs[op.label]));
-    } else {
+    } else if (!pass_values(op, constructs, flow)) {
       pending.insert(pending.end(), op.operands.begin(), op.operands.end());
     }
   });

@@ -21,44 +21,6 @@ Bits evaluate_division(Opcode code, Type type, std::uint64_t a, std::uint64_t b)
   return code == Opcode::sdiv ? left / right : left % right;
 }
 
-Bits evaluate(Opcode code, Type type, std::uint64_t a, std::uint64_t b) {
-  const std::uint64_t count = b % bit_width(type);
-  switch (code) {
-    case Opcode::add:
-      return a + b;
-    case Opcode::sub:
-      return a - b;
-    case Opcode::mul:
-      return a * b;
-    case Opcode::bit_and:
-      return a & b;
-    case Opcode::bit_or:
-      return a | b;
-    case Opcode::bit_xor:
-      return a ^ b;
-    case Opcode::shl:
-      return a << count;
-    case Opcode::lshr:
-      return a >> count;
-    case Opcode::ashr:
-      return sign_extend(a, type) >> count;
-    case Opcode::eq:
-      return a == b;
-    case Opcode::ne:
-      return a != b;
-    case Opcode::ult:
-      return a < b;
-    case Opcode::ule:
-      return a <= b;
-    case Opcode::slt:
-      return sign_extend(a, type) < sign_extend(b, type);
-    case Opcode::sle:
-      return sign_extend(a, type) <= sign_extend(b, type);
-    default:
-      return evaluate_division(code, type, a, b);
-  }
-}
-
 class Folder {
  public:
   Folder(FoldContext& context, const Expression& expression) : context_(context), e_(expression) {}
@@ -255,6 +217,44 @@ class Folder {
 };
 
 }  // namespace
+
+std::optional<std::uint64_t> evaluate(Opcode code, Type type, std::uint64_t a, std::uint64_t b) {
+  const std::uint64_t count = b % bit_width(type);
+  switch (code) {
+    case Opcode::add:
+      return a + b;
+    case Opcode::sub:
+      return a - b;
+    case Opcode::mul:
+      return a * b;
+    case Opcode::bit_and:
+      return a & b;
+    case Opcode::bit_or:
+      return a | b;
+    case Opcode::bit_xor:
+      return a ^ b;
+    case Opcode::shl:
+      return a << count;
+    case Opcode::lshr:
+      return a >> count;
+    case Opcode::ashr:
+      return sign_extend(a, type) >> count;
+    case Opcode::eq:
+      return a == b;
+    case Opcode::ne:
+      return a != b;
+    case Opcode::ult:
+      return a < b;
+    case Opcode::ule:
+      return a <= b;
+    case Opcode::slt:
+      return sign_extend(a, type) < sign_extend(b, type);
+    case Opcode::sle:
+      return sign_extend(a, type) <= sign_extend(b, type);
+    default:
+      return evaluate_division(code, type, a, b);
+  }
+}
 
 std::optional<Value> fold(FoldContext& context, const Expression& expression) {
   return Folder(context, expression).run();

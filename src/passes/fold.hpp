@@ -33,6 +33,10 @@ class FoldContext {
   virtual ir::Value make(Expression expression) = 0;
 };
 
+/// An operation from `add` to `urem`, or a comparison of integers, on constants of this type. None if it
+/// would trap.
+std::optional<std::uint64_t> evaluate(ir::Opcode code, ir::Type type, std::uint64_t a, std::uint64_t b);
+
 /// A simpler value that equals the expression, if one is known. Float arithmetic is left to the back ends,
 /// which know the math mode.
 std::optional<ir::Value> fold(FoldContext& context, const Expression& expression);

@@ -48,8 +48,8 @@ bool has_divergent_barrier(const ir::Function& kernel);
 void converge_barriers(ir::Function& kernel);
 
 /// Gives a loop a second copy without the checks that a test ahead of it shows to pass. Items choose their
-/// copy one by one, so they may wait at different barriers.
-void version_loops(ir::Function& kernel);
+/// copy one by one, so they may wait at different barriers. Returns where it did so.
+std::vector<ir::Location> version_loops(ir::Function& kernel);
 
 /// Where a loop's counter starts at a different number in each lane but has the same distance to go, counts
 /// the steps instead, so that the lanes stay together. Returns where it did so.

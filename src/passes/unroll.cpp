@@ -1,13 +1,14 @@
 #include "passes/unroll.hpp"
 
 #include <algorithm>
-#include <cstdlib>
+#include <map>
 #include <optional>
 
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
 #include "passes/clone.hpp"
 #include "passes/cost.hpp"
+#include "passes/fold.hpp"
 #include "passes/linear_form.hpp"
 #include "passes/loops.hpp"
 #include "passes/passes.hpp"
@@ -23,20 +24,12 @@ using Values = Builder::Values;
 constexpr std::size_t max_unrolled_size = 700;
 constexpr std::size_t max_unrolled_kernel_size = 1600;
 
-/// An innermost loop that has nothing but arithmetic ahead of its test.
-struct CountedLoop {
-  const Op* branch;
-  LoopTest test;
-};
-
-std::optional<CountedLoop> counted_loop(const Op& loop, const std::vector<const Op*>& definitions) {
-  if (loop.code != Opcode::loop) return std::nullopt;
-  const Region& body = loop.regions[0];
+bool is_innermost(const Op& loop) {
+  if (loop.code != Opcode::loop) return false;
   bool is_plain = true;
-  for_each_op(body, [&](const Op& op) { is_plain &= op.code != Opcode::loop && op.code != Opcode::barrier; });
-  const Op& branch = first_impure_op(loop);
-  const auto test = is_plain ? loop_test(loop, branch, definitions) : std::nullopt;
-  return test ? std::optional(CountedLoop{&branch, *test}) : std::nullopt;
+  for_each_op(loop.regions[0],
+              [&](const Op& op) { is_plain &= op.code != Opcode::loop && op.code != Opcode::barrier; });
+  return is_plain;
 }
 
 /// Rebuilds a kernel with some of its loops replaced by a block, which the loop's exits then leave.
@@ -83,11 +76,6 @@ class Unroller : public Rewriter {
     });
   }
 
-  [[nodiscard]] std::optional<std::int64_t> number(Value value) const {
-    const auto bits = constant_of(definition(value));
-    return bits ? std::optional(sign_extend(*bits, function().types[value])) : std::nullopt;
-  }
-
  private:
   Explanation& explanation_;
   std::size_t size_;
@@ -99,32 +87,56 @@ class ShortLoopUnroller : public Unroller {
   using Unroller::Unroller;
 
  private:
-  [[nodiscard]] std::optional<std::size_t> count_steps(const Op& loop, const LoopTest& test) const {
+  using Numbers = std::map<Value, std::uint64_t>;
+
+  [[nodiscard]] std::optional<std::uint64_t> look_up(const Numbers& numbers, Value value) const {
+    const auto found = numbers.find(value);
+    return found != numbers.end() ? found->second : constant_of(definition(value));
+  }
+
+  /// The loop's parameters that are known once it has been passed these values.
+  [[nodiscard]] Numbers enter(const Op& loop, const Values& passed, const Numbers& numbers) const {
+    Numbers parameters;
+    for (std::size_t i = 0; i < passed.size(); ++i) {
+      if (const auto known = look_up(numbers, passed[i])) parameters[loop.parameters[i]] = *known;
+    }
+    return parameters;
+  }
+
+  /// Runs the loop's integer arithmetic, as far as constants decide it, until its first test ends it.
+  [[nodiscard]] std::optional<std::size_t> count_steps(const Op& loop) const {
     constexpr std::size_t max_steps = 16;
-    // Numbers this small compare alike in any type of 32 bits or more.
-    constexpr std::int64_t largest = 1 << 24;
-    const auto is_small = [&](std::optional<std::int64_t> n) { return n && *n < largest && *n > -largest; };
-    auto counter = number(loop.operands[test.counter]);
-    const auto limit = number(test.limit);
-    const auto step = number(test.step);
-    if (!is_small(counter) || !is_small(limit) || !is_small(step) ||
-        bit_width(function().types[test.limit]) < 32)
+    const Region& body = loop.regions[0];
+    std::size_t repeats = 0;
+    for_each_op(
+        body, [&](const Op& op) { repeats += op.code == Opcode::repeat && op.label == loop.label ? 1 : 0; });
+    if (!only_leaves(first_impure_op(loop)) || repeats != 1 || body.back().code != Opcode::repeat ||
+        body.back().label != loop.label)
       return std::nullopt;
-    for (std::size_t steps = 0; steps <= max_steps; ++steps, *counter += *step) {
-      if (!test.is_signed && std::min(*counter, *limit) < 0) break;
-      if (*counter == *limit ? !test.includes_limit : (*counter > *limit) == test.rises) return steps;
+    Numbers numbers = enter(loop, loop.operands, {});
+    for (std::size_t steps = 0; steps <= max_steps; ++steps) {
+      for (const Op& op : body) {
+        if ((op.code < Opcode::add || op.code > Opcode::urem) && !compares_integers(op.code)) continue;
+        const auto a = look_up(numbers, op.operands[0]);
+        const auto b = look_up(numbers, op.operands[1]);
+        const auto result =
+            a && b ? evaluate(op.code, function().types[op.operands[0]], *a, *b) : std::nullopt;
+        if (result) numbers[op.result()] = truncate(*result, function().types[op.result()]);
+      }
+      const auto leaves = look_up(numbers, first_impure_op(loop).operands[0]);
+      if (leaves != 0) return leaves ? std::optional(steps) : std::nullopt;
+      numbers = enter(loop, body.back().operands, numbers);
     }
     return std::nullopt;
   }
 
   void visit(const Op& op) override {
-    const auto counted = counted_loop(op, definitions());
-    const auto steps = counted ? count_steps(op, counted->test) : std::nullopt;
+    const auto steps = is_innermost(op) ? count_steps(op) : std::nullopt;
     if (!steps || !afford(op, *steps, Note::loop_unrolled)) return keep(op);
     replace_loop(op, [&] {
       Values parameters = op.operands;
       for (std::size_t step = 0; step < *steps; ++step)
-        parameters = iterate(op, parameters, Cloner(builder()), {counted->branch});
+        parameters = iterate(op, parameters, Cloner(builder()), {&first_impure_op(op)});
       // The last copy ends at the test, once that has been folded.
       iterate(op, parameters, Cloner(builder()), {});
       builder().emit({.code = Opcode::unreachable});
@@ -159,24 +171,24 @@ class RowWalkUnroller : public Unroller {
     });
   }
 
-  [[nodiscard]] bool pays(const Op& loop, const CountedLoop& counted) const {
-    const LoopTest& test = counted.test;
+  [[nodiscard]] bool pays(const Op& loop, const LoopTest& test) const {
     const Value counter = loop.parameters[test.counter];
     const auto defines_limit = [&](const Op& op) { return &op == &definition(test.limit); };
-    return test.rises && number(test.step) == 1 && bit_width(function().types[counter]) >= 32 &&
-           uniformity_.shapes[counted.branch->operands[0]].is_uniform() &&
+    return test.rises && constant_of(definition(test.step)) == 1 &&
+           bit_width(function().types[counter]) >= 32 &&
+           uniformity_.shapes[first_impure_op(loop).operands[0]].is_uniform() &&
            !uniformity_.exits[loop.label].is_split && !uniformity_.repeats[loop.label].is_split &&
            !defines_limit(loop) && std::ranges::none_of(loop.regions[0], defines_limit) &&
            std::ranges::any_of(loop.regions[0], [&](const Op& op) { return walks_row(op, counter); });
   }
 
-  Values take_steps(const Op& loop, const CountedLoop& counted, Values parameters) {
+  Values take_steps(const Op& loop, const LoopTest& test, Values parameters) {
     Builder& b = builder();
-    const Value counter = loop.parameters[counted.test.counter];
-    const Value first = parameters[counted.test.counter];
+    const Value counter = loop.parameters[test.counter];
+    const Value first = parameters[test.counter];
     for (std::uint64_t step = 0; step < steps_at_a_time; ++step) {
       Cloner cloner(b);
-      std::set<const Op*> left_out{counted.branch};
+      std::set<const Op*> left_out{&first_impure_op(loop)};
       for (const Op& op : loop.regions[0]) {
         if (op.results.empty() || !is_extended(op.result(), counter)) continue;
         cloner.substitute(op.result(),
@@ -189,11 +201,11 @@ class RowWalkUnroller : public Unroller {
   }
 
   void visit(const Op& op) override {
-    const auto counted = counted_loop(op, definitions());
+    const auto counted = is_innermost(op) ? loop_test(op, first_impure_op(op), definitions()) : std::nullopt;
     if (!counted || !pays(op, *counted) || !afford(op, steps_at_a_time, Note::row_walk_unrolled))
       return keep(op);
     Builder& b = builder();
-    const LoopTest& test = counted->test;
+    const LoopTest& test = *counted;
     const Type type = b.type_of(test.limit);
     replace_loop(op, [&] {
       std::vector<Type> types;

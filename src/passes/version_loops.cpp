@@ -34,6 +34,8 @@ class Versioner {
     });
   }
 
+  std::vector<Location> locations;
+
  private:
   struct Proof {
     std::set<const Op*> checks;
@@ -62,6 +64,7 @@ class Versioner {
     prove(loop, ranges, proof);
     if (proof.checks.empty()) return false;
 
+    locations.push_back(loop.location);
     emit_versions(builder_, proof.holds, Cloner(builder_).clone(loop, proof.checks), loop);
     return true;
   }
@@ -72,10 +75,12 @@ class Versioner {
 
 }  // namespace
 
-void version_loops(Function& kernel) {
+std::vector<Location> version_loops(Function& kernel) {
   hoist_loop_heads(kernel.body);
-  kernel.body = Versioner(kernel).rewrite(kernel.body);
+  Versioner versioner(kernel);
+  kernel.body = versioner.rewrite(kernel.body);
   simplify(kernel);
+  return std::move(versioner.locations);
 }
 
 }  // namespace kw::passes

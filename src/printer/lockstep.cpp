@@ -56,13 +56,10 @@ class Spine {
     const std::vector<const Op*> named = constructs(kernel);
     std::vector<std::vector<Value>> sources(kernel.types.size());
     std::vector<Value> pending;
-    const auto flow = [&](const std::vector<Value>& from, const std::vector<Value>& to) {
-      for (std::size_t i = 0; i < from.size(); ++i) sources[to[i]].push_back(from[i]);
-    };
+    const auto flow = [&](Value from, Value to) { sources[to].push_back(from); };
     for_each_op(kernel.body, [&](const Op& op) {
       if (op.code == Opcode::branch && holds(op)) pending.push_back(op.operands[0]);
-      if (op.code == Opcode::loop) flow(op.operands, op.parameters);
-      if (has(op.code, jumps) && !op.operands.empty()) flow(op.operands, receivers(op, *named[op.label]));
+      pass_values(op, named, flow);
       if (has(op.code, pure | divides)) sources[op.result()] = op.operands;
     });
     while (!pending.empty()) {

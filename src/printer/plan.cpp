@@ -50,10 +50,8 @@ bool is_harmless(const Op& loop, const std::vector<const Op*>& constructs) {
   bool has_barrier = false;
   bool is_safe = true;
   const auto was_read = [&](Value value) { return read.contains(value); };
-  const auto flow = [&](const std::vector<Value>& from, const std::vector<Value>& to) {
-    for (std::size_t i = 0; i < from.size(); ++i) {
-      if (was_read(from[i])) read.insert(to[i]);
-    }
+  const auto flow = [&](Value from, Value to) {
+    if (was_read(from)) read.insert(to);
   };
   for (std::size_t known = none; is_safe && std::exchange(known, read.size()) != read.size();) {
     for_each_op(loop.regions[0], [&](const Op& op) {
@@ -64,11 +62,8 @@ bool is_harmless(const Op& loop, const std::vector<const Op*>& constructs) {
       if (is_check(op.code) || op.code == Opcode::print || jumps_out ||
           ((op.code == Opcode::branch || has(op.code, accesses)) && was_read(op.operands[0]))) {
         is_safe = false;
-      } else if (op.code == Opcode::loop) {
-        flow(op.operands, op.parameters);
-      } else if (has(op.code, jumps) && !op.operands.empty()) {
-        flow(op.operands, receivers(op, *constructs[op.label]));
-      } else if (reads_memory(op) || has(op.code, convergent) || std::ranges::any_of(op.operands, was_read)) {
+      } else if (!pass_values(op, constructs, flow) && (reads_memory(op) || has(op.code, convergent) ||
+                                                        std::ranges::any_of(op.operands, was_read))) {
         read.insert(op.results.begin(), op.results.end());
       }
     });

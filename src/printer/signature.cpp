@@ -8,6 +8,7 @@
 
 #include <fmt/format.h>
 
+#include "base/rounding.hpp"
 #include "ir/walk.hpp"
 #include "printer/device_abi.hpp"
 #include "printer/support.hpp"
@@ -21,8 +22,6 @@ using Kind = Slot::Kind;
 constexpr std::uint64_t word_bytes = 8;
 // GPUs move this much in one instruction.
 constexpr std::uint64_t vector_bytes = 16;
-
-std::uint64_t round_up(std::uint64_t size, std::uint64_t unit) { return (size + unit - 1) / unit * unit; }
 
 class SignatureBuilder {
  public:

@@ -44,7 +44,11 @@ FastBody make_fast_body(const ir::Function& source, unsigned lanes, bool is_one_
   } else {
     passes::unroll_short_loops(fast.body, explanation);
   }
-  if (lanes == 1) return fast;
+  if (lanes == 1) {
+    for (const ir::Location location : passes::version_loops(fast.body))
+      explanation.note(location, Note::loop_versioned);
+    return fast;
+  }
   fast.walks_rows = passes::unroll_row_walks(fast.body, explanation);
   for (const ir::Location location : passes::split_exits(fast.body))
     explanation.note(location, Note::exit_split);

@@ -8,6 +8,7 @@
 #include "codegen/cpu/step_emitter.hpp"
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
+#include "passes/cost.hpp"
 
 namespace kw::codegen::cpu {
 
@@ -28,19 +29,15 @@ void StepEmitter::emit_group_region(const ir::Region& region) {
     is_closed = false;
   };
   // Passing values on touches nothing of another item's, so it can join the stretch before a barrier.
-  const auto pass = [&](const std::vector<ir::Value>& from, const std::vector<ir::Value>& to) {
-    for (std::size_t i = 0; i < from.size(); ++i) {
-      if (stretches.levels[to[i]] != Level::group) stretch.passes.emplace_back(from[i], to[i]);
-    }
+  const auto pass = [&](ir::Value from, ir::Value to) {
+    if (stretches.levels[to] != Level::group) stretch.passes.emplace_back(from, to);
   };
   for (const ir::Op& op : region) {
     const bool is_construct = !op.regions.empty();
     if (op.code == Opcode::barrier) {
       is_closed = true;
     } else if (is_construct ? stretches.is_group_construct[op.label] : ir::has(op.code, ir::jumps)) {
-      if (op.code == Opcode::loop) pass(op.operands, op.parameters);
-      if (!is_construct && !op.operands.empty())
-        pass(op.operands, ir::receivers(op, *plan_.constructs[op.label]));
+      ir::pass_values(op, plan_.constructs, pass);
       flush();
       emit_op(op);
     } else if (!is_construct && stretches.runs_once(op)) {
@@ -72,6 +69,46 @@ const ir::Op* StepEmitter::gate_of(const Stretch& stretch) const {
   return is_x || position->code == Opcode::local_index ? &test : nullptr;
 }
 
+void StepEmitter::emit_gated_row(const ir::Op& branch, const ir::Op& gate,
+                                 const std::function<void(Value*)>& run_vector) {
+  constexpr std::size_t largest_copied_arm = 60;
+  plan_.explanation.note(branch.location, Note::idle_vectors_skipped);
+  const auto run_with = [&](unsigned passing_lanes, Value* x) {
+    values_[gate.result()] = {.base = b_.getTrue(), .vector = b_.first_lanes(passing_lanes)};
+    run_vector(x);
+    values_[gate.result()] = {};
+  };
+  Value* zero = b_.getInt64(0);
+  const bool is_signed = gate.code == Opcode::slt || gate.code == Opcode::sle;
+  const bool is_strict = gate.code == Opcode::slt || gate.code == Opcode::ult;
+  Value* limit = b_.CreateIntCast(base(gate.operands[1]), b_.getInt64Ty(), is_signed);
+  limit = b_.least(is_signed ? b_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, limit, zero) : limit,
+                   in_.extent[0]);
+  // Every item passes in the vectors before this one, or for an equality none does.
+  Value* edge = b_.CreateAnd(limit, ~std::uint64_t{plan_.lanes - 1});
+  if (gate.code != Opcode::eq) b_.count(zero, edge, plan_.lanes, [&](Value* x) { run_with(plan_.lanes, x); });
+
+  const passes::Explanation::Muted secondary(plan_.explanation, gate.code != Opcode::eq);
+  b_.when(b_.CreateICmpULT(edge, is_strict ? limit : in_.extent[0]), Odds::even, [&] {
+    // The last rounds read what the round before has just written, which only accesses of the right width do
+    // without a stall. So the usual limits get copies with a constant mask.
+    llvm::BasicBlock* other = b_.new_block("other");
+    llvm::BasicBlock* done = b_.new_block("done");
+    llvm::SwitchInst* by_limit = b_.CreateSwitch(b_.CreateSub(limit, edge), other);
+    const bool gets_copies = is_strict && passes::code_size(branch.regions[0]) <= largest_copied_arm;
+    for (unsigned count = 1; gets_copies && count < plan_.lanes; count *= 2) {
+      b_.SetInsertPoint(b_.new_block("round"));
+      by_limit->addCase(b_.getInt64(count), b_.GetInsertBlock());
+      run_with(count, edge);
+      b_.CreateBr(done);
+    }
+    b_.SetInsertPoint(other);
+    run_vector(edge);
+    b_.CreateBr(done);
+    b_.SetInsertPoint(done);
+  });
+}
+
 void StepEmitter::emit_stretch(const Stretch& stretch) {
   if (stretch.ops.empty() && stretch.passes.empty()) return;
   const StepInputs group = in_;
@@ -89,29 +126,12 @@ void StepEmitter::emit_stretch(const Stretch& stretch) {
     emit_stretch_body(stretch);
   };
   const ir::Op* gate = gate_of(stretch);
-  const auto run_row = [&] {
-    if (gate == nullptr) return b_.count_from(zero, in_.extent[0], plan_.lanes, run_vector);
-    plan_.explanation.note(stretch.ops[0]->location, Note::idle_vectors_skipped);
-    const bool is_signed = gate->code == Opcode::slt || gate->code == Opcode::sle;
-    Value* limit = b_.CreateIntCast(base(gate->operands[1]), b_.getInt64Ty(), is_signed);
-    limit = b_.least(is_signed ? b_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, limit, zero) : limit,
-                     in_.extent[0]);
-    // Every item passes in the vectors before this one, or for an equality none does.
-    Value* edge = b_.CreateAnd(limit, ~std::uint64_t{plan_.lanes - 1});
-    if (gate->code != Opcode::eq) {
-      values_[gate->result()] = {.base = b_.getTrue(), .vector = b_.every_lane()};
-      b_.count(zero, edge, plan_.lanes, run_vector);
-      values_[gate->result()] = {};
-    }
-    const bool is_strict = gate->code == Opcode::slt || gate->code == Opcode::ult;
-    const passes::Explanation::Muted secondary(plan_.explanation, gate->code != Opcode::eq);
-    b_.when(b_.CreateICmpULT(edge, is_strict ? limit : in_.extent[0]), Odds::even, [&] { run_vector(edge); });
-  };
   b_.count_from(zero, in_.extent[2], 1, [&](Value* z) {
     move_to(2, z);
     b_.count_from(zero, in_.extent[1], plan_.rows, [&](Value* y) {
       move_to(1, y);
-      run_row();
+      if (gate != nullptr) return emit_gated_row(*stretch.ops[0], *gate, run_vector);
+      b_.count_from(zero, in_.extent[0], plan_.lanes, run_vector);
     });
   });
   in_ = group;

@@ -1,9 +1,10 @@
 // Loads and stores. Affine addresses get whole-vector accesses, with a loop over the lanes for when a guard
 // fails.
 #include <cstdlib>
+#include <numeric>
 
 #include <fmt/format.h>
-#include <llvm/IR/Module.h>
+#include <llvm/Analysis/VectorUtils.h>
 
 #include "codegen/cpu/step_emitter.hpp"
 #include "ir/walk.hpp"
@@ -53,6 +54,15 @@ Value* StepEmitter::load_affine(const ir::Op& op) {
   if (stride == size && VectorBuilder::is_known_true(mask_)) {
     plan_.note(op, Note::contiguous);
     return unless_slow(b_.getTrue(), [&] { return b_.CreateAlignedLoad(type, first, any_alignment); });
+  }
+  if (const unsigned count = b_.known_first_lanes(mask_); stride == size && count != 0) {
+    return unless_slow(b_.getTrue(), [&] {
+      llvm::Type* part = llvm::FixedVectorType::get(type->getElementType(), count);
+      std::vector<int> picks(lanes, static_cast<int>(count));
+      std::iota(picks.begin(), picks.begin() + count, 0);
+      return b_.CreateShuffleVector(b_.CreateAlignedLoad(part, first, any_alignment),
+                                    llvm::Constant::getNullValue(part), picks);
+    });
   }
   if (stride == size && has_masked_access(size)) {
     plan_.note(op, Note::contiguous, "masked");
@@ -191,8 +201,16 @@ void StepEmitter::store_affine(const ir::Op& op) {
              std::abs(stride) == size ? "" : fmt::format("{} bytes apart, a store for each lane", stride));
   // A masked store is several times slower than a plain one, and most masks turn out to be full.
   const ir::Space space = plan_.kernel.objects[op.object].space;
-  if (stride == size && space != ir::Space::buffer && !plan_.target.has_mask_registers &&
-      !VectorBuilder::is_known_true(mask_)) {
+  if (const unsigned count = b_.known_first_lanes(mask_);
+      stride == size && count != 0 && count != b_.lanes()) {
+    const VectorBuilder::Emit part = [&] {
+      b_.CreateAlignedStore(b_.CreateShuffleVector(values, llvm::createSequentialMask(0, count, 0)), first,
+                            any_alignment);
+      return nullptr;
+    };
+    b_.choose(guard(offset), Odds::likely, part, slowly);
+  } else if (stride == size && space != ir::Space::buffer && !plan_.target.has_mask_registers &&
+             !VectorBuilder::is_known_true(mask_)) {
     // No other thread sees a group's memory, so inactive lanes can write back what they find.
     const VectorBuilder::Emit blended = [&] {
       Value* found = b_.CreateAlignedLoad(values->getType(), first, any_alignment);

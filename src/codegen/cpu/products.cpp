@@ -38,6 +38,7 @@ Value* StepEmitter::half_of_product(const ir::Op& op) {
   Value* even = b_.CreateMul(b_.CreateAnd(x, 0xffffffff), b_.CreateAnd(y, 0xffffffff));
   Value* odd = b_.CreateMul(b_.CreateLShr(x, 32), b_.CreateLShr(y, 32));
   std::vector<int> picks;
+  picks.reserve(b_.lanes());
   for (unsigned lane = 0; lane < b_.lanes(); ++lane)
     picks.push_back(static_cast<int>(lane - lane % 2 + (is_high ? 1 : 0) + lane % 2 * b_.lanes()));
   llvm::Type* lanes = b_.vector_of(b_.getInt32Ty());

@@ -105,6 +105,8 @@ class StepEmitter {
   [[nodiscard]] bool is_kept_in_frame(ir::Value value) const;
   void emit_group_region(const ir::Region& region);
   [[nodiscard]] const ir::Op* gate_of(const Stretch& stretch) const;
+  void emit_gated_row(const ir::Op& branch, const ir::Op& gate,
+                      const std::function<void(Value*)>& run_vector);
   void emit_stretch(const Stretch& stretch);
   void emit_stretch_body(const Stretch& stretch);
   void recall(ir::Value value, std::vector<ir::Value>& recalled);

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "base/rounding.hpp"
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
 
@@ -19,7 +20,7 @@ constexpr std::uint64_t max_stack_bytes = std::uint64_t{32} * 1024;
 constexpr unsigned max_private_copies = 8;
 
 std::uint64_t take(std::uint64_t& used, std::uint64_t bytes) {
-  return std::exchange(used, used + (bytes + line_bytes - 1) / line_bytes * line_bytes);
+  return std::exchange(used, used + round_up(bytes, line_bytes));
 }
 
 struct Survey {

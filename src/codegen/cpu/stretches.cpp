@@ -75,9 +75,10 @@ class StretchFinder {
     result_.levels[value] = std::max(result_.levels[value], level);
   }
 
-  void pass(const std::vector<ir::Value>& from, const std::vector<ir::Value>& to) {
-    for (std::size_t i = 0; i < from.size(); ++i)
-      raise(to[i], result_.levels[from[i]] == Level::group ? Level::group : Level::item);
+  void pass(const Op& op) {
+    ir::pass_values(op, constructs_, [&](ir::Value from, ir::Value to) {
+      raise(to, result_.levels[from] == Level::group ? Level::group : Level::item);
+    });
   }
 
   Level level_of(const Op& op) {
@@ -102,10 +103,10 @@ class StretchFinder {
     for (const Op& op : region) {
       if (!op.regions.empty() && result_.is_group_construct[op.label]) {
         ways_part_ |= op.code == Opcode::branch && result_.levels[op.operands[0]] != Level::group;
-        if (op.code == Opcode::loop) pass(op.operands, op.parameters);
+        pass(op);
         for (const ir::Region& inner : op.regions) visit(inner);
       } else if (ir::has(op.code, ir::jumps)) {
-        if (!op.operands.empty()) pass(op.operands, ir::receivers(op, *constructs_[op.label]));
+        pass(op);
       } else {
         for (const ir::Value result : op.results)
           raise(result, op.regions.empty() ? level_of(op) : Level::item);

@@ -31,6 +31,19 @@ llvm::Constant* VectorBuilder::ramp(llvm::Type* element, std::int64_t stride) {
   return llvm::ConstantVector::get(steps);
 }
 
+llvm::Constant* VectorBuilder::first_lanes(unsigned count) {
+  std::vector<llvm::Constant*> flags(lanes_, getFalse());
+  std::fill_n(flags.begin(), count, getTrue());
+  return llvm::ConstantVector::get(flags);
+}
+
+unsigned VectorBuilder::known_first_lanes(Value* mask) {
+  for (unsigned count = 1; llvm::isa<llvm::Constant>(mask) && count <= lanes_; ++count) {
+    if (mask == first_lanes(count)) return count;
+  }
+  return 0;
+}
+
 bool VectorBuilder::is_known_true(Value* flags) {
   const auto* constant = llvm::dyn_cast<llvm::Constant>(flags);
   return constant != nullptr && constant->isAllOnesValue();

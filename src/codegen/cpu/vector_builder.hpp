@@ -47,6 +47,9 @@ class VectorBuilder : public llvm::IRBuilder<> {
   llvm::Constant* ramp(llvm::Type* element, std::int64_t stride);
 
   llvm::Constant* every_lane() { return llvm::Constant::getAllOnesValue(vector_of(getInt1Ty())); }
+  llvm::Constant* first_lanes(unsigned count);
+  /// The count, if the mask is known to be `first_lanes` of one; otherwise 0.
+  unsigned known_first_lanes(Value* mask);
   static bool is_known_true(Value* flags);
   Value* any(Value* mask) { return CreateIsNotNull(mask_bits(mask)); }
   Value* all(Value* mask);

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <exception>
 
+#include "base/rounding.hpp"
 #include "providers/cpu/floating_point.hpp"
 #include "providers/cpu/host.hpp"
 
@@ -16,10 +17,6 @@ constexpr std::uint64_t chunks_per_thread = 32;
 constexpr std::uint64_t max_chunk_items = std::uint64_t{1} << 18;
 constexpr std::uint64_t max_free_group_items = 4096;
 
-// `count` is not 0. Most calls need no division, which would be a good part of a small launch.
-std::uint64_t divide_up(std::uint64_t count, std::uint64_t unit) {
-  return count <= unit ? 1 : (count + unit - 1) / unit;
-}
 std::uint64_t product(const Size3& size) { return size[0] * size[1] * size[2]; }
 
 image::cpu::Argument to_native(const Binding& binding) {

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "base/rounding.hpp"
 #include "providers/opencl/host_process.hpp"
 #include "providers/printed/source.hpp"
 
@@ -19,12 +20,8 @@ constexpr std::uint64_t rows_per_piece = 65535;
 // PoCL has one variant of a kernel for grids of at least this many items along a side, and one for the rest.
 constexpr std::uint64_t wide_grid = 65535;
 
-constexpr std::uint64_t rounded_up(std::uint64_t bytes, std::uint64_t unit) {
-  return (bytes + unit - 1) / unit * unit;
-}
-
 std::uint64_t dynamic_shared_size(const Dispatch& dispatch) {
-  return rounded_up(std::max<std::uint64_t>(dispatch.dynamic_shared_bytes, 1), 64);
+  return round_up(std::max<std::uint64_t>(dispatch.dynamic_shared_bytes, 1), 64);
 }
 
 // At worst every value outlives a barrier, be it one that the driver adds, and every struct is copied.

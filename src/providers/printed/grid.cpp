@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "base/rounding.hpp"
+
 namespace kw::providers::printed {
 namespace {
 
@@ -9,8 +11,6 @@ constexpr Size3 row_group{256, 1, 1};
 // Those that are long in x come first, since neighbours along x tend to use neighbouring memory.
 constexpr std::array<Size3, 6> candidate_groups{
     {{32, 8, 1}, row_group, {8, 8, 4}, {4, 64, 1}, {1, 256, 1}, {2, 2, 64}}};
-
-std::uint64_t groups_along(std::uint64_t items, std::uint64_t group) { return (items - 1) / group + 1; }
 
 Size3 shrunk_to_fit(Size3 group, const Room& room) {
   for (std::size_t d = 0; d < 3; ++d) group[d] = std::min(group[d], room.sizes[d]);
@@ -20,7 +20,7 @@ Size3 shrunk_to_fit(Size3 group, const Room& room) {
 
 double groups_needed(const Size3& items, const Size3& group) {
   double groups = 1;
-  for (std::size_t d = 0; d < 3; ++d) groups *= static_cast<double>(groups_along(items[d], group[d]));
+  for (std::size_t d = 0; d < 3; ++d) groups *= static_cast<double>(divide_up(items[d], group[d]));
   return groups;
 }
 
@@ -51,7 +51,7 @@ printer::abi::Launch launch_of(const Dispatch& dispatch, const Size3& group_size
   printer::abi::Launch launch{};
   launch.items = dispatch.items;
   for (std::size_t d = 0; d < 3; ++d) {
-    launch.group_count[d] = groups_along(dispatch.items[d], group_size[d]);
+    launch.group_count[d] = divide_up(dispatch.items[d], group_size[d]);
     launch.group_size[d] = static_cast<std::uint32_t>(group_size[d]);
   }
   launch.dynamic_shared_bytes = dispatch.dynamic_shared_bytes;
