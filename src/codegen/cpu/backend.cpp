@@ -15,8 +15,9 @@ namespace {
 
 bool initialise_llvm() {
   // Checks cut code into many blocks. Sinking arithmetic through them keeps all the loaded values live
-  // instead.
-  const std::array options = {"kernway-compiler", "-instcombine-code-sinking=false", "-disable-machine-sink"};
+  // instead, and hoisting it from their rare paths makes it run every time.
+  const std::array options = {"kernway-compiler", "-instcombine-code-sinking=false", "-disable-machine-sink",
+                              "-disable-hoisting-to-hotter-blocks=all", "-block-freq-ratio-threshold=2"};
   LLVMParseCommandLineOptions(options.size(), options.data(), nullptr);
   LLVMInitializeX86TargetInfo();
   LLVMInitializeX86Target();

@@ -207,6 +207,9 @@ class DriverEmitter {
     if (!plans_.fast) return void(general());
     Value* leftovers = b_.CreateOr(b_.CreateURem(in_.extent[0], b_.getInt64(plan_.lanes)),
                                    b_.CreateURem(in_.extent[1], b_.getInt64(rows_)));
+    if (has_stretches && plans_.fast->stretches->is_one_row)
+      leftovers =
+          b_.CreateOr(leftovers, b_.CreateSub(b_.CreateMul(in_.extent[1], in_.extent[2]), b_.getInt64(1)));
     b_.choose(b_.CreateAnd(b_.CreateIsNull(leftovers), proves_group()), Odds::even, fast, general);
   }
 

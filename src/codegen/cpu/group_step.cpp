@@ -112,7 +112,6 @@ void StepEmitter::emit_gated_row(const ir::Op& branch, const ir::Op& gate,
 void StepEmitter::emit_stretch(const Stretch& stretch) {
   if (stretch.ops.empty() && stretch.passes.empty()) return;
   const StepInputs group = in_;
-  Value* zero = b_.getInt64(0);
   const auto move_to = [&](std::size_t axis, Value* local_id) {
     in_.local_id[axis] = local_id;
     in_.global_id[axis] = b_.CreateAdd(group.global_id[axis], local_id);
@@ -126,14 +125,21 @@ void StepEmitter::emit_stretch(const Stretch& stretch) {
     emit_stretch_body(stretch);
   };
   const ir::Op* gate = gate_of(stretch);
-  b_.count_from(zero, in_.extent[2], 1, [&](Value* z) {
-    move_to(2, z);
-    b_.count_from(zero, in_.extent[1], plan_.rows, [&](Value* y) {
-      move_to(1, y);
-      if (gate != nullptr) return emit_gated_row(*stretch.ops[0], *gate, run_vector);
-      b_.count_from(zero, in_.extent[0], plan_.lanes, run_vector);
+  const auto run_row = [&] {
+    if (gate != nullptr) return emit_gated_row(*stretch.ops[0], *gate, run_vector);
+    b_.count_from(b_.getInt64(0), in_.extent[0], plan_.lanes, run_vector);
+  };
+  if (plan_.stretches->is_one_row) {
+    run_row();
+  } else {
+    b_.count_few(in_.extent[2], 1, [&](Value* z) {
+      move_to(2, z);
+      b_.count_few(in_.extent[1], plan_.rows, [&](Value* y) {
+        move_to(1, y);
+        run_row();
+      });
     });
-  });
+  }
   in_ = group;
 }
 

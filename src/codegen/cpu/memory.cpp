@@ -33,6 +33,20 @@ Value* StepEmitter::load_scalar(const ir::Op& op, Value* address) {
   return load;
 }
 
+/// A group with barriers reads in a burst, and until the next one the processor's own prefetching stands
+/// still.
+void StepEmitter::prefetch_for_later_group(const ir::Op& load, Value* address) {
+  constexpr std::uint64_t groups_ahead = 2;
+  if (!plan_.stretches || plan_.kernel.objects[load.object].space != ir::Space::buffer || is_in_loop())
+    return;
+  plan_.note(load, Note::prefetched);
+  const std::uint64_t size = ir::byte_size(plan_.kernel.types[load.result()]);
+  Value* later = b_.at(address, b_.CreateMul(in_.extent[0], b_.getInt64(groups_ahead * size)));
+  // For reading, into every level of the data cache.
+  b_.CreateIntrinsic(llvm::Intrinsic::prefetch, {b_.getPtrTy()},
+                     {later, b_.getInt32(0), b_.getInt32(3), b_.getInt32(1)});
+}
+
 Value* StepEmitter::load_affine(const ir::Op& op) {
   const ir::Value offset = op.operands[0];
   llvm::VectorType* type = b_.vector_of(type_of(op.result()));
@@ -53,6 +67,7 @@ Value* StepEmitter::load_affine(const ir::Op& op) {
   }
   if (stride == size && VectorBuilder::is_known_true(mask_)) {
     plan_.note(op, Note::contiguous);
+    prefetch_for_later_group(op, first);
     return unless_slow(b_.getTrue(), [&] { return b_.CreateAlignedLoad(type, first, any_alignment); });
   }
   if (const unsigned count = b_.known_first_lanes(mask_); stride == size && count != 0) {
@@ -152,9 +167,8 @@ void StepEmitter::store_contiguous(const ir::Op& op, Value* values, Value* addre
   };
   constexpr std::uint64_t narrowest_stream = 16;
   const std::uint64_t bytes = values->getType()->getPrimitiveSizeInBits() / 8;
-  const bool is_in_loop = std::ranges::any_of(open_, &OpenJoin::is_repeat);
   // Only whole lines gain, and a loop may come back to the same one.
-  if (!plan_.storage[op.object].may_stream || !VectorBuilder::is_known_true(mask_) || is_in_loop ||
+  if (!plan_.storage[op.object].may_stream || !VectorBuilder::is_known_true(mask_) || is_in_loop() ||
       bytes < narrowest_stream) {
     cached();
     return;

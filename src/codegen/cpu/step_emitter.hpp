@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -96,6 +97,7 @@ class StepEmitter {
   OpenJoin open_join(const passes::Join& facts, const std::vector<ir::Value>& receivers);
   void close_join();
   [[nodiscard]] llvm::BasicBlock* next_work() const;
+  [[nodiscard]] bool is_in_loop() const { return std::ranges::any_of(open_, &OpenJoin::is_repeat); }
   void emit_jump(const ir::Op& op);
   void emit_branch(const ir::Op& op);
   void emit_loop(const ir::Op& op);
@@ -148,6 +150,7 @@ class StepEmitter {
   // memory.cpp
   [[nodiscard]] bool has_masked_access(unsigned size) const;
   Value* load_scalar(const ir::Op& op, Value* address);
+  void prefetch_for_later_group(const ir::Op& load, Value* address);
   Value* load_affine(const ir::Op& op);
   void emit_load(const ir::Op& op);
   Value* interleaved_address(const ir::Op& op);

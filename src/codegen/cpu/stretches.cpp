@@ -51,6 +51,9 @@ class StretchFinder {
     result_.is_group_construct[ir::function_label] = true;
     while (std::exchange(changed_, false)) mark_constructs(kernel_.body);
     for (changed_ = true; std::exchange(changed_, false);) visit(kernel_.body);
+    ir::for_each_op(kernel_.body, [&](const Op& op) {
+      result_.is_one_row &= !ir::is_item_id(op.code) || op.immediate == 0;
+    });
     return ways_part_ ? std::nullopt : std::optional(std::move(result_));
   }
 

@@ -21,6 +21,8 @@ struct Stretches {
   /// recalled.
   std::vector<Level> levels;
   std::vector<bool> is_group_construct;  ///< By label. It holds a barrier, or a jump to such a construct.
+  /// The items never ask for their y or z, so the step is made for groups of one row.
+  bool is_one_row = true;
 
   /// Whether an operation that is no construct, jump or barrier runs once for the group.
   [[nodiscard]] bool runs_once(const ir::Op& op) const;

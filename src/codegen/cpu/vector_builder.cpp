@@ -140,6 +140,15 @@ void VectorBuilder::count_from(Value* first, Value* end, std::uint64_t step,
   SetInsertPoint(done);
 }
 
+void VectorBuilder::count_few(Value* end, std::uint64_t step, const std::function<void(Value*)>& body) {
+  count_from(getInt64(0), end, step, body);
+  llvm::LLVMContext& context = getContext();
+  llvm::MDNode* hints = llvm::MDNode::getDistinct(
+      context, {nullptr, llvm::MDNode::get(context, llvm::MDString::get(context, "llvm.licm.disable"))});
+  hints->replaceOperandWith(0, hints);
+  GetInsertBlock()->getSinglePredecessor()->getTerminator()->setMetadata(llvm::LLVMContext::MD_loop, hints);
+}
+
 Value* VectorBuilder::spill(Value* vector, std::size_t position) {
   while (spill_areas_.size() <= position) {
     spill_areas_.push_back(new_slot(llvm::ArrayType::get(getInt64Ty(), lanes_)));

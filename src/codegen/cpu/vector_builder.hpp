@@ -75,6 +75,9 @@ class VectorBuilder : public llvm::IRBuilder<> {
   void count(Value* first, Value* end, std::uint64_t step, const std::function<void(Value*)>& body);
   /// The same, where `first` is known to be below `end`.
   void count_from(Value* first, Value* end, std::uint64_t step, const std::function<void(Value*)>& body);
+  /// The same from 0, for a loop that mostly runs once. Hoisting out of it would only make its rare paths run
+  /// every time.
+  void count_few(Value* end, std::uint64_t step, const std::function<void(Value*)>& body);
 
   /// A scalar loop over the lanes of a mask that is not empty. `body` gets that lane of each input; what it
   /// returns, if `results` is not null, replaces that lane of `results`.
