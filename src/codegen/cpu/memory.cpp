@@ -54,6 +54,7 @@ Value* StepEmitter::load_affine(const ir::Op& op) {
   const std::int64_t stride = shape(offset).stride;
   const std::int64_t lanes = b_.lanes();
   Value* first = b_.at(objects_[op.object], base(offset));
+  if (!VectorBuilder::is_known_true(guard(offset))) plan_.note(op, Note::guarded);
   const auto unless_slow = [&](Value* condition, const VectorBuilder::Emit& fast) {
     return b_.choose(b_.both(guard(offset), condition), Odds::likely, fast, [&] {
       return b_.for_each_lane(mask_, {addresses(op)}, llvm::Constant::getNullValue(type),
@@ -192,6 +193,7 @@ void StepEmitter::store_affine(const ir::Op& op) {
   const std::int64_t size = ir::byte_size(plan_.kernel.types[op.operands[1]]);
   const std::int64_t stride = shape(offset).stride;
   Value* first = b_.at(objects_[op.object], base(offset));
+  if (!VectorBuilder::is_known_true(guard(offset))) plan_.note(op, Note::guarded);
   Value* values = vector(op.operands[1]);
   const VectorBuilder::Emit slowly = [&] { return store_by_lane(op); };
   const VectorBuilder::Emit masked = [&] {
