@@ -161,20 +161,18 @@ class Prover {
 
   void visit_construct(const Op& op, Path& path) {
     const bool is_branch = op.code == Opcode::branch;
-    const auto condition = is_branch ? ranges_.invariant(op.operands[0]) : std::nullopt;
+    const Value condition = is_branch ? ranges_.invariant(op.operands[0]).value_or(none) : none;
     const bool filters = is_branch && tests_index(op.operands[0]);
     const Path before = path;
     for (const Region& region : op.regions) {
       Path inner{before.may_be_taken, before.is_filtered || filters};
-      const bool is_first = &region == op.regions.data();
-      if (condition)
-        inner.may_be_taken = in_.both(inner.may_be_taken, is_first ? *condition : in_.negation(*condition));
+      const Value is_taken = condition == none || &region == op.regions.data() ? condition : in_.negation(condition);
+      if (is_taken != none) inner.may_be_taken = in_.both(inner.may_be_taken, is_taken);
       visit(region, &op, inner);
       const Escapes escapes = escapes_from(region, op);
       path.is_filtered |= escapes.sometimes && inner.is_filtered;
       // What follows is then reached only through the other arm.
-      if (condition && escapes.always)
-        path.may_be_taken = in_.both(path.may_be_taken, is_first ? in_.negation(*condition) : *condition);
+      if (is_taken != none && escapes.always) path.may_be_taken = in_.both(path.may_be_taken, in_.negation(is_taken));
     }
   }
 

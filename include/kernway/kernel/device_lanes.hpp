@@ -15,7 +15,8 @@ namespace lanes {
 
 inline constexpr std::size_t count = 32;
 
-KW_DETAIL_INTRINSIC std::uint32_t subgroup_ballot(bool condition);
+// Not inline, which would be a warning for a function that is no template and has no body.
+__attribute__((annotate("kernway.intrinsic"))) std::uint32_t subgroup_ballot(bool condition);
 template <class Word>
 KW_DETAIL_INTRINSIC Word subgroup_shuffle(Word value, std::uint32_t lane);
 template <class Word>
