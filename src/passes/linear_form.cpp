@@ -44,7 +44,8 @@ LinearForm expand(Value value, const std::vector<const Op*>& definitions, unsign
 void LinearForm::add(const LinearForm& other, std::uint64_t times) {
   constant += other.constant * times;
   for (const auto& [term, factor] : other.terms) {
-    if ((terms[term] += factor * times) == 0) terms.erase(term);
+    terms[term] += factor * times;
+    if (terms[term] == 0) terms.erase(term);
   }
 }
 

@@ -166,13 +166,15 @@ class Prover {
     const Path before = path;
     for (const Region& region : op.regions) {
       Path inner{before.may_be_taken, before.is_filtered || filters};
-      const Value is_taken = condition == none || &region == op.regions.data() ? condition : in_.negation(condition);
+      const Value is_taken =
+          condition == none || &region == op.regions.data() ? condition : in_.negation(condition);
       if (is_taken != none) inner.may_be_taken = in_.both(inner.may_be_taken, is_taken);
       visit(region, &op, inner);
       const Escapes escapes = escapes_from(region, op);
       path.is_filtered |= escapes.sometimes && inner.is_filtered;
       // What follows is then reached only through the other arm.
-      if (is_taken != none && escapes.always) path.may_be_taken = in_.both(path.may_be_taken, in_.negation(is_taken));
+      if (is_taken != none && escapes.always)
+        path.may_be_taken = in_.both(path.may_be_taken, in_.negation(is_taken));
     }
   }
 

@@ -56,15 +56,18 @@ class Unroller : public Rewriter {
                     .regions = {builder().collect(fill)}});
   }
 
+  [[nodiscard]] std::vector<Type> parameter_types(const Op& loop) const {
+    std::vector<Type> types(loop.parameters.size());
+    std::ranges::transform(loop.parameters, types.begin(),
+                           [&](Value value) { return function().types[value]; });
+    return types;
+  }
+
   /// One way round the loop. Returns the next parameters.
   Values iterate(const Op& loop, const Values& parameters, Cloner cloner,
                  const std::set<const Op*>& left_out) {
-    std::vector<Type> types;
-    for (std::size_t i = 0; i < parameters.size(); ++i) {
-      cloner.substitute(loop.parameters[i], parameters[i]);
-      types.push_back(builder().type_of(parameters[i]));
-    }
-    return builder().block(types, [&](Label next) {
+    for (std::size_t i = 0; i < parameters.size(); ++i) cloner.substitute(loop.parameters[i], parameters[i]);
+    return builder().block(parameter_types(loop), [&](Label next) {
       Region body = cloner.clone(loop.regions[0], left_out);
       for_each_op(body, [&](Op& op) {
         if (op.code != Opcode::repeat || op.label != loop.label) return;
@@ -208,9 +211,7 @@ class RowWalkUnroller : public Unroller {
     const LoopTest& test = *counted;
     const Type type = b.type_of(test.limit);
     replace_loop(op, [&] {
-      std::vector<Type> types;
-      for (const Value value : op.operands) types.push_back(b.type_of(value));
-      const Values rest = b.block(types, [&](Label done) {
+      const Values rest = b.block(parameter_types(op), [&](Label done) {
         b.loop(op.operands, [&](Label, const Values& parameters) {
           const Value first = parameters[test.counter];
           const Value last = b.binary(Opcode::add, first, b.constant(type, steps_at_a_time - 1));

@@ -166,7 +166,7 @@ def test_the_tutorial_prints_what_it_says(tmp_path, prefix):
     for text, name in re.findall(r"```(?:cpp|cmake)\n((?://|#) (\S+)\n.*?)```", page, re.DOTALL):
         (project.source / name).write_text(text)
     project.configure()
-    project.build()
+    assert "warning" not in project.build()
     printed = run(project.binary / "smooth").replace(f"{project.source}/", "").replace(" \n", "\n")
     assert printed == re.search(r"```output\n(.*?)```", page, re.DOTALL)[1]
 
