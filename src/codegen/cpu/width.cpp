@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <bit>
+#include <iterator>
 #include <limits>
 #include <set>
 
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
 #include "passes/cost.hpp"
+#include "passes/loops.hpp"
 #include "passes/polling.hpp"
 #include "passes/stack_rows.hpp"
 #include "passes/uniformity.hpp"
@@ -71,6 +73,24 @@ bool walks_own_stretch(const Op& loop, const ir::Function& kernel, const passes:
   return reads_at_cursor && !has_math && ir::count_ops(loop.regions[0]) <= gathers * max_ops_per_gather;
 }
 
+/// Whether the loop waits for the divider, however wide its vectors, and keeps so many of them that two
+/// registers for each would spill.
+bool divides_and_is_crowded(const Op& loop, const passes::Uniformity& uniformity) {
+  constexpr std::size_t most_kept_vectors = 5;
+  const std::set<ir::Value> inside = passes::defined_in(loop);
+  std::set<ir::Value> kept(loop.parameters.begin(), loop.parameters.end());
+  bool divides = false;
+  for (const Op& op : loop.regions[0]) {
+    const bool is_root =
+        op.code == Opcode::math && static_cast<ir::MathFunction>(op.immediate) == ir::MathFunction::sqrt;
+    divides |= (op.code == Opcode::fdiv || is_root) && !uniformity.shapes[op.result()].is_uniform();
+    std::ranges::copy_if(op.operands, std::inserter(kept, kept.end()),
+                         [&](ir::Value v) { return !inside.contains(v); });
+  }
+  std::erase_if(kept, [&](ir::Value value) { return uniformity.shapes[value].is_affine(); });
+  return divides && kept.size() > most_kept_vectors && !uniformity.exits[loop.label].is_split;
+}
+
 /// The length of the shortest rows of a tile that items index by their x. Groups are seldom wider.
 std::uint64_t widest_group(const ir::Function& kernel, const std::vector<const Op*>& definitions) {
   std::uint64_t widest = std::numeric_limits<std::uint64_t>::max();
@@ -122,11 +142,13 @@ unsigned choose_lanes(const ir::Function& kernel, const Target& target, passes::
   bool has_doubles = false;
   std::size_t loops = 0;
   std::size_t walks = 0;
+  bool is_crowded = false;
   ir::for_each_op(kernel.body, [&](const Op& op) {
     for (const ir::Value result : op.results)
       has_doubles |= kernel.types[result] == ir::Type::f64 && !uniformity.shapes[result].is_uniform();
     if (op.code != Opcode::loop) return;
     ++loops;
+    is_crowded |= divides_and_is_crowded(op, uniformity);
     walks += walks_own_stretch(op, kernel, uniformity, definitions) ? 1 : 0;
   });
   std::set<ir::ObjectId> polled;
@@ -135,7 +157,10 @@ unsigned choose_lanes(const ir::Function& kernel, const Target& target, passes::
         1, "each item walks its own stretch of a buffer, which scalar code does faster");
   if (may_wait_for_another_lane(kernel.body, polled))
     return explanation.choose_width(1, "an item may wait in a loop for another");
-  const unsigned lanes = lanes_by_registers(kernel, has_doubles && loops != 0, target, explanation);
+  unsigned lanes = lanes_by_registers(kernel, has_doubles && loops != 0, target, explanation);
+  if (const unsigned floats = target.register_bytes / sizeof(float); is_crowded && lanes > floats)
+    lanes = explanation.choose_width(floats,
+                                     "a loop that waits for divisions would only spill a second register");
   const std::uint64_t widest = widest_group(kernel, definitions);
   if (widest < 4 || widest >= lanes) return lanes;
   return explanation.choose_width(static_cast<unsigned>(std::bit_floor(widest)),
