@@ -135,20 +135,12 @@ Range Intervals::product(Range x, Range y) {
   // Giving up on a negative stride, which is rare, spares taking the least and greatest of four products.
   y = natural(y);
   if (!y.is_point()) x = natural(x);
-  if (x.bits + y.bits > summable_bits && known(y.high) && y.bits < summable_bits) {
+  if (x.bits + y.bits > summable_bits) {
+    // A stride that is only known at run time, and the number of rows, each get half of the bits.
+    y = narrowed(y, known(y.high)
+                        ? summable_bits
+                        : std::max(summable_bits / 2, summable_bits - std::min(x.bits, summable_bits)));
     x = narrowed(x, summable_bits - y.bits);
-  } else if (x.bits + y.bits > summable_bits) {
-    // The product fits if the factors' lengths, each 64 less its leading zeros, add up to summable_bits at
-    // most.
-    const auto zeros = [&](Value value) {
-      return make({Opcode::leading_zeros, Type::i64, {value, none, none}});
-    };
-    const auto magnitude = [&](Value value) {
-      return x.is_natural ? value : binary(Opcode::bit_xor, value, binary(Opcode::ashr, value, number(63)));
-    };
-    const Value spare =
-        binary(Opcode::add, zeros(either(magnitude(x.low), magnitude(x.high))), zeros(y.high));
-    x = provided(x, binary(Opcode::ule, number(128 - summable_bits), spare));
   }
   return {binary(Opcode::mul, x.low, y.low), binary(Opcode::mul, x.high, y.high), both(x.holds, y.holds),
           std::min(x.bits + y.bits, summable_bits), x.is_natural};
