@@ -30,7 +30,7 @@ std::string why_unsupported(const Unit& unit, QualType type) {
   if (type->isAnyComplexType())
     return "std::complex and _Complex are not allowed in a kernel; use a struct of two floats";
   const char* advice = type->isRealFloatingType()
-                           ? "; use float or double"
+                           ? "; use float or double, or kw::half for 16 bits"
                            : (type->isIntegerType() ? "; integers have 8, 16, 32 or 64 bits" : "");
   return fmt::format("the type '{}' is not allowed in a kernel{}",
                      unit.spell(type.getCanonicalType().getUnqualifiedType()), advice);

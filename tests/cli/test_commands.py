@@ -77,3 +77,17 @@ def test_source_error_is_shown_and_keeps_the_old_output():
 def test_absent_source_or_kernel():
     assert "absent.hpp" in kernway("compile", "absent.hpp", "--emit", "ir", status=1).stderr
     assert "saxpi" in refusal("saxpi")
+
+
+def test_the_first_bad_item_is_reported_although_rows_run_together(monkeypatch):
+    monkeypatch.setenv("KERNWAY_THREADS", "2")
+    Path("product.hpp").write_text("""#include <kernway/kernel.hpp>
+KW_KERNEL void product(int n, std::span<const float> a, std::span<float> c) {
+  const int x = kw::global_id(0), y = kw::global_id(1);
+  float sum = 0;
+  for (int k = 0; k < n; ++k) sum += a[y * n + k] * a[k * n + x];
+  c[y * n + x] = sum;
+}""")
+    assert "4 rows" in kernway("compile", "product.hpp", "--explain").stdout
+    words = ["--items", "256,256", "n=256", "a=zeros:256x256", f"c=zeros:{100 * 256 + 200}"]
+    assert "(item 200, 100)" in kernway("run", "product.hpp", "product", *words, status=1).stderr

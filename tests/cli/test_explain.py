@@ -50,8 +50,11 @@ def test_each_access_is_named_on_its_line():
     assert {note["source"] for note in kernel["notes"] if note.get("line") == 6} == {SOURCE.splitlines()[5]}
 
 
-def test_a_helper_that_is_called_twice_is_reported_once():
-    assert kinds_on(explain("k")[0], 2, "helper.hpp").count("gather") == 1
+def test_a_helper_is_reported_once_for_each_line_that_calls_it():
+    (gather,) = [
+        n for n in explain("k")[0]["notes"] if (n["kind"], n.get("file")) == ("gather", "helper.hpp")
+    ]
+    assert gather["message"] == "load of table: gather (called from line 9)"
 
 
 def test_an_unchecked_kernel_has_no_checks():

@@ -34,6 +34,12 @@ TEST(Subgroups, APartialOneCountsOnlyItsItems) {
   }
 }
 
+TEST(Subgroups, ConditionsAreCounted) {
+  vector<int> out(32);
+  run(subgroup_kernel("count_thirds"), {.items = out.size()}, out);
+  for (std::size_t i = 0; i < out.size(); ++i) EXPECT_EQ(out[i], 1100 + i / 3 + 1);
+}
+
 template <class T>
 void expect_each_operation(const std::string& type, double scale) {
   for (const kw::LaunchShape& shape : subgroup_shapes()) {

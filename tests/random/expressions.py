@@ -186,7 +186,7 @@ class Expressions:
         if draw < 0.23:
             short = self.random.choice(("kw::half", "kw::bfloat16"))
             right = f" {self.random.choice('+-*/')} {short}({self.real(0)})" * (draw < 0.215)
-            return value(f"float({short}({left}){right})", FLOAT)
+            return value(f"static_cast<float>({short}({left}){right})", FLOAT)
         if draw < 0.35:
             name = self.random.choice(("sqrt", "fabs", "floor", "ceil", "trunc", "round", "rint", None))
             return value(f"std::{name}({left})" if name else f"(-{left})", left.type)

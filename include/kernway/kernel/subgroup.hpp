@@ -2,6 +2,7 @@
 // those that are present: that came to the call through the same branches, in the same pass of each loop.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -70,6 +71,17 @@ T subgroup_sum(T value, detail::CallSite site = {}) {
 template <detail::SubgroupNumber T>
 T subgroup_scan(T value, detail::CallSite site = {}) {
   return static_cast<T>(detail::lanes::add<true, detail::Widened<T>>(value, site));
+}
+
+/// Conditions are counted.
+template <std::same_as<bool> T>
+int subgroup_sum(T condition, detail::CallSite site = {}) {
+  return subgroup_sum<int>(condition, site);
+}
+
+template <std::same_as<bool> T>
+int subgroup_scan(T condition, detail::CallSite site = {}) {
+  return subgroup_scan<int>(condition, site);
 }
 
 /// These pass over NaN unless there is nothing else, and take -0 to be less than +0.

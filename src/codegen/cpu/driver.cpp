@@ -166,7 +166,8 @@ class DriverEmitter {
       BasicBlock* done = b_.new_block("done");
       Value* row = nullptr;
       b_.count(zero, b_.read(sound_rows), 1, [&](Value* index) {
-        move_to(1, b_.CreateAdd(y, row = index));
+        row = index;
+        move_to(1, b_.CreateAdd(y, row));
         for_each_vector(first, end, [&] { call(steps_.general, cut); });
       });
       b_.CreateBr(done);
@@ -201,10 +202,14 @@ class DriverEmitter {
     plan_.explanation.note(has_stretches ? Note::barriers_as_loops : Note::barriers_as_suspensions);
     const VectorBuilder::Emit fast = [&] {
       in_.frame = first_frame_;
-      has_stretches ? void(call(steps_.fast)) : emit_rounds(steps_.fast, rows_);
+      if (has_stretches) {
+        call(steps_.fast);
+      } else {
+        emit_rounds(steps_.fast, rows_);
+      }
       return nullptr;
     };
-    if (!plans_.fast) return void(general());
+    if (!plans_.fast) return emit_rounds(steps_.general, 1);
     Value* leftovers = b_.CreateOr(b_.CreateURem(in_.extent[0], b_.getInt64(plan_.lanes)),
                                    b_.CreateURem(in_.extent[1], b_.getInt64(rows_)));
     if (has_stretches && plans_.fast->stretches->is_one_row)

@@ -11,6 +11,12 @@ inline std::size_t item() {
   return kw::global_id(0) + kw::global_size(0) * (kw::global_id(1) + kw::global_size(1) * kw::global_id(2));
 }
 
+KW_KERNEL void count_thirds(std::span<int> out) {
+  const std::size_t i = kw::global_id();
+  out[i] = 100 * kw::subgroup_sum(i % 3 == 0);
+  out[i] += kw::subgroup_scan(i % 3 == 0);
+}
+
 KW_KERNEL void sum_of_ids(std::span<int> total) {
   const int sum = kw::subgroup_sum(static_cast<int>(kw::global_id()));
   if (kw::subgroup_lane() == 0) kw::atomic_add(total[0], sum);
