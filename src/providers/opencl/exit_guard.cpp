@@ -27,10 +27,14 @@ Guards& guards() {
 }  // namespace
 
 ExitGuard::ExitGuard(const Driver& driver, cl_command_queue queue) : driver_(driver), queue_(queue) {
-  [[maybe_unused]] static const int registered = std::atexit([] {
-    finish_all();
-    exit_has_reached_drivers = true;
-  });
+  [[maybe_unused]] static const int registered = std::atexit(finish_all);
+  // Each call to Oclgrind writes to a thread_local of its own, which exit destroys before any static.
+  if (driver.kind() == Driver::Kind::oclgrind && ::gettid() == ::getpid()) {
+    struct AtThreadExit {
+      ~AtThreadExit() { finish_all(); }
+    };
+    static thread_local const AtThreadExit earlier;
+  }
   const std::lock_guard lock(guards().mutex);
   guards().all.insert(this);
 }
@@ -41,9 +45,11 @@ ExitGuard::~ExitGuard() {
 }
 
 void ExitGuard::finish_all() {
-  if (owner_of_drivers != ::getpid()) return;
-  const std::lock_guard lock(guards().mutex);
-  for (const ExitGuard* guard : guards().all) guard->driver_->clFinish(guard->queue_);
+  if (owner_of_drivers == ::getpid() && !exit_has_reached_drivers) {
+    const std::lock_guard lock(guards().mutex);
+    for (const ExitGuard* guard : guards().all) guard->driver_->clFinish(guard->queue_);
+  }
+  exit_has_reached_drivers = true;
 }
 
 bool drivers_are_ending() { return exit_has_reached_drivers; }
