@@ -23,6 +23,7 @@ else()
 endif()
 add_subdirectory(src/providers)
 add_subdirectory(src/runtime)
+add_subdirectory(src/bridge)
 
 option(KERNWAY_BUILD_CLI "Build the kernway command" ${PROJECT_IS_TOP_LEVEL})
 if(KERNWAY_BUILD_CLI)

@@ -19,6 +19,7 @@ LAYERS = [
     "compiler",
     "providers",
     "runtime",
+    "bridge",
     "cli",
 ]
 # These stay in the compiler's own process, so that Clang and LLVM never enter a user's.

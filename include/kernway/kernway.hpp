@@ -3,6 +3,7 @@
 
 #include <kernway/base/error.hpp>
 #include <kernway/base/math_mode.hpp>
+#include <kernway/bridge/bridge.hpp>
 #include <kernway/providers/capabilities.hpp>
 #include <kernway/runtime/argument.hpp>
 #include <kernway/runtime/buffer.hpp>

@@ -51,11 +51,3 @@ set_property(SOURCE compiler_client.cpp PROPERTY COMPILE_DEFINITIONS
 cmake_path(ABSOLUTE_PATH KERNWAY_PLUGIN_DESTINATION BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}"
   OUTPUT_VARIABLE plugin_folder)
 set_property(SOURCE catalog.cpp PROPERTY COMPILE_DEFINITIONS "KERNWAY_INSTALLED_PLUGIN_FOLDER=\"${plugin_folder}\"")
-
-# What programs link. It tells kw::Module where this copy of Kernway keeps its compiler.
-add_library(kernway_library INTERFACE)
-add_library(Kernway::kernway ALIAS kernway_library)
-set_target_properties(kernway_library PROPERTIES EXPORT_NAME kernway)
-target_link_libraries(kernway_library INTERFACE kernway_runtime)
-target_compile_definitions(kernway_library INTERFACE
-  "$<BUILD_INTERFACE:KW_DETAIL_COMPILER=\"$<TARGET_FILE:Kernway::compiler>\">")

@@ -78,4 +78,17 @@ class OutOfMemoryError : public DeviceError {
       : DeviceError(message, FailureClass::resource, FailureEffect::not_started) {}
 };
 
+/// Something took longer than it was allowed to.
+class TimeoutError : public DeviceError {
+ public:
+  using DeviceError::DeviceError;
+};
+
+/// The work was called off, by a reset or by its owner.
+class CancelledError : public DeviceError {
+ public:
+  CancelledError(const std::string& message, FailureEffect effect)
+      : DeviceError(message, FailureClass::transient, effect) {}
+};
+
 }  // namespace kw

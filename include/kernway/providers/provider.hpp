@@ -161,6 +161,10 @@ class Queue {
   /// Holds later commands back until that ticket of another queue of this device has finished.
   virtual void follow(Queue& other, Ticket ticket) { other.wait(ticket); }
 
+  /// Asks that the launch with this ticket end soon, with a kw::CancelledError unless it is already over.
+  /// Returns false if the provider cannot promise that. It does not wait.
+  virtual bool cancel(Ticket /*ticket*/) noexcept { return false; }
+
   /// Every ticket up to this one has finished. Like wait(), it never throws: failures go to the observers.
   [[nodiscard]] virtual Ticket completed() = 0;
   virtual void wait(Ticket ticket) = 0;
@@ -195,6 +199,18 @@ class Executor {
   virtual std::unique_ptr<Recording> record(std::span<const Dispatch> /*dispatches*/) { return nullptr; }
 
   virtual std::unique_ptr<Queue> create_queue(bool timed) = 0;
+
+  /// Reads part of a file straight into device memory that no command is using, and waits for it. Returns
+  /// false, having done nothing, if the bytes would have to pass through the host.
+  virtual bool read_file(const std::string& /*path*/, std::uint64_t /*offset*/, Place /*to*/,
+                         std::uint64_t /*bytes*/) {
+    return false;
+  }
+
+  /// The process in which the device runs, if that is not this one.
+  [[nodiscard]] virtual std::optional<std::int64_t> worker_process_id() const { return std::nullopt; }
+  /// Ends that process at once, so that the device is lost. Returns false if there is none.
+  virtual bool kill_worker() noexcept { return false; }
 
   /// Called at exit, with the queues empty. Ends the provider's threads; later commands must still run or
   /// throw.

@@ -12,6 +12,7 @@
 #include <kernway/runtime/launcher.hpp>
 #include <kernway/runtime/memory_statistics.hpp>
 #include <kernway/runtime/queue.hpp>
+#include <kernway/runtime/reset.hpp>
 #include <kernway/runtime/sequence.hpp>
 
 namespace kw {
@@ -70,6 +71,15 @@ class Device : public detail::Launcher<Device, Event> {
   void set_memory_pool_limit(std::uint64_t bytes) const;
   /// Returns all pooled memory to the driver, waiting for launches that still use it.
   void trim_memory_pool() const;
+
+  /// Live buffers move to the host first, so a working device loses no data. Throws kw::TimeoutError past the
+  /// options' timeout.
+  ResetResult reset(const ResetOptions& options = {}) const;
+  /// Opens a device that a reset left closed, or that was lost.
+  void initialize() const;
+
+  /// Whether it runs in a worker process, as ProviderOptions::isolate asks.
+  [[nodiscard]] bool is_isolated() const noexcept;
 
   friend bool operator==(const Device& one, const Device& other) { return one.state_ == other.state_; }
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -20,6 +22,8 @@ class QueueLease;
 struct QueueOptions {
   /// Makes Event::duration work, at some cost to each launch.
   bool timed = false;
+  /// How long a launch may run. Past it the launch is stopped, and its event throws kw::TimeoutError.
+  std::optional<std::chrono::nanoseconds> timeout{};
 };
 
 /// Runs launches on one device, in order. A launch also waits for whatever wrote the bytes that it uses, and

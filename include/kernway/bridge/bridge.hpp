@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include <kernway/bridge/health.hpp>
+#include <kernway/bridge/options.hpp>
+#include <kernway/runtime/device.hpp>
+
+namespace kw {
+namespace detail {
+class BridgeState;
+}  // namespace detail
+
+/// Launches like kw::Device, on the first working device of a chain. A launch that a device fails is tried
+/// again, there or further down, and takes effect exactly once. A shared handle that any thread may use.
+/// Dropping it neither waits nor cancels, and its buffers and events can still recover.
+class Bridge : public detail::Launcher<Bridge, Event> {
+ public:
+  Bridge() : Bridge(BridgeOptions{}) {}
+  /// Throws kw::Error if an option is out of range, or if the chain has no device.
+  explicit Bridge(const BridgeOptions& options);
+
+  [[nodiscard]] const BridgeOptions& options() const noexcept;
+  /// The whole chain, in order.
+  [[nodiscard]] std::vector<Device> devices() const;
+
+  /// Waits for every launch so far. Throws, once, the earliest error whose event nobody has waited for.
+  void synchronize() const;
+  /// Like Device::redirect_printf, for this bridge's launches.
+  void redirect_printf(std::function<void(std::string_view)> sink) const;
+
+  /// Resets each device that the bridge has used, as BridgeOptions::reset says, and closes its breakers.
+  std::vector<ResetResult> reset() const;
+  std::vector<ResetResult> reset(const ResetOptions& options) const;
+
+  /// It waits for no device.
+  [[nodiscard]] HealthSnapshot health() const;
+
+ private:
+  friend Launcher;
+  friend struct detail::Access;
+
+  Event submit(const Kernel& kernel, const LaunchShape& shape, std::span<const Argument> arguments) const;
+
+  std::shared_ptr<detail::BridgeState> state_;
+};
+
+}  // namespace kw
