@@ -8,11 +8,11 @@ namespace kw::cli {
 Device device_named(std::string_view name, detail::Discovery discovery,
                     const DeviceSelectionCriteria& criteria) {
   try {
-    detail::check_provider_name(name.substr(0, name.find(':')), discovery);
+    detail::check_provider_name(name.substr(0, name.find(':')), {discovery});
   } catch (const Error& error) {
     throw UsageError(error.what());
   }
-  return detail::Access::construct<Device>(detail::find_device(name, discovery, criteria));
+  return detail::Access::construct<Device>(detail::find_device(name, {discovery}, criteria));
 }
 
 }  // namespace kw::cli

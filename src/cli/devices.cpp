@@ -82,7 +82,7 @@ std::string table_of(std::span<const UnavailableProvider> providers) {
 std::vector<DeviceListing> list_devices(const DeviceSelectionCriteria& criteria,
                                         detail::Discovery discovery) {
   std::vector<DeviceListing> listings;
-  for (const RankedDevice& ranked : detail::ranked_devices(criteria, discovery)) {
+  for (const RankedDevice& ranked : detail::ranked_devices(criteria, {discovery})) {
     listings.push_back({ranked, ranked.qualifies ? listings.size() + 1 : 0});
   }
   return listings;
@@ -107,7 +107,7 @@ DeviceListing inspect(const DevicesCommand& command, detail::Discovery discovery
 void execute(const DevicesCommand& command) {
   const auto discovery = command.no_plugins ? detail::Discovery::off : detail::Discovery::on;
   if (command.unavailable) {
-    const std::vector<UnavailableProvider> missing = detail::missing_providers(discovery);
+    const std::vector<UnavailableProvider> missing = detail::missing_providers({discovery});
     write_output(command.json ? json_of(missing) + "\n" : table_of(missing));
   } else if (command.device) {
     const DeviceListing listing = inspect(command, discovery);
@@ -116,7 +116,7 @@ void execute(const DevicesCommand& command) {
     const std::vector<DeviceListing> listings = list_devices(command.criteria, discovery);
     write_output(command.json
                      ? json_of(listings) + "\n"
-                     : overview_of(listings) + "\n" + table_of(detail::missing_providers(discovery)));
+                     : overview_of(listings) + "\n" + table_of(detail::missing_providers({discovery})));
   }
 }
 

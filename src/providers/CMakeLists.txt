@@ -21,6 +21,7 @@ kernway_add_layer(providers
     cuda/reports.cpp
     cuda/timeline.cpp
     host_memory.cpp
+    isolation/isolated_provider.cpp
     opencl/api.cpp
     opencl/code.cpp
     opencl/context.cpp

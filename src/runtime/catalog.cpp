@@ -10,6 +10,7 @@
 
 #include <fmt/format.h>
 
+#include "providers/isolation/isolated_provider.hpp"
 #include "providers/plugins.hpp"
 #include "runtime/access.hpp"
 #include "runtime/opencl_memo.hpp"
@@ -43,7 +44,14 @@ using Devices = std::vector<DeviceState*>;
 /// One provider's devices, or the reason that it has none.
 class Shelf {
  public:
-  explicit Shelf(providers::Registration registration) : registration_(std::move(registration)) {}
+  explicit Shelf(providers::Registration registration, bool is_isolated = false)
+      : registration_(std::move(registration)), is_isolated_(is_isolated) {}
+
+  /// This shelf, or its twin in worker processes.
+  Shelf& within(const Scope& scope) {
+    if (std::ranges::find(scope.isolated, name()) == scope.isolated.end()) return *this;
+    return twin_.get([&] { return Shelf(providers::isolation::isolate(registration_), true); });
+  }
 
   [[nodiscard]] const std::string& name() const { return registration_.name; }
   [[nodiscard]] bool has_started() const { return contents_.exists(); }
@@ -64,14 +72,16 @@ class Shelf {
     return contents_.get([&] {
       Contents made{providers::start(registration_)};
       for (std::size_t index = 0; index < made.started.device_count; ++index) {
-        made.devices.push_back(&DeviceState::create(name(), *made.started.provider, index));
+        made.devices.push_back(&DeviceState::create(name(), *made.started.provider, index, is_isolated_));
       }
       return made;
     });
   }
 
   const providers::Registration registration_;
+  const bool is_isolated_;
   Lazy<Contents> contents_;
+  Lazy<Shelf> twin_;
 };
 
 using Shelves = std::deque<Shelf>;
@@ -101,20 +111,21 @@ Shelves& plugin_shelves() {
   });
 }
 
-std::vector<Shelf*> all_shelves(Discovery discovery) {
+std::vector<Shelf*> all_shelves(const Scope& scope) {
   std::vector<Shelf*> shelves;
-  for (Shelf& shelf : built_in_shelves()) shelves.push_back(&shelf);
-  if (discovery == Discovery::off) return shelves;
-  for (Shelf& shelf : plugin_shelves()) shelves.push_back(&shelf);
+  for (Shelf& shelf : built_in_shelves()) shelves.push_back(&shelf.within(scope));
+  if (scope.discovery == Discovery::off) return shelves;
+  for (Shelf& shelf : plugin_shelves()) shelves.push_back(&shelf.within(scope));
   return shelves;
 }
 
 /// A built-in name loads no plug-in.
-Shelf* find_shelf(std::string_view name, Discovery discovery) {
-  for (const Discovery reach : {Discovery::off, discovery}) {
-    for (Shelf* shelf : all_shelves(reach)) {
-      if (shelf->name() == name) return shelf;
-    }
+Shelf* find_shelf(std::string_view name, const Scope& scope) {
+  for (Shelf& shelf : built_in_shelves()) {
+    if (shelf.name() == name) return &shelf.within(scope);
+  }
+  for (Shelf* shelf : all_shelves(scope)) {
+    if (shelf->name() == name) return shelf;
   }
   return nullptr;
 }
@@ -127,16 +138,35 @@ OpenClMemo& opencl_memo() {
 class Field {
  public:
   void add(Shelf& shelf) {
-    for (DeviceState* device : shelf.devices()) {
-      devices_.push_back(device);
-      candidates_.push_back({device->provider, device->index, &device->description(), device->defect()});
-    }
+    for (DeviceState* device : shelf.devices()) add(*device);
+  }
+  void add(DeviceState& device) {
+    devices_.push_back(&device);
+    candidates_.push_back({device.provider, device.index, &device.description(), device.defect()});
   }
 
   [[nodiscard]] std::vector<Placing> rank(const DeviceSelectionCriteria& criteria) const {
     return detail::rank(candidates_, criteria);
   }
   [[nodiscard]] DeviceState& device(const Placing& placing) const { return *devices_[placing.candidate]; }
+
+  [[nodiscard]] Devices qualifying(const DeviceSelectionCriteria& criteria) const {
+    Devices devices;
+    for (const Placing& placing : rank(criteria)) {
+      if (placing.qualifies) devices.push_back(&device(placing));
+    }
+    return devices;
+  }
+
+  /// What each device lacks, a line for each.
+  [[nodiscard]] std::string shortcomings(const DeviceSelectionCriteria& criteria) const {
+    std::string lines;
+    for (const Placing& placing : rank(criteria)) {
+      DeviceState& each = device(placing);
+      lines += fmt::format("\n  {} ({}): {}", each.id, each.description().name, placing.reason);
+    }
+    return lines;
+  }
 
   /// Null if none qualifies. A device that fails to open counts as unhealthy from then on.
   DeviceState* open_best(const DeviceSelectionCriteria& criteria) {
@@ -155,9 +185,7 @@ class Field {
 
   [[nodiscard]] std::set<std::string> qualifying_hardware(const DeviceSelectionCriteria& criteria) const {
     std::set<std::string> hardware;
-    for (const Placing& placing : rank(criteria)) {
-      if (placing.qualifies) hardware.insert(hardware_of(device(placing).description()));
-    }
+    for (DeviceState* each : qualifying(criteria)) hardware.insert(hardware_of(each->description()));
     return hardware;
   }
 
@@ -176,34 +204,34 @@ void add_opencl(Field& field, Shelf& opencl) {
   opencl_memo().remember(hardware);
 }
 
-Field field_without_opencl(Discovery discovery) {
+Field field_without_opencl(const Scope& scope) {
   Field field;
-  for (Shelf* shelf : all_shelves(discovery)) {
+  for (Shelf* shelf : all_shelves(scope)) {
     if (shelf->name() != "opencl") field.add(*shelf);
   }
   return field;
 }
 
 /// Drivers change the environment as they load, so the memo must look at it first.
-Shelf& opencl_shelf() {
+Shelf& opencl_shelf(const Scope& scope) {
   opencl_memo();
-  return *find_shelf("opencl", Discovery::off);
+  return *find_shelf("opencl", scope);
 }
 
-Field whole_field(Discovery discovery) {
-  Shelf& opencl = opencl_shelf();
-  Field field = field_without_opencl(discovery);
+Field whole_field(const Scope& scope) {
+  Shelf& opencl = opencl_shelf(scope);
+  Field field = field_without_opencl(scope);
   add_opencl(field, opencl);
   return field;
 }
 
-[[noreturn]] void refuse_device_name(std::string_view name, Discovery discovery) {
+[[noreturn]] void refuse_device_name(std::string_view name, const Scope& scope) {
   std::string choices = "auto";
-  for (Shelf* shelf : all_shelves(discovery)) {
+  for (Shelf* shelf : all_shelves(scope)) {
     if (shelf->name().find('/') == std::string::npos) choices += ", " + shelf->name();
   }
   std::string refused;
-  for (Shelf* shelf : all_shelves(discovery)) {
+  for (Shelf* shelf : all_shelves(scope)) {
     if (shelf->name().find('/') == std::string::npos) continue;
     refused += fmt::format("\n  {} was not loaded: {}", shelf->name(), shelf->why_empty());
   }
@@ -226,27 +254,21 @@ Devices in_order(const Field& field, const DeviceSelectionCriteria& criteria = {
 
 }  // namespace
 
-DeviceState& find_device(std::string_view name, Discovery discovery,
-                         const DeviceSelectionCriteria& criteria) {
+DeviceState& find_device(std::string_view name, const Scope& scope, const DeviceSelectionCriteria& criteria) {
   const std::string_view provider = name.substr(0, name.find(':'));
   std::optional<std::size_t> index;
   if (provider != name) {
     const char* end = name.data() + name.size();
     const auto [stop, error] = std::from_chars(name.data() + provider.size() + 1, end, index.emplace());
-    if (error != std::errc{} || stop != end) refuse_device_name(name, discovery);
+    if (error != std::errc{} || stop != end) refuse_device_name(name, scope);
   }
   if (provider == "auto") {
-    if (index.value_or(0) == 0) return best_device(criteria, discovery);
-    const Field field = whole_field(discovery);
-    Devices qualifying;
-    for (const Placing& placing : field.rank(criteria)) {
-      if (placing.qualifies) qualifying.push_back(&field.device(placing));
-    }
-    return device_at(qualifying, *index, name);
+    if (index.value_or(0) == 0) return best_device(criteria, scope);
+    return device_at(whole_field(scope).qualifying(criteria), *index, name);
   }
 
-  Shelf* shelf = find_shelf(provider, discovery);
-  if (shelf == nullptr) refuse_device_name(name, discovery);
+  Shelf* shelf = find_shelf(provider, scope);
+  if (shelf == nullptr) refuse_device_name(name, scope);
   const Devices& devices = shelf->devices();
   if (devices.empty()) throw Error(fmt::format("device '{}' is not available: {}", name, shelf->why_empty()));
   if (index || devices.size() == 1) return device_at(devices, index.value_or(0), name);
@@ -255,13 +277,29 @@ DeviceState& find_device(std::string_view name, Discovery discovery,
   return *in_order(field, criteria).front();
 }
 
-void check_provider_name(std::string_view name, Discovery discovery) {
-  if (name != "auto" && find_shelf(name, discovery) == nullptr) refuse_device_name(name, discovery);
+std::vector<DeviceState*> devices_named(std::string_view name, const Scope& scope,
+                                        const DeviceSelectionCriteria& criteria) {
+  Field field;
+  if (name == "auto") {
+    field = whole_field(scope);
+  } else if (DeviceState& named = find_device(name, scope, criteria); name == named.provider) {
+    field.add(*find_shelf(name, scope));
+  } else {
+    field.add(named);
+  }
+  Devices devices = field.qualifying(criteria);
+  if (devices.empty())
+    throw Error(fmt::format("no device of '{}' qualifies:{}", name, field.shortcomings(criteria)));
+  return devices;
 }
 
-DeviceState& best_device(const DeviceSelectionCriteria& criteria, Discovery discovery) {
-  Shelf& opencl = opencl_shelf();
-  Field field = field_without_opencl(discovery);
+void check_provider_name(std::string_view name, const Scope& scope) {
+  if (name != "auto" && find_shelf(name, scope) == nullptr) refuse_device_name(name, scope);
+}
+
+DeviceState& best_device(const DeviceSelectionCriteria& criteria, const Scope& scope) {
+  Shelf& opencl = opencl_shelf(scope);
+  Field field = field_without_opencl(scope);
   // OpenCL is slow to load, and cannot win if other providers drive all of its hardware.
   if (!opencl.has_started() && opencl_memo().offers_only(field.qualifying_hardware(criteria))) {
     DeviceState* best = field.open_best(criteria);
@@ -270,21 +308,17 @@ DeviceState& best_device(const DeviceSelectionCriteria& criteria, Discovery disc
   add_opencl(field, opencl);
   if (DeviceState* best = field.open_best(criteria)) return *best;
 
-  std::string message = "no device qualifies:";
-  for (const Placing& placing : field.rank(criteria)) {
-    DeviceState& device = field.device(placing);
-    message += fmt::format("\n  {} ({}): {}", device.id, device.description().name, placing.reason);
-  }
-  for (const auto& [name, reason] : missing_providers(discovery)) {
+  std::string message = "no device qualifies:" + field.shortcomings(criteria);
+  for (const auto& [name, reason] : missing_providers(scope)) {
     message += fmt::format("\n  {} is not available: {}", name, reason);
   }
   throw Error(message);
 }
 
-std::vector<DeviceState*> all_devices() { return in_order(whole_field(Discovery::on)); }
+std::vector<DeviceState*> all_devices() { return in_order(whole_field({})); }
 
-std::vector<RankedDevice> ranked_devices(const DeviceSelectionCriteria& criteria, Discovery discovery) {
-  const Field field = whole_field(discovery);
+std::vector<RankedDevice> ranked_devices(const DeviceSelectionCriteria& criteria, const Scope& scope) {
+  const Field field = whole_field(scope);
   std::vector<RankedDevice> ranked;
   for (Placing& placing : field.rank(criteria)) {
     ranked.push_back(
@@ -293,9 +327,9 @@ std::vector<RankedDevice> ranked_devices(const DeviceSelectionCriteria& criteria
   return ranked;
 }
 
-std::vector<UnavailableProvider> missing_providers(Discovery discovery) {
+std::vector<UnavailableProvider> missing_providers(const Scope& scope) {
   std::vector<UnavailableProvider> missing;
-  for (Shelf* shelf : all_shelves(discovery)) {
+  for (Shelf* shelf : all_shelves(scope)) {
     if (shelf->devices().empty()) missing.push_back({shelf->name(), shelf->why_empty()});
   }
   return missing;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -15,22 +16,34 @@ namespace kw::detail {
 /// Whether plug-ins take part. If not, none is loaded for the call, and those loaded earlier are left out.
 enum class Discovery : std::uint8_t { on, off };
 
+/// Which devices a call may find.
+struct Scope {
+  Discovery discovery = Discovery::on;
+  /// These providers run in worker processes. Their devices are apart from those of the same id that do not.
+  std::vector<std::string> isolated{};
+};
+
 /// `auto`, a provider or an id. The criteria settle what the name leaves open. Throws kw::Error if there is
 /// no such device.
-DeviceState& find_device(std::string_view name, Discovery discovery = Discovery::on,
+DeviceState& find_device(std::string_view name, const Scope& scope = {},
                          const DeviceSelectionCriteria& criteria = {});
 
+/// Those of `auto`, of a provider or of an id that qualify, best first. Throws kw::Error, with the reason, if
+/// there is none.
+std::vector<DeviceState*> devices_named(std::string_view name, const Scope& scope,
+                                        const DeviceSelectionCriteria& criteria);
+
 /// Throws kw::Error, listing the choices, unless the name is `auto` or that of a provider, available or not.
-void check_provider_name(std::string_view name, Discovery discovery = Discovery::on);
+void check_provider_name(std::string_view name, const Scope& scope = {});
 
 /// The first of the ranking that opens. Throws kw::Error, saying what each device lacks, if there is none.
-DeviceState& best_device(const DeviceSelectionCriteria& criteria, Discovery discovery = Discovery::on);
+DeviceState& best_device(const DeviceSelectionCriteria& criteria, const Scope& scope = {});
 
 /// Best first.
 std::vector<DeviceState*> all_devices();
 
-std::vector<RankedDevice> ranked_devices(const DeviceSelectionCriteria& criteria, Discovery discovery);
-std::vector<UnavailableProvider> missing_providers(Discovery discovery);
+std::vector<RankedDevice> ranked_devices(const DeviceSelectionCriteria& criteria, const Scope& scope);
+std::vector<UnavailableProvider> missing_providers(const Scope& scope);
 
 /// For a program that knows where it is installed. Call it before any thread asks for a device.
 void set_plugin_install_folder(const std::filesystem::path& folder);

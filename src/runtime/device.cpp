@@ -33,6 +33,12 @@ DeviceSensors Device::sensors() const {
   return state_->call([&] { return executor.sensors(); });
 }
 
+bool Device::is_isolated() const noexcept { return state_->is_isolated; }
+
+std::optional<std::int64_t> Device::worker_process_id() const {
+  return is_isolated() ? state_->open().worker_process_id() : std::nullopt;
+}
+
 Queue Device::default_queue() const {
   state_->open();
   return detail::Access::make<Queue>(state_->default_queue());

@@ -23,15 +23,18 @@ QueueId new_queue_id() {
 
 }  // namespace
 
-DeviceState::DeviceState(std::string provider, providers::Provider& source, std::size_t index)
+DeviceState::DeviceState(std::string provider, providers::Provider& source, std::size_t index,
+                         bool is_isolated)
     : provider(std::move(provider)),
       index(index),
       id(this->provider + ":" + std::to_string(index)),
+      is_isolated(is_isolated),
       source_(source) {}
 
-DeviceState& DeviceState::create(std::string provider, providers::Provider& source, std::size_t index) {
+DeviceState& DeviceState::create(std::string provider, providers::Provider& source, std::size_t index,
+                                 bool is_isolated) {
   return Scheduler::instance().adopt(
-      std::unique_ptr<DeviceState>(new DeviceState(std::move(provider), source, index)));
+      std::unique_ptr<DeviceState>(new DeviceState(std::move(provider), source, index, is_isolated)));
 }
 
 const providers::Description& DeviceState::description() {

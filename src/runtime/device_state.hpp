@@ -24,11 +24,13 @@ class BufferState;
 class DeviceState {
  public:
   /// `source` has counted its devices. Nothing is asked of it yet.
-  static DeviceState& create(std::string provider, providers::Provider& source, std::size_t index);
+  static DeviceState& create(std::string provider, providers::Provider& source, std::size_t index,
+                             bool is_isolated = false);
 
   const std::string provider;
   const std::size_t index;
   const std::string id;
+  const bool is_isolated;
 
   /// Asked of the provider on first use, since that is slow and most programs never look.
   const providers::Description& description();
@@ -95,7 +97,7 @@ class DeviceState {
   std::list<BufferState*> residents;
 
  private:
-  DeviceState(std::string provider, providers::Provider& source, std::size_t index);
+  DeviceState(std::string provider, providers::Provider& source, std::size_t index, bool is_isolated);
 
   void open_once();
   void lose(std::string cause);

@@ -35,11 +35,9 @@ MinComputeCapability::MinComputeCapability(double version) : MinComputeCapabilit
 Device::Device(const DeviceSelectionCriteria& criteria) : Device(detail::best_device(criteria)) {}
 
 std::vector<RankedDevice> rank_devices(const DeviceSelectionCriteria& criteria) {
-  return detail::ranked_devices(criteria, detail::Discovery::on);
+  return detail::ranked_devices(criteria, {});
 }
 
-std::vector<UnavailableProvider> unavailable_providers() {
-  return detail::missing_providers(detail::Discovery::on);
-}
+std::vector<UnavailableProvider> unavailable_providers() { return detail::missing_providers({}); }
 
 }  // namespace kw

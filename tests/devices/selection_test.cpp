@@ -206,9 +206,9 @@ TEST_F(Selection, WrongNamesAreRefused) {
 
 TEST_F(Selection, DiscoveryCanBeTurnedOffAfterPluginsHaveLoaded) {
   using kw::detail::Discovery;
-  EXPECT_EQ(kw::detail::best_device({}, Discovery::on).id, "fake:4");
-  EXPECT_EQ(kw::detail::best_device({}, Discovery::off).id, "cpu:0");
-  EXPECT_CONTAINS(error_of([] { kw::detail::find_device("fake", Discovery::off); }), "there is no device");
+  EXPECT_EQ(kw::detail::best_device({}, {Discovery::on}).id, "fake:4");
+  EXPECT_EQ(kw::detail::best_device({}, {Discovery::off}).id, "cpu:0");
+  EXPECT_CONTAINS(error_of([] { kw::detail::find_device("fake", {Discovery::off}); }), "there is no device");
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -80,6 +81,9 @@ class Device : public detail::Launcher<Device, Event> {
 
   /// Whether it runs in a worker process, as ProviderOptions::isolate asks.
   [[nodiscard]] bool is_isolated() const noexcept;
+  /// The id of that process; empty unless it is isolated. Opens the device, and throws kw::DeviceError if it
+  /// is lost.
+  [[nodiscard]] std::optional<std::int64_t> worker_process_id() const;
 
   friend bool operator==(const Device& one, const Device& other) { return one.state_ == other.state_; }
 
