@@ -10,6 +10,7 @@
 #include <kernway/runtime/cache.hpp>
 #include <kernway/runtime/device.hpp>
 #include <kernway/runtime/event.hpp>
+#include <kernway/runtime/faults.hpp>
 #include <kernway/runtime/launch_shape.hpp>
 #include <kernway/runtime/memory_statistics.hpp>
 #include <kernway/runtime/module.hpp>

@@ -20,6 +20,9 @@ kernway_add_layer(providers
     cuda/recording.cpp
     cuda/reports.cpp
     cuda/timeline.cpp
+    faults/faulty_provider.cpp
+    faults/faulty_queue.cpp
+    faults/plan.cpp
     host_memory.cpp
     isolation/isolated_provider.cpp
     opencl/api.cpp

@@ -6,6 +6,7 @@
 
 #include "providers/cpu/cpu_provider.hpp"
 #include "providers/cuda/cuda_provider.hpp"
+#include "providers/faults/faulty_provider.hpp"
 #include "providers/opencl/opencl_provider.hpp"
 
 namespace kw::providers {
@@ -85,6 +86,7 @@ Started start(const Registration& registration) {
           fmt::format("it counts {} devices, past the limit of {}", count, max_devices_of_a_provider));
     }
     started.provider = new ContainedProvider(registration.name, *started.provider);
+    started.provider = faults::wrap(registration.name, *started.provider).release();
     started.device_count = count;
   } catch (...) {
     started.why_none = words_of_current_exception();

@@ -12,6 +12,7 @@ kernway_add_layer(runtime
     compiler_client.cpp
     device.cpp
     device_state.cpp
+    faults.cpp
     fence.cpp
     fiber.cpp
     grid.cpp
@@ -27,6 +28,7 @@ kernway_add_layer(runtime
     queue.cpp
     queue_state.cpp
     ranking.cpp
+    reset_options.cpp
     scheduler.cpp
     segments.cpp
     selection.cpp

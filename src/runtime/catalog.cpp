@@ -13,6 +13,7 @@
 #include "providers/isolation/isolated_provider.hpp"
 #include "providers/plugins.hpp"
 #include "runtime/access.hpp"
+#include "runtime/faults.hpp"
 #include "runtime/opencl_memo.hpp"
 #include "runtime/ranking.hpp"
 
@@ -56,6 +57,7 @@ class Shelf {
   [[nodiscard]] const std::string& name() const { return registration_.name; }
   [[nodiscard]] bool has_started() const { return contents_.exists(); }
   const Devices& devices() {
+    read_fault_variable();
     // Only a wrong setting stops the CPU provider, and another device must not hide that.
     if (contents().devices.empty() && name() == "cpu") throw Error(why_empty());
     return contents().devices;

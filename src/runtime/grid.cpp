@@ -38,8 +38,10 @@ std::string refusal(const KernelState& kernel, std::string_view reason) {
 }  // namespace
 
 providers::Dispatch plan_grid(const KernelState& kernel, const LaunchShape& shape) {
-  providers::Dispatch dispatch{
-      .kernel = kernel.index, .items = to_size3(shape.items), .dynamic_shared_bytes = shape.shared_bytes};
+  providers::Dispatch dispatch{.kernel = kernel.index,
+                               .items = to_size3(shape.items),
+                               .dynamic_shared_bytes = shape.shared_bytes,
+                               .observes_items = kernel.requirements.observes_items};
 
   if (shape.items.dimensions() == 0) throw Error(refusal(kernel, "the launch's shape gives no items"));
   if (product_exceeds(dispatch.items, std::numeric_limits<std::int64_t>::max())) {

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "providers/faults/faulty_provider.hpp"
+
 namespace kw::detail {
 
 Lock lock_runtime() { return Lock(Scheduler::instance().mutex_); }
@@ -64,6 +66,7 @@ void Scheduler::stop_at_exit() {
 }
 
 void Scheduler::stop() {
+  providers::faults::end_hangs();
   Lock lock(mutex_);
   const Claim pause(lock, Claim::Kind::pause, {});
   drain(lock);
@@ -79,6 +82,7 @@ void Scheduler::drain_before_exit_handlers() {
   struct Drain {
     ~Drain() {
       if (::gettid() != ::getpid()) return;
+      providers::faults::end_hangs();
       Lock lock = lock_runtime();
       instance().drain(lock);
     }

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "providers/faults/plan.hpp"
 #include "runtime/access.hpp"
 #include "runtime/launch.hpp"
 #include "runtime/sequence_state.hpp"
@@ -83,7 +84,8 @@ class Replay final : public Launch {
   }
 
   providers::Ticket issue(providers::Queue& queue) override {
-    if (plan_->recording) return queue.replay(*plan_->recording, observers_);
+    // A fault strikes one dispatch, which a recording would hide.
+    if (plan_->recording && !providers::faults::is_armed) return queue.replay(*plan_->recording, observers_);
     providers::Ticket ticket = queue.launch(plan_->dispatches[0], steps_[0]);
     for (std::size_t index = 1; index < steps_.size(); ++index) {
       try {

@@ -111,6 +111,8 @@ struct Dispatch {
   Size3 group_size{};
   std::uint64_t dynamic_shared_bytes = 0;
   std::span<const Binding> arguments;  ///< One for each parameter.
+  /// The kernel reads the number of items or groups, so a smaller launch is no part of this one.
+  bool observes_items = false;
 };
 
 /// The compiled kernels of one source file. The runtime makes it, and keeps it while its Code exists.
