@@ -10,8 +10,20 @@ if(KERNWAY_SLEEF_LIBRARY AND NOT TARGET Kernway::sleef)
   set_target_properties(Kernway::sleef PROPERTIES IMPORTED_LOCATION "${KERNWAY_SLEEF_LIBRARY}")
 endif()
 
+if(NOT TARGET tomlplusplus::tomlplusplus)
+  find_package(tomlplusplus QUIET)
+endif()
+# Its CMake package would also demand a web server and curl.
+find_library(KERNWAY_PROMETHEUS_LIBRARY prometheus-cpp-core DOC "The core of prometheus-cpp, which writes metrics")
+mark_as_advanced(KERNWAY_PROMETHEUS_LIBRARY)
+if(KERNWAY_PROMETHEUS_LIBRARY AND NOT TARGET Kernway::prometheus)
+  add_library(Kernway::prometheus UNKNOWN IMPORTED)
+  set_target_properties(Kernway::prometheus PROPERTIES IMPORTED_LOCATION "${KERNWAY_PROMETHEUS_LIBRARY}")
+endif()
+
 set(kernway_dependency_error "")
-if(NOT TARGET Threads::Threads OR NOT TARGET fmt::fmt OR NOT TARGET Kernway::sleef)
-  set(kernway_dependency_error
-    "Kernway needs threads, fmt and SLEEF. On Debian: apt-get install libfmt-dev libsleef-dev")
+if(NOT TARGET Threads::Threads OR NOT TARGET fmt::fmt OR NOT TARGET Kernway::sleef
+   OR NOT TARGET tomlplusplus::tomlplusplus OR NOT TARGET Kernway::prometheus)
+  string(CONCAT kernway_dependency_error "Kernway needs threads, fmt, SLEEF, toml++ and prometheus-cpp. On Debian: "
+    "apt-get install libfmt-dev libsleef-dev libtomlplusplus-dev prometheus-cpp-dev")
 endif()

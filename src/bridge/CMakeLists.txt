@@ -1,8 +1,23 @@
 kernway_add_layer(bridge
   SOURCES
+    config/config_text.cpp
+    config/durations.cpp
+    config/fields.cpp
+    config/from_toml.cpp
+    config/spelling.cpp
+    telemetry/exposition.cpp
+    telemetry/nvtx.cpp
+    telemetry/profile.cpp
+    telemetry/reports.cpp
+    telemetry/sensors.cpp
+    telemetry/telemetry.cpp
     validation.cpp
   USES kernway_runtime)
-target_link_libraries(kernway_bridge PRIVATE Threads::Threads)
+target_link_libraries(kernway_bridge PRIVATE Threads::Threads tomlplusplus::tomlplusplus Kernway::prometheus)
+find_path(KERNWAY_PROMETHEUS_INCLUDE_DIR prometheus/text_serializer.h REQUIRED)
+find_path(KERNWAY_JSON_INCLUDE_DIR nlohmann/json.hpp REQUIRED)
+mark_as_advanced(KERNWAY_PROMETHEUS_INCLUDE_DIR KERNWAY_JSON_INCLUDE_DIR)
+target_include_directories(kernway_bridge SYSTEM PRIVATE "${KERNWAY_PROMETHEUS_INCLUDE_DIR}" "${KERNWAY_JSON_INCLUDE_DIR}")
 
 # One unity file for each folder.
 set_target_properties(kernway_bridge PROPERTIES UNITY_BUILD_MODE GROUP)
@@ -11,6 +26,8 @@ foreach(source IN LISTS sources)
   cmake_path(GET source PARENT_PATH folder)
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP "bridge_${folder}")
 endforeach()
+# Only programs that read TOML then need toml++.
+set_source_files_properties(config/from_toml.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # What programs link. It tells kw::Module where this copy of Kernway keeps its compiler.
 add_library(kernway_library INTERFACE)

@@ -4,7 +4,8 @@
 #include <chrono>
 #include <cstdint>
 #include <exception>
-#include <span>
+#include <memory>
+#include <string>
 #include <string_view>
 
 #include <kernway/bridge/health.hpp>
@@ -17,6 +18,9 @@ using Clock = std::chrono::steady_clock;
 /// Follows a launch from Telemetry::begin to Telemetry::end.
 struct LaunchMark {
   Clock::time_point submitted;
+  /// Null unless the launch was sampled.
+  std::shared_ptr<Span> span{};
+  std::uint64_t nvtx_range = 0;
 };
 
 /// One try of a launch.
@@ -43,16 +47,25 @@ enum class Incident : std::uint8_t {
 
 class Telemetry {
  public:
-  explicit Telemetry(const BridgeOptions& /*options*/) {}
+  explicit Telemetry(const BridgeOptions& options);
+  ~Telemetry();
 
   /// On the caller's thread.
-  LaunchMark begin(std::string_view /*kernel*/) { return {Clock::now()}; }
+  LaunchMark begin(std::string_view kernel);
   /// For each failed attempt, before the next or before end().
-  void attempt_failed(const LaunchMark& /*mark*/, const AttemptRecord& /*attempt*/) noexcept {}
+  void attempt_failed(const LaunchMark& mark, const AttemptRecord& attempt) noexcept;
   /// Once for each begin(), with the launch's outcome.
-  void end(LaunchMark& /*mark*/, const AttemptRecord& /*last*/, std::uint64_t /*attempts*/) noexcept {}
+  void end(LaunchMark& mark, const AttemptRecord& last, std::uint64_t attempts) noexcept;
   /// Counts it, and logs `detail` unless that is empty.
-  void note(Incident /*incident*/, const Device& /*device*/, std::string_view /*detail*/ = {}) noexcept {}
+  void note(Incident incident, const Device& device, std::string_view detail = {}) noexcept;
+  void log(LogLevel level, std::string_view message) const noexcept;
+
+  [[nodiscard]] std::string metrics(const HealthSnapshot& health);
+  [[nodiscard]] std::string profile() const;
+
+ private:
+  struct State;
+  const std::unique_ptr<State> state_;
 };
 
 }  // namespace kw::detail

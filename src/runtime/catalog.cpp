@@ -229,9 +229,7 @@ Field whole_field(const Scope& scope) {
 
 [[noreturn]] void refuse_device_name(std::string_view name, const Scope& scope) {
   std::string choices = "auto";
-  for (Shelf* shelf : all_shelves(scope)) {
-    if (shelf->name().find('/') == std::string::npos) choices += ", " + shelf->name();
-  }
+  for (const std::string& provider : provider_names(scope.discovery)) choices += ", " + provider;
   std::string refused;
   for (Shelf* shelf : all_shelves(scope)) {
     if (shelf->name().find('/') == std::string::npos) continue;
@@ -297,6 +295,14 @@ std::vector<DeviceState*> devices_named(std::string_view name, const Scope& scop
 
 void check_provider_name(std::string_view name, const Scope& scope) {
   if (name != "auto" && find_shelf(name, scope) == nullptr) refuse_device_name(name, scope);
+}
+
+std::vector<std::string> provider_names(Discovery discovery) {
+  std::vector<std::string> names;
+  for (const Shelf* shelf : all_shelves({discovery})) {
+    if (shelf->name().find('/') == std::string::npos) names.push_back(shelf->name());
+  }
+  return names;
 }
 
 DeviceState& best_device(const DeviceSelectionCriteria& criteria, const Scope& scope) {

@@ -36,6 +36,9 @@ std::vector<DeviceState*> devices_named(std::string_view name, const Scope& scop
 /// Throws kw::Error, listing the choices, unless the name is `auto` or that of a provider, available or not.
 void check_provider_name(std::string_view name, const Scope& scope = {});
 
+/// Available or not. It starts none of them.
+std::vector<std::string> provider_names(Discovery discovery);
+
 /// The first of the ranking that opens. Throws kw::Error, saying what each device lacks, if there is none.
 DeviceState& best_device(const DeviceSelectionCriteria& criteria, const Scope& scope = {});
 

@@ -39,6 +39,11 @@ class DeviceState {
 
   /// Opens it on first use. Throws kw::DeviceError if it is lost.
   providers::Executor& open();
+  /// It never opens the device.
+  std::optional<DeviceSensors> sensors_if_open() {
+    if (!is_open_ || is_lost()) return std::nullopt;
+    return executor().sensors();
+  }
 
   /// These five are valid once open() has returned, with or without the lock.
   [[nodiscard]] providers::Executor& executor() const { return *executor_; }

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -39,6 +40,11 @@ class Bridge : public detail::Launcher<Bridge, Event> {
 
   /// It waits for no device.
   [[nodiscard]] HealthSnapshot health() const;
+  /// In Prometheus's text format; empty unless `enable_metrics` is set. It opens no device.
+  [[nodiscard]] std::string metrics() const;
+  /// The latest launches as Chrome trace JSON, which Perfetto opens. Throws kw::Error unless
+  /// `enable_profiling` is set.
+  [[nodiscard]] std::string profile() const;
 
  private:
   friend Launcher;

@@ -21,8 +21,24 @@ constexpr int oldest_nvrtc = 12;
 /// Where the search starts when no driver sets a bound.
 constexpr int newest_nvrtc_sought = 15;
 
-/// LD_LIBRARY_PATH, the program's run path and the system's folders; then the toolkits.
-std::vector<std::filesystem::path> nvrtc_folders() {
+/// Looks for the file itself, because loading its 100 MB would take longer than all else on a cache hit.
+std::optional<std::filesystem::path> find_nvrtc(int major) {
+  const std::string name = fmt::format("libnvrtc.so.{}", major);
+  std::error_code unreadable;
+  for (const std::filesystem::path& folder : toolkit_folders()) {
+    if (is_regular_file(folder / name, unreadable)) return canonical(folder / name);
+  }
+  try {
+    // Only the loader knows the folders of ld.so.conf, and what the process has loaded already.
+    return std::filesystem::canonical(SharedLibrary(name).path());
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::vector<std::filesystem::path> toolkit_folders() {
   std::vector<std::filesystem::path> folders;
   void* const program = ::dlopen(nullptr, RTLD_LAZY);
   if (Dl_serinfo sizes{}; ::dlinfo(program, RTLD_DI_SERINFOSIZE, &sizes) == 0) {
@@ -42,23 +58,6 @@ std::vector<std::filesystem::path> nvrtc_folders() {
   folders.emplace_back("/usr/local/cuda/lib64");
   return folders;
 }
-
-/// Looks for the file itself, because loading its 100 MB would take longer than all else on a cache hit.
-std::optional<std::filesystem::path> find_nvrtc(int major) {
-  const std::string name = fmt::format("libnvrtc.so.{}", major);
-  std::error_code unreadable;
-  for (const std::filesystem::path& folder : nvrtc_folders()) {
-    if (is_regular_file(folder / name, unreadable)) return canonical(folder / name);
-  }
-  try {
-    // Only the loader knows the folders of ld.so.conf, and what the process has loaded already.
-    return std::filesystem::canonical(SharedLibrary(name).path());
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
-}  // namespace
 
 class Nvrtc::Library : nvrtc_api::Functions {
  public:

@@ -4,11 +4,16 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "printer/printer.hpp"
 #include "providers/cuda/lazy.hpp"
 
 namespace kw::providers::cuda {
+
+/// Where the toolkit's libraries may be: LD_LIBRARY_PATH, the program's run path and the system's folders;
+/// then the toolkits.
+std::vector<std::filesystem::path> toolkit_folders();
 
 /// `architecture` is such as "sm_90". Throws kw::Error if NVRTC is missing, does not know the architecture or
 /// refuses the source.
