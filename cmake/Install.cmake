@@ -14,6 +14,17 @@ elseif(KERNWAY_PREBUILT_COMPILER)
   endif()
 endif()
 
+set_target_properties(kernway_worker PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY "${compiler_folder}"
+  INSTALL_RPATH_USE_LINK_PATH ON)
+# Tells the programs of this build where the worker is. It is an object, so no installed library names this tree.
+file(GENERATE OUTPUT "${PROJECT_BINARY_DIR}/worker_path_$<CONFIG>.c"
+  CONTENT "__attribute__((weak)) const char kw_detail_worker[] = \"$<TARGET_FILE:kernway_worker>\";\n")
+add_library(kernway_worker_path OBJECT "${PROJECT_BINARY_DIR}/worker_path_$<CONFIG>.c")
+set_target_properties(kernway_worker_path PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(kernway_library INTERFACE $<BUILD_INTERFACE:$<TARGET_OBJECTS:kernway_worker_path>>)
+add_dependencies(kernway_library kernway_worker kernway_worker_path)
+
 if(NOT KERNWAY_INSTALL)
   return()
 endif()
@@ -25,6 +36,7 @@ elseif(KERNWAY_PREBUILT_COMPILER)
   file(REAL_PATH "${KERNWAY_PREBUILT_COMPILER}" prebuilt_compiler)
   install(PROGRAMS "${prebuilt_compiler}" DESTINATION "${KERNWAY_COMPILER_DESTINATION}" RENAME kernway-compiler)
 endif()
+install(TARGETS kernway_worker DESTINATION "${KERNWAY_COMPILER_DESTINATION}")
 if(TARGET kernway_cli)
   install(TARGETS kernway_cli)
 endif()

@@ -24,7 +24,15 @@ kernway_add_layer(providers
     faults/faulty_queue.cpp
     faults/plan.cpp
     host_memory.cpp
+    isolation/channel.cpp
+    isolation/child_process.cpp
     isolation/isolated_provider.cpp
+    isolation/protocol.cpp
+    isolation/remote_code.cpp
+    isolation/remote_queue.cpp
+    isolation/system.cpp
+    isolation/wire.cpp
+    isolation/worker.cpp
     opencl/api.cpp
     opencl/code.cpp
     opencl/context.cpp
@@ -55,8 +63,11 @@ target_include_directories(kernway_providers SYSTEM PRIVATE "${KERNWAY_OPENCL_IN
 set_target_properties(kernway_providers PROPERTIES UNITY_BUILD_MODE GROUP)
 get_target_property(sources kernway_providers SOURCES)
 set_source_files_properties(${sources} PROPERTIES UNITY_GROUP host)
-foreach(group cuda opencl)
+foreach(group isolation cuda opencl)
   set(members ${sources})
   list(FILTER members INCLUDE REGEX "^${group}/")
   set_source_files_properties(${members} PROPERTIES UNITY_GROUP ${group})
 endforeach()
+set_property(SOURCE isolation/protocol.cpp PROPERTY COMPILE_DEFINITIONS KERNWAY_VERSION="${PROJECT_VERSION}")
+
+add_subdirectory(isolation/worker)

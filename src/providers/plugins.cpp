@@ -102,15 +102,11 @@ class PluginSearch {
     const fs::path real = fs::canonical(path, error);
     if (!seen_.insert(error ? path : real).second) return;
     try {
-      const Plugin& plugin = load_plugin(path);
+      Registration plugin = load_plugin_file(path);
       if (const auto [owner, is_new] = owners_.emplace(plugin.name, path); !is_new) {
         throw Error(fmt::format("its name '{}' is taken by {}", plugin.name, owner->second));
       }
-      found_.push_back({plugin.name, [create = plugin.create] {
-                          std::unique_ptr<Provider> provider(create());
-                          if (!provider) throw Error("its factory returned null");
-                          return provider;
-                        }});
+      found_.push_back(std::move(plugin));
     } catch (const std::exception& failure) {
       refuse(path, failure.what());
     } catch (...) {
@@ -129,6 +125,16 @@ class PluginSearch {
 };
 
 }  // namespace
+
+Registration load_plugin_file(const fs::path& path) {
+  const Plugin& plugin = load_plugin(path);
+  const auto make = [create = plugin.create] {
+    std::unique_ptr<Provider> provider(create());
+    if (!provider) throw Error("its factory returned null");
+    return provider;
+  };
+  return {plugin.name, make, path};
+}
 
 std::vector<Registration> discover_plugins(std::string_view search_path, const fs::path& install_folder,
                                            std::span<const Registration> built_in) {

@@ -16,6 +16,8 @@ struct Registration {
   std::string name;
   /// Throws if the provider cannot be had.
   std::function<std::unique_ptr<Provider>()> make;
+  /// The library that holds it; empty if it is built in.
+  std::string plugin{};
 };
 
 /// A provider that cannot be had, for this reason.

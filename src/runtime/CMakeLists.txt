@@ -42,14 +42,6 @@ kernway_add_layer(runtime
 target_link_libraries(kernway_runtime PRIVATE Threads::Threads)
 set_target_properties(kernway_runtime PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 14)
 
-# The compiler's path below the installation prefix, and relative to the installed `kernway` command.
-cmake_path(ABSOLUTE_PATH KERNWAY_COMPILER_DESTINATION BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}"
-  OUTPUT_VARIABLE installed_folder)
-cmake_path(RELATIVE_PATH installed_folder BASE_DIRECTORY "${CMAKE_INSTALL_FULL_BINDIR}"
-  OUTPUT_VARIABLE folder_from_command)
-set_property(SOURCE compiler_client.cpp PROPERTY COMPILE_DEFINITIONS
-  "KERNWAY_INSTALLED_COMPILER_FOLDER=\"${installed_folder}\""
-  "KERNWAY_COMPILER_FOLDER_FROM_COMMAND=\"${folder_from_command}\"")
 cmake_path(ABSOLUTE_PATH KERNWAY_PLUGIN_DESTINATION BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}"
   OUTPUT_VARIABLE plugin_folder)
 set_property(SOURCE catalog.cpp PROPERTY COMPILE_DEFINITIONS "KERNWAY_INSTALLED_PLUGIN_FOLDER=\"${plugin_folder}\"")

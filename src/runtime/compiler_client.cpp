@@ -1,12 +1,12 @@
 #include "runtime/compiler_client.hpp"
 
-#include <cstdlib>
 #include <cstring>
 #include <vector>
 
 #include <fmt/format.h>
 #include <kernway/base/error.hpp>
 
+#include "base/helper_programs.hpp"
 #include "base/inputs.hpp"
 #include "base/process.hpp"
 #include "runtime/compiler_cache.hpp"
@@ -16,13 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* compiler_name = "kernway-compiler";
 constexpr int exit_status_of_bad_source = 1;
-
-bool is_file(const fs::path& path) {
-  std::error_code unreadable;
-  return fs::is_regular_file(path, unreadable);
-}
 
 // Keeps a path from being read as an option or as a response file.
 std::string as_operand(const fs::path& path) {
@@ -41,36 +35,15 @@ std::string without_final_newline(std::string text) {
 
 }  // namespace
 
-fs::path find_compiler(const fs::path& packaged) {
-  if (const char* chosen = std::getenv("KERNWAY_COMPILER"); chosen != nullptr && *chosen != '\0') {
-    if (!is_file(chosen)) throw Error(fmt::format("KERNWAY_COMPILER is '{}', which is not a file", chosen));
-    return fs::absolute(chosen);
-  }
-  std::vector<fs::path> places;
-  if (const fs::path folder = current_executable().parent_path(); !folder.empty()) {
-    places.push_back(folder / compiler_name);
-    places.push_back((folder / KERNWAY_COMPILER_FOLDER_FROM_COMMAND / compiler_name).lexically_normal());
-  }
-  if (!packaged.empty()) places.push_back(packaged);
-  places.push_back(fs::path(KERNWAY_INSTALLED_COMPILER_FOLDER) / compiler_name);
-
-  std::string tried;
-  for (const fs::path& place : places) {
-    if (is_file(place)) return place;
-    tried += "\n  " + place.string();
-  }
-  throw Error(
-      fmt::format("cannot find {}; set KERNWAY_COMPILER to its path. Tried:{}", compiler_name, tried));
-}
-
 CompilerOutput run_compiler(const fs::path& source, const CompileOptions& options,
                             std::span<const std::string> flags, const fs::path& packaged) {
-  std::vector<std::string> command{find_compiler(packaged).string(),
-                                   "compile",
-                                   as_operand(source),
-                                   "--with-inputs",
-                                   "--math",
-                                   name_of(options.math)};
+  std::vector<std::string> command{
+      find_helper_program("kernway-compiler", "KERNWAY_COMPILER", packaged).string(),
+      "compile",
+      as_operand(source),
+      "--with-inputs",
+      "--math",
+      name_of(options.math)};
   if (options.unchecked) command.emplace_back("--unchecked");
   for (const std::string& kernel : options.kernels) command.insert(command.end(), {"--kernel", kernel});
   command.insert(command.end(), flags.begin(), flags.end());

@@ -131,7 +131,9 @@ bool try_peer_copy(Lock& lock, BufferState& buffer, const Gap& gap, Site site) {
   DeviceState& device = buffer.device_at(site);
   {
     const Unlocked unlocked(lock);
-    if (owner.provider != device.provider || !device.executor().reaches(owner.executor())) return false;
+    if (owner.provider != device.provider || owner.is_isolated ||
+        !device.executor().reaches(owner.executor()))
+      return false;
   }
   wait_for(lock, fences_for(buffer, gap, site));
   if (owner.is_lost()) return false;

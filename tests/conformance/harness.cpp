@@ -10,6 +10,7 @@
 #include <string_view>
 #include <tuple>
 
+#include "../support/named_device.hpp"
 #include "base/files.hpp"
 #include "image/image.hpp"
 #include "image/instruction_set.hpp"
@@ -70,7 +71,7 @@ kw::Module compile(const std::string& file, const kw::CompileOptions& options) {
 }  // namespace
 
 const kw::Device& device() {
-  static const kw::Device chosen(device_name);
+  static const kw::Device chosen = named_device(device_name);
   return chosen;
 }
 

@@ -21,7 +21,7 @@ target_compile_options(kernway_runtime_test_kernels PUBLIC -Wall -Wextra -Wno-mi
 
 target_link_libraries(kernway_runtime_scenarios PRIVATE kernway_runtime_test_kernels)
 target_link_libraries(kernway_runtime_tests PRIVATE kernway_runtime_test_kernels GTest::gtest_main)
-target_include_directories(kernway_runtime_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(kernway_runtime_test_kernels INTERFACE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(kernway_runtime_tests PRIVATE
   "SCENARIOS=\"$<TARGET_FILE:kernway_runtime_scenarios>\"")
 

@@ -28,7 +28,7 @@ TEST(Lifetime, InTheChildOfAForkIsRightOrANamedError) {
   GTEST_SKIP() << "TSan refuses new threads after a fork, and ASan's allocator may be left locked by one";
 #endif
   const std::string output = output_on_test_device("child");
-  EXPECT_TRUE(contains(output, test_device().provider() == "cpu" ? "6\nstatus" : "in the child of a fork"));
+  EXPECT_TRUE(contains(output, test_device() == kw::Device("cpu") ? "6\nstatus" : "in the child of a fork"));
   EXPECT_TRUE(contains(output, "status 0, parent 6\n"));
 }
 

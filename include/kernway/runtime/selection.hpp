@@ -72,7 +72,10 @@ std::vector<UnavailableProvider> unavailable_providers();
 
 }  // namespace kw
 
-// The installed CMake target defines this, so that a package finds its plug-ins wherever it has been moved.
+// The installed CMake target defines these, so that a moved package finds its plug-ins and its worker.
 #ifdef KW_DETAIL_PLUGIN_FOLDER
 extern "C" [[gnu::used]] inline const char kw_detail_plugin_folder[] = KW_DETAIL_PLUGIN_FOLDER;
+#endif
+#ifdef KW_DETAIL_WORKER
+extern "C" [[gnu::used]] inline const char kw_detail_worker[] = KW_DETAIL_WORKER;
 #endif

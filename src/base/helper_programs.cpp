@@ -1,0 +1,46 @@
+#include "base/helper_programs.hpp"
+
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include <fmt/core.h>
+#include <kernway/base/error.hpp>
+
+#include "base/process.hpp"
+
+namespace kw {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_file(const fs::path& path) {
+  std::error_code unreadable;
+  return fs::is_regular_file(path, unreadable);
+}
+
+}  // namespace
+
+fs::path find_helper_program(std::string_view name, const char* variable, const fs::path& packaged) {
+  // A set-user-id program must not run what its caller names.
+  if (const char* chosen = ::secure_getenv(variable); chosen != nullptr && *chosen != '\0') {
+    if (!is_file(chosen)) throw Error(fmt::format("{} is '{}', which is not a file", variable, chosen));
+    return fs::absolute(chosen);
+  }
+  std::vector<fs::path> places;
+  if (const fs::path folder = current_executable().parent_path(); !folder.empty()) {
+    places.push_back(folder / name);
+    places.push_back((folder / KERNWAY_HELPER_FOLDER_FROM_COMMAND / name).lexically_normal());
+  }
+  if (!packaged.empty()) places.push_back(packaged);
+  places.push_back(fs::path(KERNWAY_INSTALLED_HELPER_FOLDER) / name);
+
+  std::string tried;
+  for (const fs::path& place : places) {
+    if (is_file(place)) return place;
+    tried += "\n  " + place.string();
+  }
+  throw Error(fmt::format("cannot find {}; set {} to its path. Tried:{}", name, variable, tried));
+}
+
+}  // namespace kw

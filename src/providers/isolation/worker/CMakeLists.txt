@@ -1,0 +1,5 @@
+add_executable(kernway_worker main.cpp served_device.cpp served_queue.cpp session.cpp)
+target_compile_options(kernway_worker PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
+target_include_directories(kernway_worker PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(kernway_worker PRIVATE kernway_providers fmt::fmt Threads::Threads)
+set_target_properties(kernway_worker PROPERTIES OUTPUT_NAME kernway-worker CXX_EXTENSIONS OFF UNITY_BUILD ON)
