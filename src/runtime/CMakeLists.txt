@@ -11,11 +11,13 @@ kernway_add_layer(runtime
     compiler_cache.cpp
     compiler_client.cpp
     device.cpp
+    device_link.cpp
     device_state.cpp
     faults.cpp
     fence.cpp
     fiber.cpp
     grid.cpp
+    halt.cpp
     host.cpp
     host_subgroups.cpp
     launch.cpp
@@ -24,10 +26,12 @@ kernway_add_layer(runtime
     movement.cpp
     opencl_memo.cpp
     placement.cpp
+    probe.cpp
     program.cpp
     queue.cpp
     queue_state.cpp
     ranking.cpp
+    reset.cpp
     reset_options.cpp
     scheduler.cpp
     segments.cpp
@@ -40,6 +44,7 @@ kernway_add_layer(runtime
     verify_report.cpp
   USES kernway_base kernway_image kernway_ir kernway_providers)
 target_link_libraries(kernway_runtime PRIVATE Threads::Threads)
+kernway_add_kernels(kernway_runtime probe_kernel.hpp)
 set_target_properties(kernway_runtime PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 14)
 
 cmake_path(ABSOLUTE_PATH KERNWAY_PLUGIN_DESTINATION BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}"

@@ -16,11 +16,16 @@ class SingleLaunch final : public Launch {
   SingleLaunch(DeviceState& device, Call&& call)
       : Launch(device, 1),
         call_(std::move(call)),
+        epoch_(device.executor().epoch()),
         dispatch_(call_.prepare(device)),
         step_(*this, *call_.kernel, call_.dimensions, 0) {}
 
  private:
-  void bind(Lock& /*lock*/, std::span<const BufferUse> uses) override {
+  void bind(Lock& lock, std::span<const BufferUse> uses) override {
+    if (epoch_ != device().executor().epoch()) {  // A reset has dropped the code.
+      const Unlocked unlocked(lock);
+      dispatch_ = call_.prepare(device());
+    }
     for (const BufferUse& use : uses) {
       call_.arguments.bindings[use.parameter].place =
           use.buffer->place(use.buffer->site_for(device()).value(), use.range.begin);
@@ -37,6 +42,7 @@ class SingleLaunch final : public Launch {
   }
 
   Call call_;
+  std::uint64_t epoch_;
   providers::Dispatch dispatch_;
   Step step_;
 };
@@ -60,10 +66,7 @@ providers::Dispatch Call::prepare(DeviceState& device) const {
   dispatch.arguments = arguments.bindings;
   while (true) {
     try {
-      device.call([&] {
-        dispatch.code = &kernel->program.code_for(device);
-        device.executor().prepare(dispatch);
-      });
+      device.call([&] { kernel->program.prepare(device, dispatch); });
       return dispatch;
     } catch (const OutOfMemoryError&) {
       if (Lock lock = lock_runtime(); !release_some_memory(lock, device)) throw;

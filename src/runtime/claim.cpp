@@ -5,6 +5,12 @@
 #include "runtime/scheduler.hpp"
 
 namespace kw::detail {
+namespace {
+
+constexpr const char* lent_buffer_message =
+    "a buffer that is lent in place to a function cannot be used until that function returns";
+
+}  // namespace
 
 Claim::Claim(Lock& lock, Kind kind, std::span<const BufferUse> uses, const DeviceState* device)
     : table_(Scheduler::instance().claims), kind_(kind), uses_(uses), device_(device) {
@@ -16,6 +22,19 @@ Claim::Claim(Lock& lock, Kind kind, std::span<const BufferUse> uses, const Devic
     throw;
   }
   is_granted_ = true;
+}
+
+Claim::Claim(Kind kind, std::span<const BufferUse> uses, const DeviceState& device)
+    : table_(Scheduler::instance().claims), kind_(kind), uses_(uses), device_(&device) {
+  table_.claims.push_back(this);
+}
+
+bool Claim::try_to_take() {
+  if (is_granted_) return true;
+  for (const Claim* other : table_.claims) {
+    if (other->thread_ == thread_ && other->is_loan_ && excludes(*other)) throw Error(lent_buffer_message);
+  }
+  return is_granted_ = !is_blocked(false);
 }
 
 Claim::~Claim() { leave(); }
@@ -36,7 +55,7 @@ void Claim::wait_for_turn(Lock& lock) {
     if (other == this || other->thread_ != thread_) continue;
     holds_another = true;
     if (other->is_loan_ && kind_ != Kind::move && overlaps(*other)) {
-      throw Error("a buffer that is lent in place to a function cannot be used until that function returns");
+      throw Error(lent_buffer_message);
     }
   }
   // First come, first served, so that readers cannot starve a writer. A thread that already holds a claim
@@ -75,6 +94,11 @@ bool Claim::waits_for(std::thread::id thread, std::size_t depth) const {
 
 bool Claim::excludes(const Claim& other) const {
   if (kind_ == Kind::pause || other.kind_ == Kind::pause) return !other.is_loan_;
+  if (kind_ == Kind::halt || other.kind_ == Kind::halt) return device_ == other.device_;
+  if (kind_ == Kind::vacate && other.is_loan_) {
+    // A loan that reads has already brought its bytes to the host.
+    return !device_->is_lost() && overlaps(other) && !std::ranges::all_of(other.uses_, &BufferUse::reads);
+  }
   if ((kind_ == Kind::move) != (other.kind_ == Kind::move)) return false;
   return overlaps(other) || would_evict_from(other) || other.would_evict_from(*this);
 }

@@ -35,13 +35,23 @@ class Claim {
     move,
     /// Holds back every operation, except for loans that have begun.
     pause,
+    /// Holds back the launches on one device.
+    halt,
+    /// Inside a halt: takes a buffer off the device. Loans that have begun go on, unless a download could
+    /// overwrite what they write.
+    vacate,
   };
 
   /// Waits for its turn. Throws kw::Error if that would never come. `device` is the one to launch on.
   Claim(Lock& lock, Kind kind, std::span<const BufferUse> uses, const DeviceState* device = nullptr);
+  /// Only joins the line, for a halt or a vacate. Call try_to_take() until it says so.
+  Claim(Kind kind, std::span<const BufferUse> uses, const DeviceState& device);
   Claim(const Claim&) = delete;
   Claim& operator=(const Claim&) = delete;
   ~Claim();
+
+  /// Throws kw::Error if its turn would never come.
+  [[nodiscard]] bool try_to_take();
 
   /// From now on the user's code runs, for as long as it likes.
   void begin_loan();

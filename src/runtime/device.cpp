@@ -29,7 +29,7 @@ Health Device::health() const { return state_->defect().empty() ? Health::health
 const DeviceCapabilities& Device::capabilities() const { return state_->description().capabilities; }
 
 DeviceSensors Device::sensors() const {
-  providers::Executor& executor = state_->open();
+  detail::DeviceLink& executor = state_->open();
   return state_->call([&] { return executor.sensors(); });
 }
 

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "runtime/polling.hpp"
 #include "runtime/scheduler.hpp"
 
 namespace kw::detail {
@@ -55,42 +56,79 @@ const providers::Description& DeviceState::description() {
 
 std::string DeviceState::defect() { return is_lost() ? cause_of_loss() : description().defect; }
 
-providers::Executor& DeviceState::open() {
-  if (!is_open_) open_once();
+DeviceLink& DeviceState::open() {
+  if (!has_opened_) open_once();
   if (is_lost()) {
-    throw DeviceError(fmt::format("device {} cannot be used: {}", id, cause_of_loss()),
-                      FailureClass::device_lost, FailureEffect::not_started);
+    for (Backoff backoff; is_being_reset();) backoff.pause();
+    throw_if_lost();
   }
   if (!uses_host_memory_) Scheduler::drain_before_exit_handlers();
-  return *executor_;
+  return link_;
 }
 
 void DeviceState::open_once() {
   const std::lock_guard starting(starting_);
-  if (is_open_ || is_lost()) return;
+  if (!has_opened_ && !is_lost()) open_first_executor();
+  if (!has_opened_) throw_if_lost();
+}
+
+void DeviceState::open_first_executor() {
   try {
     std::unique_ptr<providers::Executor> executor = source_.open(index);
     const providers::Limits limits = executor->limits();
     const bool uses_host_memory = executor->uses_host_memory();
-    std::unique_ptr<providers::Queue> first = executor->create_queue(false);
-    std::unique_ptr<providers::Queue> second = uses_host_memory ? nullptr : executor->create_queue(false);
+    link_.open(std::move(executor));
+    const auto add_queue = [&]() -> QueueState& {
+      std::unique_ptr<providers::Queue> queue = link_.create_queue(false);
+      const Lock lock = lock_runtime();
+      return queues_.emplace_back(*this, std::move(queue), false);
+    };
+    // An earlier try may have got this far.
+    if (!default_queue_) default_queue_ = std::make_shared<QueueLease>(add_queue(), new_queue_id());
+    if (!uses_host_memory) transfer_queue_ = &add_queue();
     Scheduler::stop_at_exit();
 
     const Lock lock = lock_runtime();
-    executor_ = std::move(executor);
     limits_ = limits;
     uses_host_memory_ = uses_host_memory;
-    default_queue_ =
-        std::make_shared<QueueLease>(queues_.emplace_back(*this, std::move(first), false), new_queue_id());
-    if (second) transfer_queue_ = &queues_.emplace_back(*this, std::move(second), false);
-    is_open_ = true;
+    has_opened_ = true;
   } catch (const Error& error) {
-    lose(fmt::format("it did not open: {}", error.what()));
+    lose(fmt::format("it did not open: {}", error.what()), openings_);
+    for (Backoff backoff; !link_.try_close();) backoff.pause();
   }
 }
 
+void DeviceState::connect() {
+  if (!may_clean_up_) {
+    throw_if_lost();
+    throw DeviceError(fmt::format("device {} cannot be opened anew: the program is ending", id),
+                      FailureClass::device_lost, FailureEffect::not_started);
+  }
+  if (const std::lock_guard starting(starting_); !has_opened_) {
+    end_loss();
+    open_first_executor();
+    return throw_if_lost();
+  }
+  if (link_.is_open()) return throw_if_lost();  // A launch was quicker to open it for the first time.
+  try {
+    link_.open(source_.open(index));
+  } catch (const std::exception& error) {
+    const std::lock_guard lock(loss_mutex_);
+    cause_of_loss_ = fmt::format("it did not open again: {}", error.what());
+    is_lost_ = true;
+    is_closed_ = false;
+    throw DeviceError(fmt::format("device {} cannot be used: {}", id, cause_of_loss_),
+                      FailureClass::device_lost, FailureEffect::not_started);
+  }
+  end_loss();
+}
+
+std::optional<DeviceSensors> DeviceState::sensors_if_open() {
+  return call([&] { return link_.sensors_if_open(); });
+}
+
 std::shared_ptr<QueueLease> DeviceState::lease_queue(bool timed) {
-  providers::Executor& executor = open();
+  DeviceLink& executor = open();
   Lock lock = lock_runtime();
   const auto suits = [&](const QueueState* queue) { return queue->timed == timed; };
   auto spare = std::ranges::find_if(
@@ -133,21 +171,53 @@ void DeviceState::drain(Lock& lock) {
   }
 }
 
-void DeviceState::notice(const std::exception_ptr& error) noexcept {
+void DeviceState::notice(const std::exception_ptr& error, std::uint64_t opening) noexcept {
   try {
     std::rethrow_exception(error);
+  } catch (const CancelledError&) {
+    ++cancellations;
   } catch (const DeviceError& failure) {
     if (failure.failure_class() == FailureClass::device_lost)
-      lose(fmt::format("it was lost: {}", failure.what()));
+      lose(fmt::format("it was lost: {}", failure.what()), opening);
   } catch (...) {  // NOLINT(bugprone-empty-catch): no other error speaks of the device.
   }
 }
 
-void DeviceState::lose(std::string cause) {
-  auto first = std::make_unique<const std::string>(std::move(cause));
-  if (const std::string* none = nullptr; loss_.compare_exchange_strong(none, first.get())) {
-    static_cast<void>(first.release());  // NOLINT(*-unused-return-value): loss_ keeps it for good.
-  }
+void DeviceState::lose(std::string cause, std::uint64_t opening) {
+  const std::lock_guard lock(loss_mutex_);
+  if (is_lost_ || opening != openings_) return;
+  cause_of_loss_ = std::move(cause);
+  is_lost_ = true;
+}
+
+void DeviceState::mark_closed() {
+  const std::lock_guard lock(loss_mutex_);
+  cause_of_loss_ = "a reset left it closed; call Device::initialize() to open it";
+  is_closed_ = true;
+  is_lost_ = true;
+}
+
+void DeviceState::end_loss() {
+  const std::lock_guard lock(loss_mutex_);
+  ++openings_;
+  is_lost_ = false;
+  is_closed_ = false;
+}
+
+std::string DeviceState::cause_of_loss() const {
+  const std::lock_guard lock(loss_mutex_);
+  return cause_of_loss_;
+}
+
+void DeviceState::throw_if_lost() const {
+  if (!is_lost()) return;
+  throw DeviceError(fmt::format("device {} cannot be used: {}", id, cause_of_loss()),
+                    FailureClass::device_lost, FailureEffect::not_started);
+}
+
+bool DeviceState::is_being_reset() const {
+  const std::thread::id resetter = resetter_;
+  return resetter != std::thread::id() && resetter != std::this_thread::get_id();
 }
 
 void DeviceState::dispose(std::shared_ptr<const void> object) {
@@ -158,6 +228,7 @@ void DeviceState::dispose(std::shared_ptr<const void> object) {
 
 void DeviceState::remember(std::shared_ptr<Failure> failure) {
   const std::lock_guard lock(failures_mutex_);
+  if (std::ranges::find(silent_queues_, failure->queue) != silent_queues_.end()) return;
   std::erase_if(failures_, [](const auto& earlier) { return earlier->acknowledged(); });
   // The limit is for each queue, so that one's neglect hides no error of another, and a loose one for all.
   const auto of_queue =
@@ -166,6 +237,18 @@ void DeviceState::remember(std::shared_ptr<Failure> failure) {
     if (failures_.size() == 16 * max_remembered_failures) failures_.pop_back();
     failures_.push_back(std::move(failure));
   }
+}
+
+DeviceState::Silence::Silence(DeviceState& device, QueueId queue) : device_(device), queue_(queue) {
+  const Lock lock = lock_runtime();
+  const std::lock_guard failures_lock(device_.failures_mutex_);
+  device_.silent_queues_.push_back(queue_);
+}
+
+DeviceState::Silence::~Silence() {
+  const Lock lock = lock_runtime();
+  const std::lock_guard failures_lock(device_.failures_mutex_);
+  std::erase(device_.silent_queues_, queue_);
 }
 
 void DeviceState::report_failure(QueueId queue) {
@@ -186,16 +269,21 @@ void DeviceState::report_failure(QueueId queue) {
 }
 
 void DeviceState::stop() {
-  if (is_open_ && may_clean_up_.exchange(false)) executor_->stop();
+  if (has_opened_ && may_clean_up_.exchange(false)) link_.stop();
 }
 
 void DeviceState::after_fork() {
-  std::construct_at(&starting_);  // A thread that is gone may have held it.
+  // A reopening holds no claim, so the fork may have cut it in two.
+  const bool was_reopening = is_lost() && !std::unique_lock(changing, std::try_to_lock);
+  // Threads that are gone may have held these.
+  for (std::mutex* mutex : {&starting_, &changing, &loss_mutex_}) std::construct_at(mutex);
   pool.after_fork();
+  link_.forget_pins();
   if (is_lost() && !may_clean_up_) return;
-  if (is_open_ ? executor_->after_fork() : source_.survives_fork()) return;
+  if (!was_reopening && (link_.is_open() ? link_.current().after_fork() : source_.survives_fork())) return;
   may_clean_up_ = false;
-  lose("it does not work in the child of a fork; fork before using it, or start a new program");
+  cause_of_loss_ = "it does not work in the child of a fork; fork before using it, or start a new program";
+  is_lost_ = true;
 }
 
 }  // namespace kw::detail

@@ -86,6 +86,7 @@ bool MemoryPool::release_down_to(Lock& lock, std::uint64_t bytes, bool also_in_u
     for (const Block& block : blocks) {
       block.users.wait();
       device_.executor().release(block.memory);
+      bytes_released += block.bytes;
     }
   }
   --releasing_threads_;

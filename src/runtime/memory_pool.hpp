@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <list>
 #include <map>
@@ -49,6 +50,9 @@ class MemoryPool {
   bool release_all(Lock& lock);
 
   void after_fork() { releasing_threads_ = 0; }
+
+  /// All that has gone back to the driver. It needs no lock.
+  std::atomic<std::uint64_t> bytes_released = 0;
 
  private:
   struct Idle;

@@ -132,7 +132,7 @@ bool try_peer_copy(Lock& lock, BufferState& buffer, const Gap& gap, Site site) {
   {
     const Unlocked unlocked(lock);
     if (owner.provider != device.provider || owner.is_isolated ||
-        !device.executor().reaches(owner.executor()))
+        !device.executor().current().reaches(owner.executor().current()))
       return false;
   }
   wait_for(lock, fences_for(buffer, gap, site));
@@ -144,7 +144,7 @@ bool try_peer_copy(Lock& lock, BufferState& buffer, const Gap& gap, Site site) {
   try {
     run_now(lock, device, transfer, [&](providers::Queue& queue) {
       try {
-        return queue.copy(owner.executor(), from, to, gap.range.size(), *transfer);
+        return queue.copy(owner.executor().current(), from, to, gap.range.size(), *transfer);
       } catch (const DeviceError&) {
         throw UnsupportedError("the copy was refused");  // So that the queue blames no device.
       }
@@ -157,24 +157,11 @@ bool try_peer_copy(Lock& lock, BufferState& buffer, const Gap& gap, Site site) {
   return true;
 }
 
-/// Makes the host's stale bytes the current ones, under a verdict that keeps them from being read.
 void give_up(Lock& lock, BufferState& buffer, const Gap& gap) {
   const DeviceState& device = buffer.device_at(gap.source.site);
   buffer.allocate_host_memory(lock);
   wait_for(lock, fences_for(buffer, gap, host_site));
-
-  const auto verdict = std::make_shared<Verdict>();
-  const DeviceError error(
-      fmt::format("a buffer's only current copy was on device {}, and {}", device.id, device.cause_of_loss()),
-      FailureClass::device_lost, FailureEffect::may_have_written);
-  verdict->failures.push_back(std::make_shared<Failure>(std::make_exception_ptr(error), true));
-  verdict->is_known = true;
-  buffer.segments.update(gap.range, [&](Segment& segment) {
-    segment.mark_written(host_site);
-    const bool says_so_already = segment.verdict && segment.verdict->is_bad() &&
-                                 std::ranges::any_of(segment.verdict->failures, &Failure::is_lasting);
-    if (!says_so_already) segment.verdict = verdict;
-  });
+  write_off(buffer, gap.range, device);
 }
 
 void fill_from_host(Lock& lock, BufferState& buffer, const Gap& gap, Site site, QueueState& queue) {
@@ -204,6 +191,21 @@ void close_gap_on_host(Lock& lock, BufferState& buffer, const Gap& gap) {
 }
 
 }  // namespace
+
+void write_off(BufferState& buffer, const Range& range, const DeviceState& device) {
+  const auto verdict = std::make_shared<Verdict>();
+  const DeviceError error(
+      fmt::format("a buffer's only current copy was on device {}, and {}", device.id, device.cause_of_loss()),
+      FailureClass::device_lost, FailureEffect::may_have_written);
+  verdict->failures.push_back(std::make_shared<Failure>(std::make_exception_ptr(error), true));
+  verdict->is_known = true;
+  buffer.segments.update(range, [&](Segment& segment) {
+    segment.mark_written(host_site);
+    const bool says_so_already = segment.verdict && segment.verdict->is_bad() &&
+                                 std::ranges::any_of(segment.verdict->failures, &Failure::is_lasting);
+    if (!says_so_already) segment.verdict = verdict;
+  });
+}
 
 bool is_current_at(const BufferState& buffer, const Range& range, Site site) {
   return buffer.segments.all_of(range,

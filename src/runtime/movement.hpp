@@ -15,6 +15,10 @@ namespace kw::detail {
 /// Whether a working device, or the host, has the segment's latest bytes at that site.
 [[nodiscard]] bool can_supply(const BufferState& buffer, const Segment& segment, Site site);
 
+/// For bytes that only a lost device had: makes the host's stale ones current, under a verdict that keeps
+/// them from being read. The buffer has host memory, and the device's commands on it have retired.
+void write_off(BufferState& buffer, const Range& range, const DeviceState& device);
+
 /// These throw kw::DeviceError if a copy fails, and the data then stays where it was. Bytes that only a lost
 /// device had get a bad verdict instead.
 void bring_to_host(Lock& lock, BufferState& buffer, const Range& range);

@@ -16,22 +16,6 @@ constexpr std::size_t max_segments = 4096;
 // How many of the least recently used buffers are searched for one that needs no download.
 constexpr std::size_t eviction_candidates = 64;
 
-std::vector<Range> only_current_at(const BufferState& buffer, Site site) {
-  std::vector<Range> ranges;
-  buffer.segments.for_each(buffer.whole(), [&](const Segment& segment) {
-    if (!segment.copies[site].is_current) return;
-    for (Site other = 0; other < segment.copies.size(); ++other) {
-      if (other != site && can_supply(buffer, segment, other)) return;
-    }
-    if (!ranges.empty() && ranges.back().end == segment.range.begin) {
-      ranges.back().end = segment.range.end;
-    } else {
-      ranges.push_back(segment.range);
-    }
-  });
-  return ranges;
-}
-
 BufferState* choose_victim(const DeviceState& device) {
   BufferState* oldest = nullptr;
   std::size_t seen = 0;
@@ -106,6 +90,22 @@ Block obtain_block(Lock& lock, QueueState& queue, std::uint64_t bytes) {
 }
 
 }  // namespace
+
+std::vector<Range> only_current_at(const BufferState& buffer, Site site) {
+  std::vector<Range> ranges;
+  buffer.segments.for_each(buffer.whole(), [&](const Segment& segment) {
+    if (!segment.copies[site].is_current) return;
+    for (Site other = 0; other < segment.copies.size(); ++other) {
+      if (other != site && can_supply(buffer, segment, other)) return;
+    }
+    if (!ranges.empty() && ranges.back().end == segment.range.begin) {
+      ranges.back().end = segment.range.end;
+    } else {
+      ranges.push_back(segment.range);
+    }
+  });
+  return ranges;
+}
 
 Site place_buffer(Lock& lock, BufferState& buffer, QueueState& queue) {
   DeviceState& device = queue.device;

@@ -7,6 +7,9 @@
 
 namespace kw::detail {
 
+/// The ranges that no other site can supply.
+std::vector<Range> only_current_at(const BufferState& buffer, Site site);
+
 /// Gives the buffer memory that the queue's kernels can use, and returns its site. The caller holds a Claim.
 /// If the device is full it empties the pool and evicts buffers that nobody has claimed, and only then throws
 /// kw::OutOfMemoryError.

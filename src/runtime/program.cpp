@@ -42,13 +42,19 @@ Kernel load_embedded(const EmbeddedKernel& kernel, std::atomic<const Program*>& 
   return program.load()->unowned_kernel(kernel.index);
 }
 
-const providers::Code& Program::code_for(DeviceState& device) const {
+void Program::prepare(DeviceState& device, providers::Dispatch& dispatch) const {
+  device.executor().prepare(compiled_, kernels_.size(), code_for(device), dispatch);
+}
+
+Slot<providers::Code>& Program::code_for(DeviceState& device) const {
   std::unique_ptr<Loaded> fresh;
   for (Loaded* head = loaded_;;) {
     for (const Loaded* loaded = head; loaded != nullptr; loaded = loaded->next) {
       if (loaded->device == &device) return *loaded->code;
     }
-    if (!fresh) fresh = std::make_unique<Loaded>(Loaded{&device, device.executor().load(compiled_), head});
+    if (!fresh)
+      fresh = std::make_unique<Loaded>(
+          Loaded{&device, std::make_unique<Slot<providers::Code>>(device.executor()), head});
     fresh->next = head;
     if (loaded_.compare_exchange_strong(head, fresh.get())) return *fresh.release()->code;
   }

@@ -13,6 +13,7 @@
 #include "ir/module.hpp"
 #include "ir/requirements.hpp"
 #include "providers/compiled_module.hpp"
+#include "runtime/device_link.hpp"
 
 namespace kw::detail {
 
@@ -44,19 +45,21 @@ class Program : public std::enable_shared_from_this<Program> {
   /// For a program that is never destroyed, so that launches need not count its owners.
   [[nodiscard]] Kernel unowned_kernel(std::size_t index) const;
 
-  /// Loads it on first use. The device is open.
-  const providers::Code& code_for(DeviceState& device) const;
+  /// Gives the dispatch its code, which is loaded on first use, and prepares it. The device has been opened.
+  void prepare(DeviceState& device, providers::Dispatch& dispatch) const;
 
  private:
   struct Loaded {
     DeviceState* device;
-    std::unique_ptr<providers::Code> code;
+    std::unique_ptr<Slot<providers::Code>> code;
     Loaded* next;
   };
 
+  Slot<providers::Code>& code_for(DeviceState& device) const;
+
   const providers::CompiledModule compiled_;
   std::vector<KernelState> kernels_;
-  /// A list without a lock, since a lock held around the dynamic loader could deadlock with it, or with fork.
+  /// A list that only grows, so that launches search it without a lock.
   mutable std::atomic<Loaded*> loaded_ = nullptr;
 };
 

@@ -15,19 +15,23 @@ namespace detail {
 
 /// A sequence's dispatches for one queue and one placement of its buffers. It is immutable once it is shared.
 struct Plan {
-  explicit Plan(DeviceState& device) : device(device) {}
+  explicit Plan(DeviceState& device)
+      : device(device),
+        epoch(device.executor().epoch()),
+        recording(std::make_shared<Slot<providers::Recording>>(device.executor())) {}
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
   ~Plan() { device.dispose(std::move(recording)); }
 
   DeviceState& device;
+  const std::uint64_t epoch;
   std::shared_ptr<const std::vector<Call>> calls;
   /// Of the blocks behind the sequence's uses.
   std::vector<std::uint64_t> serials;
   std::vector<std::vector<providers::Binding>> bindings;
   /// Of the calls that have items.
   std::vector<providers::Dispatch> dispatches;
-  std::shared_ptr<providers::Recording> recording;
+  std::shared_ptr<Slot<providers::Recording>> recording;
 };
 
 namespace {
@@ -39,7 +43,8 @@ class Replay final : public Launch {
       : Launch(queue.device, sequence.dispatch_count),
         sequence_(sequence),
         queue_(queue),
-        plan_(std::move(earlier)) {
+        plan_(std::move(earlier)),
+        epoch_(plan_ ? plan_->epoch : device().executor().epoch()) {
     steps_.reserve(sequence.dispatch_count);
     observers_.reserve(sequence.dispatch_count);
     std::size_t number = 0;
@@ -47,12 +52,25 @@ class Replay final : public Launch {
       ++number;
       if (!call.has_items()) continue;
       observers_.push_back(&steps_.emplace_back(*this, *call.kernel, call.dimensions, number));
-      if (!plan_) prepared_.push_back(call.prepare(device()));
     }
+    if (!plan_) prepare();
   }
 
  private:
+  void prepare() {
+    prepared_.clear();
+    for (const Call& call : *sequence_.calls) {
+      if (call.has_items()) prepared_.push_back(call.prepare(device()));
+    }
+  }
+
   void bind(Lock& lock, std::span<const BufferUse> uses) override {
+    if (epoch_ != device().executor().epoch()) {  // A reset has dropped the code.
+      const Unlocked unlocked(lock);
+      plan_.reset();
+      prepare();
+      epoch_ = device().executor().epoch();
+    }
     const auto site_of = [&](const BufferUse& use) { return use.buffer->site_for(device()).value(); };
     const auto serial_of = [&](const BufferUse& use) { return use.buffer->serial(site_of(use)); };
     if (plan_ && std::ranges::equal(plan_->serials, uses, {}, {}, serial_of)) return;
@@ -76,7 +94,7 @@ class Replay final : public Launch {
     for (std::size_t index = 0; index < plan->dispatches.size(); ++index) {
       plan->dispatches[index].arguments = plan->bindings[index];
     }
-    plan->recording = device().call([&] { return device().executor().record(plan->dispatches); });
+    device().call([&] { device().executor().record(plan->dispatches, *plan->recording); });
     plan_ = std::move(plan);
     std::shared_ptr<const Plan> replaced = plan_;
     const Lock lock = lock_runtime();
@@ -85,7 +103,8 @@ class Replay final : public Launch {
 
   providers::Ticket issue(providers::Queue& queue) override {
     // A fault strikes one dispatch, which a recording would hide.
-    if (plan_->recording && !providers::faults::is_armed) return queue.replay(*plan_->recording, observers_);
+    providers::Recording* recording = providers::faults::is_armed ? nullptr : plan_->recording->get();
+    if (recording != nullptr) return queue.replay(*recording, observers_);
     providers::Ticket ticket = queue.launch(plan_->dispatches[0], steps_[0]);
     for (std::size_t index = 1; index < steps_.size(); ++index) {
       try {
@@ -110,6 +129,7 @@ class Replay final : public Launch {
   SequenceState& sequence_;
   QueueState& queue_;
   std::shared_ptr<const Plan> plan_;
+  std::uint64_t epoch_;
   std::vector<providers::Dispatch> prepared_;
   std::vector<Step> steps_;
   std::vector<providers::Observer*> observers_;

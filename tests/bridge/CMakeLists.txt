@@ -1,6 +1,7 @@
 add_executable(kernway_bridge_tests
   ../runtime/mock_device.cpp
   faults_test.cpp
+  reopening_test.cpp
   routing_test.cpp)
 kernway_add_kernels(kernway_bridge_tests kernels.hpp MATH strict)
 target_link_libraries(kernway_bridge_tests PRIVATE Kernway::kernway GTest::gtest_main)

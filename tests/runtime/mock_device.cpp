@@ -31,9 +31,15 @@ std::byte* address_of(Place place) {
 thread_local bool inside_observer = false;
 
 struct MockCode final : providers::Code {
-  explicit MockCode(const providers::Module& module) : module(module) {}
-  ~MockCode() override { EXPECT_FALSE(inside_observer); }
+  MockCode(const providers::Module& module, std::atomic<unsigned>& count) : module(module), count(count) {
+    ++count;
+  }
+  ~MockCode() override {
+    EXPECT_FALSE(inside_observer);
+    --count;
+  }
   const providers::Module& module;
+  std::atomic<unsigned>& count;
 };
 
 struct MockRecording final : providers::Recording {
@@ -49,6 +55,11 @@ class MockQueue;
 class MockExecutor final : public providers::Executor {
  public:
   explicit MockExecutor(const MockOptions& options) : options(options) {}
+  MockExecutor(const MockExecutor&) = delete;
+  MockExecutor& operator=(const MockExecutor&) = delete;
+  ~MockExecutor() override {
+    EXPECT_EQ(allocated + dependents, 0U) << "the executor must outlive what it made";
+  }
 
   [[nodiscard]] providers::Limits limits() const override { return {1024, 48 << 10}; }
   [[nodiscard]] bool reaches(const Executor& /*peer*/) const override { return options.reaches_peers; }
@@ -80,7 +91,7 @@ class MockExecutor final : public providers::Executor {
   }
 
   std::unique_ptr<providers::Code> load(const providers::Module& module) override {
-    return std::make_unique<MockCode>(module);
+    return std::make_unique<MockCode>(module, dependents);
   }
   void prepare(const providers::Dispatch& /*dispatch*/) override { admit(Operation::prepare); }
 
@@ -103,7 +114,7 @@ class MockExecutor final : public providers::Executor {
     is_stopped = true;
     changed.notify_all();
     lock.unlock();
-    for (std::thread& thread : threads) thread.join();
+    for (std::thread* thread : threads) thread->join();
   }
 
   /// Counts a call. Throws, or returns the class of failure that its command must end with.
@@ -143,14 +154,32 @@ class MockExecutor final : public providers::Executor {
   std::uint64_t last_address = 0;
   bool is_lost = false;
   bool is_stopped = false;
-  std::vector<std::thread> threads;
+  std::vector<std::thread*> threads;
+  /// Its code and queues.
+  std::atomic<unsigned> dependents = 0;
 };
 
 namespace {
 
 class MockQueue final : public providers::Queue {
  public:
-  explicit MockQueue(MockExecutor& device) : device_(device) {}
+  explicit MockQueue(MockExecutor& device) : device_(device), thread_(&MockQueue::serve, this) {
+    const MockLock lock(device_.mutex);
+    device_.threads.push_back(&thread_);
+    ++device_.dependents;
+  }
+  MockQueue(const MockQueue&) = delete;
+  MockQueue& operator=(const MockQueue&) = delete;
+  ~MockQueue() override {
+    MockLock lock(device_.mutex);
+    EXPECT_TRUE(commands_.empty());
+    is_ending_ = true;
+    std::erase(device_.threads, &thread_);
+    --device_.dependents;
+    device_.changed.notify_all();
+    lock.unlock();
+    thread_.join();
+  }
 
   Ticket launch(const providers::Dispatch& dispatch, Observer& observer) override {
     std::vector<Place> places;
@@ -198,6 +227,7 @@ class MockQueue final : public providers::Queue {
   Ticket completed() override {
     const MockLock telling(telling_);
     MockLock lock(device_.mutex);
+    if (device_.is_lost) want(submitted_);
     for (; told_ < ran_; ++told_) {
       const Command command = std::move(commands_.front());
       commands_.pop_front();
@@ -222,7 +252,7 @@ class MockQueue final : public providers::Queue {
   void serve() {
     MockLock lock(device_.mutex);
     while (true) {
-      device_.changed.wait(lock, [&] { return ran_ < wanted_ || device_.is_stopped; });
+      device_.changed.wait(lock, [&] { return ran_ < wanted_ || device_.is_stopped || is_ending_; });
       if (ran_ >= wanted_) return;
       Command& command = commands_[commands_.size() - (submitted_ - ran_)];
       for (const auto& [leader, ticket] : command.leaders) leader->run_until(lock, ticket);
@@ -307,6 +337,8 @@ class MockQueue final : public providers::Queue {
   Ticket wanted_ = 0;
   Ticket ran_ = 0;
   Ticket told_ = 0;
+  bool is_ending_ = false;
+  std::thread thread_;
 };
 
 class MockProvider final : public providers::Provider {
@@ -338,16 +370,13 @@ kw::Device make_mock(const MockOptions& options) {
 }  // namespace
 
 std::unique_ptr<providers::Queue> MockExecutor::create_queue(bool /*timed*/) {
-  auto queue = std::make_unique<MockQueue>(*this);
-  const MockLock lock(mutex);
-  threads.emplace_back(&MockQueue::serve, queue.get());
-  return queue;
+  return std::make_unique<MockQueue>(*this);
 }
 
 MockDevice::MockDevice(const MockOptions& options) : kw::Device(make_mock(options)) {}
 
 MockExecutor& MockDevice::executor() const {
-  return static_cast<MockExecutor&>(kw::detail::Access::state<kw::Device>(*this)->executor());
+  return static_cast<MockExecutor&>(kw::detail::Access::state<kw::Device>(*this)->executor().current());
 }
 
 void MockDevice::inject(const Injection& injection) const {

@@ -230,8 +230,9 @@ class Provider {
   /// Called once, before the others. If there is no device it throws kw::Error, saying why and what to
   /// install.
   [[nodiscard]] virtual std::size_t device_count() = 0;
-  /// Called at most once for each device, like open(). It should not leave the device open.
+  /// Called at most once for each device. It should not leave the device open.
   [[nodiscard]] virtual Description describe(std::size_t index) = 0;
+  /// Called again after a loss or a reset, once the device's earlier executor has been destroyed.
   virtual std::unique_ptr<Executor> open(std::size_t index) = 0;
 
   /// Whether the child of a fork may describe and open devices that its parent had only counted.
