@@ -1,10 +1,21 @@
 kernway_add_layer(bridge
   SOURCES
+    bridge.cpp
+    bridge_launch.cpp
+    core.cpp
+    errand.cpp
     config/config_text.cpp
     config/durations.cpp
     config/fields.cpp
     config/from_toml.cpp
     config/spelling.cpp
+    recovery/entry.cpp
+    recovery/replay.cpp
+    recovery/workbench.cpp
+    routing/chain.cpp
+    routing/itinerary.cpp
+    routing/monitor.cpp
+    routing/route.cpp
     telemetry/exposition.cpp
     telemetry/nvtx.cpp
     telemetry/profile.cpp

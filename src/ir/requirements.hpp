@@ -15,6 +15,8 @@ struct Requirements {
   bool has_barriers = false;
   /// Its results may depend on which items form a subgroup.
   bool observes_subgroups = false;
+  /// The order in which its items run may change more than the rounding of its results.
+  bool depends_on_timing = false;
   bool uses_double = false;
   bool uses_64_bit_atomics = false;
   std::uint64_t shared_bytes = 0;  ///< Of KW_SHARED variables.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 
 #include <fmt/format.h>
 #include <kernway/base/error.hpp>
@@ -16,6 +17,8 @@ namespace {
 
 // Below this the heap is quicker, since it reuses pages that are already mapped.
 constexpr std::size_t map_from = std::size_t{4} << 20;
+// Memory that need not be zeroed pays to take from the heap for as long as glibc keeps freed blocks.
+constexpr std::size_t heap_reuses_up_to = std::size_t{32} << 20;
 constexpr std::size_t huge_page = std::size_t{2} << 20;
 
 }  // namespace
@@ -44,6 +47,21 @@ HostMemory::HostMemory(std::size_t size, std::size_t alignment) : size_(size) {
   void* start = block_.get();
   data_ = static_cast<std::byte*>(std::align(alignment, size, start, room));
   if (size >= map_from) ::madvise(data_, size, MADV_HUGEPAGE);
+}
+
+HostMemory HostMemory::copy_of(std::span<const std::byte> bytes) {
+  HostMemory copy;
+  if (bytes.size() >= heap_reuses_up_to) {
+    copy = HostMemory(bytes.size(), 1);
+  } else {
+    copy.block_ = {std::malloc(bytes.size()), Release{0}};
+    if (!copy.block_)
+      throw OutOfMemoryError(fmt::format("cannot allocate {} bytes: {}", bytes.size(), system_message()));
+    copy.data_ = static_cast<std::byte*>(copy.block_.get());
+    copy.size_ = bytes.size();
+  }
+  std::memcpy(copy.data_, bytes.data(), bytes.size());
+  return copy;
 }
 
 void HostMemory::Release::operator()(void* block) const {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 
 namespace kw::providers {
 
@@ -11,6 +12,8 @@ class HostMemory {
   HostMemory() = default;
   /// `alignment` is a power of two. Throws kw::OutOfMemoryError if the machine cannot give that much.
   HostMemory(std::size_t size, std::size_t alignment);
+
+  static HostMemory copy_of(std::span<const std::byte> bytes);
 
   /// Throws kw::OutOfMemoryError if the size is more than this process could ever use.
   static void check_size(std::size_t size);

@@ -13,6 +13,7 @@ kernway_add_layer(runtime
     device.cpp
     device_link.cpp
     device_state.cpp
+    event.cpp
     faults.cpp
     fence.cpp
     fiber.cpp
@@ -31,12 +32,14 @@ kernway_add_layer(runtime
     queue.cpp
     queue_state.cpp
     ranking.cpp
+    recipe.cpp
     reset.cpp
     reset_options.cpp
     scheduler.cpp
     segments.cpp
     selection.cpp
     sequence.cpp
+    snapshot.cpp
     submission.cpp
     term_sizes.cpp
     tolerance.cpp

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <optional>
 
 #include <fmt/format.h>
 
@@ -10,7 +11,9 @@
 #include "runtime/claim.hpp"
 #include "runtime/movement.hpp"
 #include "runtime/placement.hpp"
+#include "runtime/recipe.hpp"
 #include "runtime/scheduler.hpp"
+#include "runtime/snapshot.hpp"
 
 namespace kw {
 namespace {
@@ -56,20 +59,29 @@ void lend(detail::BufferSlice slice, Intent intent, const std::function<void(std
                               .writes = intent != Intent::read};
   detail::Lock lock = detail::lock_runtime();
   limit_segments(lock, buffer);
-  detail::Claim claim(lock, detail::Claim::Kind::use, {&use, 1});
+  std::optional<detail::Claim> claim;
+  while (true) {
+    claim.emplace(lock, detail::Claim::Kind::use, std::span(&use, 1));
+    std::optional<detail::Damage> damage = use.reads ? secure(lock, buffer, use.range) : std::nullopt;
+    if (!damage) break;
+    claim.reset();
+    repair(lock, std::move(*damage));
+  }
   buffer.allocate_host_memory(lock);
   if (use.reads) bring_to_host(lock, buffer, use.range);
   wait_for_host_copy(lock, use);
   if (use.reads) throw_if_spoilt(use);
 
   if (use.writes) {
+    drop_recipes(lock, buffer, use.range);
+    preserve_snapshots(lock, buffer, use.range);
     // If the borrower throws, the copies must still agree: bytes that the host lacked keep their old values.
     buffer.segments.update(use.range, [](detail::Segment& segment) {
       if (segment.copies[detail::host_site].is_current) segment.mark_written(detail::host_site);
     });
   }
   const std::span<Byte> bytes(buffer.host_memory->data() + slice.offset, slice.size);
-  claim.begin_loan();
+  claim->begin_loan();
   {
     const detail::Unlocked unlocked(lock);
     borrower(bytes);

@@ -4,8 +4,20 @@
 #include <utility>
 
 #include "runtime/device_state.hpp"
+#include "runtime/snapshot.hpp"
 
 namespace kw::detail {
+namespace {
+
+std::shared_ptr<const providers::HostMemory> new_host_memory(Lock& lock, const BufferState& buffer) {
+  const Unlocked unlocked(lock);
+  return std::make_shared<providers::HostMemory>(buffer.size, buffer.alignment);
+}
+
+}  // namespace
+
+BufferState::BufferState(std::size_t size, std::size_t alignment)
+    : identity(new_version()), size(size), alignment(alignment), segments(size) {}
 
 BufferState::~BufferState() {
   if (replicas_.empty()) return;
@@ -18,12 +30,13 @@ BufferState::~BufferState() {
 
 void BufferState::allocate_host_memory(Lock& lock) {
   if (host_memory) return;
-  std::shared_ptr<const providers::HostMemory> fresh;
-  {
-    const Unlocked unlocked(lock);
-    fresh = std::make_shared<providers::HostMemory>(size, alignment);
-  }
+  auto fresh = new_host_memory(lock, *this);
   if (!host_memory) host_memory = std::move(fresh);
+}
+
+void BufferState::replace_host_memory(Lock& lock) {
+  host_memory = new_host_memory(lock, *this);
+  ++host_serial_;
 }
 
 std::optional<Site> BufferState::site_for(const DeviceState& device) const {

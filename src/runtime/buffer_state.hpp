@@ -22,11 +22,13 @@ class DeviceState;
 /// to their pools at once, along with the fences of their users. The runtime's lock guards it.
 class BufferState : public std::enable_shared_from_this<BufferState> {
  public:
-  BufferState(std::size_t size, std::size_t alignment) : size(size), alignment(alignment), segments(size) {}
+  BufferState(std::size_t size, std::size_t alignment);
   BufferState(const BufferState&) = delete;
   BufferState& operator=(const BufferState&) = delete;
   ~BufferState();
 
+  /// Unlike its address, this is never used again.
+  const std::uint64_t identity;
   const std::size_t size;
   const std::size_t alignment;
   Segments segments;
@@ -34,16 +36,22 @@ class BufferState : public std::enable_shared_from_this<BufferState> {
   std::size_t unjoinable_segments = 0;
   /// Made when it is first needed, and shared with the commands that use it.
   std::shared_ptr<const providers::HostMemory> host_memory;
+  /// A bridge has used it, so its segments may have recipes and snapshots.
+  bool is_journaled = false;
+  /// See set_origin().
+  std::shared_ptr<Snapshot> origin;
 
   [[nodiscard]] Range whole() const { return {0, size}; }
   void allocate_host_memory(Lock& lock);
+  /// No byte on the host is current, and no command uses them.
+  void replace_host_memory(Lock& lock);
 
   /// Where that device's kernels find it; nothing if it has no memory for them yet.
   [[nodiscard]] std::optional<Site> site_for(const DeviceState& device) const;
   [[nodiscard]] providers::Place place(Site site, std::size_t offset) const;
   /// Changes whenever the site's memory does.
   [[nodiscard]] std::uint64_t serial(Site site) const {
-    return site == host_site ? 0 : replica(site).block.serial;
+    return site == host_site ? host_serial_ : replica(site).block.serial;
   }
   /// Not for the host's site.
   [[nodiscard]] DeviceState& device_at(Site site) const { return *replica(site).device; }
@@ -67,6 +75,7 @@ class BufferState : public std::enable_shared_from_this<BufferState> {
   [[nodiscard]] const Replica& replica(Site site) const { return replicas_[site - 1]; }
 
   std::vector<Replica> replicas_;
+  std::uint64_t host_serial_ = 0;
 };
 
 /// What an operation does to a range. Its caller keeps the buffer alive.

@@ -16,23 +16,15 @@ class SingleLaunch final : public Launch {
   SingleLaunch(DeviceState& device, Call&& call)
       : Launch(device, 1),
         call_(std::move(call)),
-        epoch_(device.executor().epoch()),
-        dispatch_(call_.prepare(device)),
+        prepared_(call_, device),
         step_(*this, *call_.kernel, call_.dimensions, 0) {}
 
  private:
   void bind(Lock& lock, std::span<const BufferUse> uses) override {
-    if (epoch_ != device().executor().epoch()) {  // A reset has dropped the code.
-      const Unlocked unlocked(lock);
-      dispatch_ = call_.prepare(device());
-    }
-    for (const BufferUse& use : uses) {
-      call_.arguments.bindings[use.parameter].place =
-          use.buffer->place(use.buffer->site_for(device()).value(), use.range.begin);
-    }
+    prepared_.bind(lock, call_, call_.arguments.bindings, uses);
   }
 
-  providers::Ticket issue(providers::Queue& queue) override { return queue.launch(dispatch_, step_); }
+  providers::Ticket issue(providers::Queue& queue) override { return queue.launch(prepared_.dispatch(), step_); }
 
   // An event that is kept must not keep the module.
   void retire() noexcept override {
@@ -42,8 +34,7 @@ class SingleLaunch final : public Launch {
   }
 
   Call call_;
-  std::uint64_t epoch_;
-  providers::Dispatch dispatch_;
+  PreparedCall prepared_;
   Step step_;
 };
 
@@ -72,6 +63,20 @@ providers::Dispatch Call::prepare(DeviceState& device) const {
       if (Lock lock = lock_runtime(); !release_some_memory(lock, device)) throw;
     }
   }
+}
+
+PreparedCall::PreparedCall(const Call& call, DeviceState& device)
+    : device_(device), epoch_(device.executor().epoch()), dispatch_(call.prepare(device)) {}
+
+void PreparedCall::bind(Lock& lock, const Call& call, std::span<providers::Binding> bindings, std::span<const BufferUse> uses) {
+  if (epoch_ != device_.executor().epoch()) {  // A reset has dropped the code.
+    const Unlocked unlocked(lock);
+    dispatch_ = call.prepare(device_);
+  }
+  for (const BufferUse& use : uses) {
+    bindings[use.parameter].place = use.buffer->place(use.buffer->site_for(device_).value(), use.range.begin);
+  }
+  dispatch_.arguments = bindings;
 }
 
 Event launch_on(const QueueLease& lease, Call call) {

@@ -30,6 +30,22 @@ struct Call {
   [[nodiscard]] providers::Dispatch prepare(DeviceState& device) const;
 };
 
+/// A call's dispatch on one open device.
+class PreparedCall {
+ public:
+  PreparedCall(const Call& call, DeviceState& device);
+
+  /// Puts the places of the buffers, which are claimed and have memory on the device, into `bindings`. Those are
+  /// the call's, or a copy of them.
+  void bind(Lock& lock, const Call& call, std::span<providers::Binding> bindings, std::span<const BufferUse> uses);
+  [[nodiscard]] const providers::Dispatch& dispatch() const { return dispatch_; }
+
+ private:
+  DeviceState& device_;
+  const std::uint64_t epoch_;
+  providers::Dispatch dispatch_;
+};
+
 /// Queues one launch.
 Event launch_on(const QueueLease& lease, Call call);
 

@@ -47,6 +47,7 @@ class Failure {
     report(now);
   }
 
+  [[nodiscard]] bool was_reported() const { return cause_->reported != never; }
   [[nodiscard]] bool acknowledged() const { return acknowledged_ != never; }
   [[nodiscard]] bool spoils_reading_at(Moment moment) const { return is_lasting || acknowledged_ > moment; }
   /// Nothing tells whether a kernel wrote every element, so it counts as a repair only if it was launched by

@@ -6,13 +6,11 @@
 #include <utility>
 
 #include <fmt/format.h>
-#include <kernway/runtime/event.hpp>
 
 #include "ir/report.hpp"
 #include "runtime/scheduler.hpp"
 
-namespace kw {
-namespace detail {
+namespace kw::detail {
 namespace {
 
 constexpr std::size_t max_failures_in_a_verdict = 16;
@@ -79,7 +77,7 @@ void Launch::Step::finished(const providers::Outcome& outcome) noexcept {
   if (outcome.fault && !launch_.error_) launch_.error_ = error_of(*outcome.fault);
   if (outcome.error) {
     launch_.device_.notice(outcome.error);
-    if (!launch_.error_) launch_.error_ = outcome.error;
+    if (!launch_.error_ || launch_.terms_.is_repeatable) launch_.error_ = outcome.error;
     launch_.leaves_garbage_ |= number_ > 1 || !never_started(outcome.error);
   }
   launch_.finish_steps(1);
@@ -99,6 +97,7 @@ void Launch::finish_steps(std::size_t steps) noexcept {
   }
   if (printed_to_stdout_) std::fflush(stdout);
   host_memory_.clear();
+  has_finished();
   // Verdicts that are known at once let a CPU skip the launches that they spoil.
   if (std::ranges::all_of(inputs_, [](const Input& input) { return input.verdict->is_known.load(); })) {
     pass_verdicts();
@@ -138,12 +137,14 @@ const Failure* Launch::spoiling_failure() const {
 }
 
 void Launch::pass_verdicts() {
-  if (const Failure* earlier = spoiling_failure()) {
+  if (terms_.is_repeatable && error_ && blames_device(error_)) {
+    failure_ = std::make_shared<Failure>(error_, true);
+  } else if (const Failure* earlier = spoiling_failure()) {
     failure_ = std::make_shared<Failure>(*earlier, earlier->is_lasting || leaves_garbage_, queue_id_);
-    if (earlier->queue != queue_id_) device_.remember(failure_);
+    if (terms_.is_remembered && earlier->queue != queue_id_) device_.remember(failure_);
   } else if (error_) {
     failure_ = std::make_shared<Failure>(error_, leaves_garbage_, queue_id_);
-    device_.remember(failure_);
+    if (terms_.is_remembered) device_.remember(failure_);
   }
   for (const Input& input : inputs_) {
     if (input.role != Input::Role::overwritten) continue;
@@ -159,17 +160,23 @@ void Launch::pass_verdicts() {
   state_ = State::settled;
 }
 
-bool Launch::ready() const {
+bool Launch::ready() {
   if (!fence.passed()) fence.queue->poll();
   return fence.passed();
 }
 
-void Launch::wait() const {
+void Launch::wait() {
   fence.wait();
   if (failure_) failure_->acknowledge(Scheduler::instance().now());
 }
 
-std::chrono::nanoseconds Launch::duration() const {
+LaunchReport Launch::report() {
+  return {.device = device_.id, .provider = device_.provider, .attempts = 1, .error = error_of_waiting()};
+}
+
+bool Launch::left_bad_output() const { return std::ranges::any_of(outputs_, &Verdict::is_bad); }
+
+std::chrono::nanoseconds Launch::duration() {
   wait();
   if (!fence.queue->timed) {
     throw Error("this launch was not timed: launch it on a kw::Queue that was made with {.timed = true}");
@@ -177,16 +184,4 @@ std::chrono::nanoseconds Launch::duration() const {
   return duration_;
 }
 
-}  // namespace detail
-
-void Event::wait() const {
-  if (state_) state_->wait();
-}
-
-bool Event::ready() const { return !state_ || state_->ready(); }
-
-std::chrono::nanoseconds Event::duration() const {
-  return state_ ? state_->duration() : std::chrono::nanoseconds{};
-}
-
-}  // namespace kw
+}  // namespace kw::detail

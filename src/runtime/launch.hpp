@@ -4,30 +4,43 @@
 #include <chrono>
 #include <exception>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include <kernway/providers/provider.hpp>
 
 #include "runtime/buffer_state.hpp"
+#include "runtime/claim.hpp"
 #include "runtime/command.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/event_state.hpp"
 #include "runtime/program.hpp"
+#include "runtime/recipe.hpp"
 
 namespace kw::detail {
 
 /// What an event stands for: one dispatch, or those of a replay, from submission to outcome.
-class Launch : public Command {
+class Launch : public Command, public EventState {
  public:
   /// Orders it behind the commands that it conflicts with, brings its buffers, and queues it. If this throws,
   /// no buffer's content has changed.
   static void submit(const std::shared_ptr<Launch>& launch, const QueueLease& lease,
                      std::span<const BufferUse> uses);
 
-  [[nodiscard]] bool ready() const;
-  /// These throw the launch's error.
-  void wait() const;
-  [[nodiscard]] std::chrono::nanoseconds duration() const;
+  [[nodiscard]] bool ready() override;
+  /// These two throw the launch's error.
+  void wait() override;
+  [[nodiscard]] std::chrono::nanoseconds duration() override;
+  [[nodiscard]] LaunchReport report() override;
+
+  /// These three are valid once its fence has passed. The failure is null after a success.
+  [[nodiscard]] const std::shared_ptr<Failure>& failure() const { return failure_; }
+  [[nodiscard]] bool failed_through_its_input() const { return failure_ && failure_->error() != error_; }
+  [[nodiscard]] std::chrono::nanoseconds measured_time() const { return duration_; }
+  /// Whether something is known against any of its outputs.
+  [[nodiscard]] bool left_bad_output() const;
+  [[nodiscard]] Moment submitted() const { return submitted_; }
 
  protected:
   /// Follows one dispatch.
@@ -49,9 +62,30 @@ class Launch : public Command {
     std::size_t number_;
   };
 
+  /// How a bridge's launches differ.
+  struct Terms {
+    /// Device::synchronize throws its error.
+    bool is_remembered = true;
+    /// It can run again, so a failure of the device counts before any other, and spoils all of its output.
+    bool is_repeatable = false;
+    /// If the device is full, it waits for other threads to let go of their buffers.
+    bool waits_for_memory = true;
+  };
+
   Launch(DeviceState& device, std::size_t steps) : device_(device), unfinished_steps_(steps) {}
 
   [[nodiscard]] DeviceState& device() const { return device_; }
+
+  /// Runs once the buffers are claimed. After false the claim is dropped, and clear_the_way() runs before the
+  /// next call.
+  virtual bool admit(Lock& lock, std::span<const BufferUse> uses);
+  virtual void clear_the_way(Lock& lock);
+  /// For the bytes that it writes.
+  [[nodiscard]] virtual std::shared_ptr<Recipe> recipe() const { return nullptr; }
+  /// The buffers are still claimed.
+  virtual void was_queued(Lock& /*lock*/, std::span<const BufferUse> /*uses*/) {}
+  /// An observer calls it.
+  virtual void has_finished() noexcept {}
 
   /// Takes the places of the buffers, each of which has memory on the device.
   virtual void bind(Lock& lock, std::span<const BufferUse> uses) = 0;
@@ -60,6 +94,12 @@ class Launch : public Command {
   /// For an issue() that could queue only some of its steps.
   void abandon(std::size_t steps, std::exception_ptr error) noexcept;
   void retire() noexcept override { print_sink_.reset(); }
+
+  Terms terms_;
+  /// If it is null at submission, the queue or the device chooses.
+  std::shared_ptr<const PrintSink> print_sink_;
+  /// What clear_the_way() repairs.
+  std::optional<Damage> damage_;
 
  private:
   enum class State : std::uint8_t { queued, finished, settled };
@@ -72,6 +112,8 @@ class Launch : public Command {
     std::size_t output;  ///< That overwrites them.
   };
 
+  static void claim_and_attempt(Lock& lock, Claim::Kind kind, const std::shared_ptr<Launch>& launch,
+                                const QueueLease& lease, std::span<const BufferUse> uses);
   static void attempt(Lock& lock, const std::shared_ptr<Launch>& launch, const QueueLease& lease,
                       std::span<const BufferUse> uses);
   Fences gather(QueueState& queue, std::span<const BufferUse> uses);
@@ -88,7 +130,6 @@ class Launch : public Command {
   DeviceState& device_;
   QueueId queue_id_ = no_queue;
   Moment submitted_ = 0;
-  std::shared_ptr<const PrintSink> print_sink_;
   std::vector<std::shared_ptr<const providers::HostMemory>> host_memory_;
   std::vector<Input> inputs_;
   /// One for each use that writes.

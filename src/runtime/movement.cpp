@@ -7,6 +7,7 @@
 
 #include "runtime/claim.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/snapshot.hpp"
 
 namespace kw::detail {
 namespace {
@@ -110,7 +111,7 @@ void download(Lock& lock, BufferState& buffer, const Gap& gap) {
   buffer.allocate_host_memory(lock);
   wait_for(lock, fences_for(buffer, gap, host_site));
   if (device.is_lost()) return;
-
+  abandon_to_snapshots(lock, buffer, gap.range);
   const Place from = buffer.place(gap.source.site, gap.range.begin);
   const std::span to(buffer.host_memory->data() + gap.range.begin, gap.range.size());
   const auto transfer = std::make_shared<Transfer>(&device, nullptr);

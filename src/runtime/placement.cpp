@@ -7,6 +7,8 @@
 #include "runtime/claim.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/movement.hpp"
+#include "runtime/recipe.hpp"
+#include "runtime/snapshot.hpp"
 
 namespace kw::detail {
 namespace {
@@ -144,8 +146,14 @@ void limit_segments(Lock& lock, BufferState& buffer) {
     const Unlocked unlocked(lock);
     users.wait();
   }
+  if (std::optional<Damage> damage = secure(lock, buffer, use.range)) {
+    // Its next reader repairs it.
+    const Unlocked unlocked(lock);
+    damage.reset();
+  }
   buffer.segments.tidy();
   if (buffer.segments.count() > max_segments / 2) {
+    preserve_snapshots(lock, buffer, use.range);
     bring_to_host(lock, buffer, use.range);
     buffer.segments.update(use.range, [](Segment& segment) { segment.mark_written(host_site); });
   }

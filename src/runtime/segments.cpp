@@ -13,6 +13,7 @@ void forget_the_past(Segment& segment) {
       std::ranges::none_of(segment.verdict->failures, still_counts)) {
     segment.verdict.reset();
   }
+  if (segment.snapshot.expired()) segment.snapshot.reset();
   for (Copy& copy : segment.copies) {
     if (copy.filling && copy.filling->is_good()) copy.filling.reset();
     if (copy.write.passed()) copy.write = {};
@@ -21,7 +22,9 @@ void forget_the_past(Segment& segment) {
 }
 
 bool have_one_history(const Segment& one, const Segment& other) {
-  return one.is_zero == other.is_zero && one.verdict == other.verdict && one.copies == other.copies;
+  return one.is_zero == other.is_zero && one.verdict == other.verdict && one.copies == other.copies &&
+         one.recipe == other.recipe && !one.snapshot.owner_before(other.snapshot) &&
+         !other.snapshot.owner_before(one.snapshot);
 }
 
 }  // namespace

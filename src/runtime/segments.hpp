@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <map>
 #include <memory>
@@ -10,6 +11,9 @@
 
 namespace kw::detail {
 
+class Recipe;
+class Snapshot;
+
 /// Bytes of a buffer. It is never empty.
 struct Range {
   std::size_t begin = 0;
@@ -17,6 +21,10 @@ struct Range {
 
   [[nodiscard]] std::size_t size() const { return end - begin; }
   [[nodiscard]] bool overlaps(const Range& other) const { return begin < other.end && other.begin < end; }
+  /// The two overlap.
+  [[nodiscard]] Range within(const Range& other) const {
+    return {std::max(begin, other.begin), std::min(end, other.end)};
+  }
 };
 
 /// Numbers the memories in which one buffer has had a copy.
@@ -51,6 +59,10 @@ struct Segment {
   std::shared_ptr<const Verdict> verdict;
   /// By site.
   std::vector<Copy> copies;
+  /// Null unless a bridge wrote them last, and nobody has made sure of them since.
+  std::shared_ptr<Recipe> recipe;
+  /// It borrows their place in host memory, whether or not that is current.
+  std::weak_ptr<Snapshot> snapshot;
 
   /// Makes the copy at that site the only current one.
   void mark_written(Site site);

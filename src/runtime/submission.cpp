@@ -6,6 +6,7 @@
 #include "runtime/movement.hpp"
 #include "runtime/placement.hpp"
 #include "runtime/scheduler.hpp"
+#include "runtime/snapshot.hpp"
 
 namespace kw::detail {
 namespace {
@@ -16,6 +17,7 @@ void bring_buffers(Lock& lock, QueueState& queue, std::span<const BufferUse> use
     if (!use.reads && !use.writes) continue;
     if (const Site site = use.buffer->site_for(queue.device).value(); site == host_site) {
       bring_to_host(lock, *use.buffer, use.range);
+      if (use.writes) preserve_snapshots(lock, *use.buffer, use.range);
     } else {
       bring_to_device(lock, *use.buffer, use.range, site, queue);
     }
@@ -30,17 +32,37 @@ void Launch::submit(const std::shared_ptr<Launch>& launch, const QueueLease& lea
   Lock lock = lock_runtime();
   for (const BufferUse& use : uses) limit_segments(lock, *use.buffer);
   launch->queue_id_ = lease.id;
-  launch->print_sink_ = lease.print_sink ? lease.print_sink : device.print_sink;
+  if (!launch->print_sink_) launch->print_sink_ = lease.print_sink ? lease.print_sink : device.print_sink;
   try {
-    const Claim claim(lock, Claim::Kind::use, uses, &device);
-    attempt(lock, launch, lease, uses);
+    claim_and_attempt(lock, Claim::Kind::use, launch, lease, uses);
   } catch (const OutOfMemoryError&) {
-    if (device.uses_host_memory()) throw;
+    if (device.uses_host_memory() || !launch->terms_.waits_for_memory) throw;
     // Other threads may have held the buffers that had to go.
-    const Claim claim(lock, Claim::Kind::use_and_evict, uses, &device);
-    attempt(lock, launch, lease, uses);
+    claim_and_attempt(lock, Claim::Kind::use_and_evict, launch, lease, uses);
   }
   lease.queue.make_room(lock);
+}
+
+void Launch::claim_and_attempt(Lock& lock, Claim::Kind kind, const std::shared_ptr<Launch>& launch,
+                               const QueueLease& lease, std::span<const BufferUse> uses) {
+  for (;; launch->clear_the_way(lock)) {
+    const Claim claim(lock, kind, uses, &launch->device_);
+    if (!launch->admit(lock, uses)) continue;
+    attempt(lock, launch, lease, uses);
+    return launch->was_queued(lock, uses);
+  }
+}
+
+bool Launch::admit(Lock& lock, std::span<const BufferUse> uses) {
+  for (const BufferUse& use : uses) {
+    if (use.reads || use.writes) damage_ = secure(lock, *use.buffer, use.range);
+    if (damage_) return false;
+  }
+  return true;
+}
+
+void Launch::clear_the_way(Lock& lock) {
+  if (damage_) repair(lock, *std::exchange(damage_, std::nullopt));
 }
 
 void Launch::attempt(Lock& lock, const std::shared_ptr<Launch>& launch, const QueueLease& lease,
@@ -110,6 +132,7 @@ void Launch::commit(const std::shared_ptr<Launch>& self, std::span<const BufferU
     use.buffer->segments.update(use.range, [&](Segment& segment) {
       segment.mark_written(site);
       segment.verdict = {self, &verdict};
+      segment.recipe = recipe();
       segment.copies[site].write = fence;
       segment.copies[site].reads.clear();
     });

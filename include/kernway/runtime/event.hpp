@@ -3,10 +3,12 @@
 #include <chrono>
 #include <memory>
 
+#include <kernway/runtime/launch_report.hpp>
+
 namespace kw {
 
 namespace detail {
-class Launch;
+class EventState;
 struct Access;
 }  // namespace detail
 
@@ -28,9 +30,12 @@ class Event {
   /// unless the queue is timed.
   [[nodiscard]] std::chrono::nanoseconds duration() const;
 
+  /// Waits like wait(), but returns the error in the report instead of throwing it.
+  [[nodiscard]] LaunchReport report() const;
+
  private:
   friend struct detail::Access;
-  std::shared_ptr<detail::Launch> state_;
+  std::shared_ptr<detail::EventState> state_;
 };
 
 }  // namespace kw
