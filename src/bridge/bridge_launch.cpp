@@ -46,7 +46,9 @@ void Attempt::queue(const std::shared_ptr<Attempt>& attempt, std::size_t lane,
   }
 }
 
-void Attempt::bind(Lock& lock, std::span<const BufferUse> uses) { prepared_.bind(lock, *call_, bindings_, uses); }
+void Attempt::bind(Lock& lock, std::span<const BufferUse> uses) {
+  prepared_.bind(lock, *call_, bindings_, uses);
+}
 
 providers::Ticket Attempt::issue(providers::Queue& queue) {
   try {

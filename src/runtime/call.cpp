@@ -24,7 +24,9 @@ class SingleLaunch final : public Launch {
     prepared_.bind(lock, call_, call_.arguments.bindings, uses);
   }
 
-  providers::Ticket issue(providers::Queue& queue) override { return queue.launch(prepared_.dispatch(), step_); }
+  providers::Ticket issue(providers::Queue& queue) override {
+    return queue.launch(prepared_.dispatch(), step_);
+  }
 
   // An event that is kept must not keep the module.
   void retire() noexcept override {
@@ -68,7 +70,8 @@ providers::Dispatch Call::prepare(DeviceState& device) const {
 PreparedCall::PreparedCall(const Call& call, DeviceState& device)
     : device_(device), epoch_(device.executor().epoch()), dispatch_(call.prepare(device)) {}
 
-void PreparedCall::bind(Lock& lock, const Call& call, std::span<providers::Binding> bindings, std::span<const BufferUse> uses) {
+void PreparedCall::bind(Lock& lock, const Call& call, std::span<providers::Binding> bindings,
+                        std::span<const BufferUse> uses) {
   if (epoch_ != device_.executor().epoch()) {  // A reset has dropped the code.
     const Unlocked unlocked(lock);
     dispatch_ = call.prepare(device_);

@@ -35,9 +35,10 @@ class PreparedCall {
  public:
   PreparedCall(const Call& call, DeviceState& device);
 
-  /// Puts the places of the buffers, which are claimed and have memory on the device, into `bindings`. Those are
-  /// the call's, or a copy of them.
-  void bind(Lock& lock, const Call& call, std::span<providers::Binding> bindings, std::span<const BufferUse> uses);
+  /// Puts the places of the buffers, which are claimed and have memory on the device, into `bindings`. Those
+  /// are the call's, or a copy of them.
+  void bind(Lock& lock, const Call& call, std::span<providers::Binding> bindings,
+            std::span<const BufferUse> uses);
   [[nodiscard]] const providers::Dispatch& dispatch() const { return dispatch_; }
 
  private:
