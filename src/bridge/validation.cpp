@@ -7,7 +7,6 @@
 
 #include "bridge/config/fields.hpp"
 #include "bridge/config/spelling.hpp"
-#include "runtime/catalog.hpp"
 
 namespace kw::detail {
 namespace {
@@ -16,8 +15,7 @@ namespace {
 class FieldCheck {
  public:
   FieldCheck(std::string path, const BridgeOptions& options)
-      : path_(std::move(path)),
-        discovery_(options.enable_provider_discovery ? Discovery::on : Discovery::off) {}
+      : path_(std::move(path)), discovery_(scope_of(options).discovery) {}
 
   void operator()(const bool* /*any*/) const {}
   void operator()(const MinComputeCapability* /*checked_by_its_constructor*/) const {}
@@ -83,6 +81,14 @@ class FieldCheck {
 };
 
 }  // namespace
+
+Scope scope_of(const BridgeOptions& options) {
+  Scope scope{options.enable_provider_discovery ? Discovery::on : Discovery::off};
+  for (const auto& [provider, settings] : options.provider_options) {
+    if (settings.isolate) scope.isolated.push_back(provider);
+  }
+  return scope;
+}
 
 void validate(const BridgeOptions& options) {
   BridgeOptions copy = options;

@@ -9,6 +9,7 @@
 
 #include "cli/numbers.hpp"
 #include "cli/usage_error.hpp"
+#include "runtime/snapshot.hpp"
 
 namespace kw::cli {
 namespace {
@@ -112,6 +113,12 @@ void Binding::load() {
       memory_->write_in_place([](std::span<std::byte> bytes) { std::ranges::fill(bytes, std::byte{0}); });
     }
     if (file_) memory_->update_in_place([&](std::span<std::byte> bytes) { file_->read(mapping_, bytes); });
+    if (!parameter_->is_buffer || !can_load_again()) return;
+    // A retry reads the file again, so that no checkpoint doubles the memory.
+    detail::set_origin(*memory_, [this](std::span<std::byte> bytes) {
+      std::ranges::fill(bytes, std::byte{0});
+      if (file_) quoting_assignment([&] { file_->read(mapping_, bytes); });
+    });
   });
 }
 

@@ -117,6 +117,11 @@ void add_compile_options(CLI::App& app, CompileOptions& options) {
                  [&](auto& word) { options.definitions.push_back(non_empty(word)); }));
 }
 
+void add_config(CLI::App& app, Settings& settings) {
+  add(app, "--config", "FILE.toml", "Read options from a file; flags override it",
+      [&](auto& word) { settings.file = non_empty(word); });
+}
+
 void add_kernel_options(CLI::App& app, KernelCommand& run) {
   add_source(app, run.file, run.compile);
   app.get_option("KERNEL")->required();
@@ -144,6 +149,9 @@ void add_kernel_options(CLI::App& app, KernelCommand& run) {
     if (run.repeat == 0 || run.repeat > max_repeat) throw UsageError(fmt::format("give 1 to {}", max_repeat));
   });
   app.add_flag("--json", run.json, "Print one JSON object instead of text");
+  add_config(app, run.settings);
+  add(app, "--timeout", "SECONDS", "Stop a kernel that runs longer",
+      [&](auto& word) { run.settings.timeout = parse_timeout(word); });
   add_compile_options(app, run.compile);
 }
 
@@ -151,6 +159,10 @@ void add_run_options(CLI::App& app, RunCommand& run) {
   add_kernel_options(app, run);
   add(app, "--device", "D", "auto (the default), or a device that `kernway devices` lists",
       [&](auto& word) { run.device = parse_device(word); });
+  add(app, "--metrics", "OUT.prom", "Write Prometheus metrics afterwards",
+      [&](auto& word) { run.metrics = non_empty(word); });
+  add(app, "--profile", "OUT.json", "Write a trace that Perfetto opens",
+      [&](auto& word) { run.profile = non_empty(word); });
 }
 
 void add_verify_options(CLI::App& app, VerifyCommand& verify) {
@@ -182,30 +194,38 @@ void add_devices_options(CLI::App& app, DevicesCommand& devices) {
       ->excludes(one);
   app.add_flag("--no-plugins", devices.no_plugins, "Load no provider plug-in");
 
-  DeviceSelectionCriteria& criteria = devices.criteria;
-  add(app, "--min-compute-capability", "X.Y", "Require a CUDA device of this version", [&](auto& word) {
+  add_config(app, devices.settings);
+
+  using Criteria = DeviceSelectionCriteria;
+  const auto set = [&devices](auto field, auto value) {
+    devices.criteria.emplace_back([=](Criteria& criteria) { criteria.*field = value; });
+  };
+  add(app, "--min-compute-capability", "X.Y", "Require a CUDA device of this version", [set](auto& word) {
     try {
-      criteria.min_compute_capability = parse_amount(word);
+      set(&Criteria::min_compute_capability, MinComputeCapability(parse_amount(word)));
     } catch (const Error&) {
       throw UsageError(fmt::format("'{}' is not a version from 0.0 to 99.9, such as 7.5", word));
     }
   });
-  add(app, "--min-memory", "SIZE", "Require this much memory, such as 8G", [&](auto& word) {
+  add(app, "--min-memory", "SIZE", "Require this much memory, such as 8G", [set](auto& word) {
     const std::optional<std::uint64_t> size = cache::parse_size(word);
     if (!size) throw UsageError(fmt::format("'{}' is not a size such as 4096, 512M or 8G", word));
-    criteria.min_memory_bytes = *size;
+    set(&Criteria::min_memory_bytes, *size);
   });
-  app.add_flag("--require-tensor-cores", criteria.require_tensor_cores, "Require tensor cores");
-  app.add_flag("--require-unified-memory", criteria.require_unified_memory, "Require unified memory");
-  app.add_flag("--require-p2p", criteria.require_p2p, "Require a peer whose memory the device reaches");
-  const auto add_preference = [&](const char* name, bool& field, const char* help) {
-    app.add_flag(fmt::format("--prefer-{0},!--no-prefer-{0}", name), field,
-                 fmt::format("{}; {} by default", help, field ? "on" : "off"));
+  const auto add_switch = [&](const std::string& names, bool Criteria::* field, const std::string& help) {
+    app.add_flag_function(names, [=](std::int64_t count) { set(field, count > 0); }, help)->take_last();
   };
-  add_preference("tensor-cores", criteria.prefer_tensor_cores, "Devices with tensor cores come first");
-  add_preference("discrete", criteria.prefer_discrete, "Discrete devices come before integrated ones");
-  add_preference("largest-memory", criteria.prefer_largest_memory, "The most memory wins before the score");
-  add_preference("large-memory", criteria.prefer_large_memory, "Memory weighs in the score");
+  add_switch("--require-tensor-cores", &Criteria::require_tensor_cores, "Require tensor cores");
+  add_switch("--require-unified-memory", &Criteria::require_unified_memory, "Require unified memory");
+  add_switch("--require-p2p", &Criteria::require_p2p, "Require a peer whose memory the device reaches");
+  const auto add_preference = [&](const char* name, bool Criteria::* field, const char* help) {
+    add_switch(fmt::format("--prefer-{0},!--no-prefer-{0}", name), field,
+               fmt::format("{}; {} by default", help, Criteria{}.*field ? "on" : "off"));
+  };
+  add_preference("tensor-cores", &Criteria::prefer_tensor_cores, "Devices with tensor cores come first");
+  add_preference("discrete", &Criteria::prefer_discrete, "Discrete devices come before integrated ones");
+  add_preference("largest-memory", &Criteria::prefer_largest_memory, "The most memory wins before the score");
+  add_preference("large-memory", &Criteria::prefer_large_memory, "Memory weighs in the score");
 }
 
 void add_emit_options(CLI::App& app, CompileCommand& compile) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,6 +13,7 @@
 #include <kernway/runtime/verify.hpp>
 
 #include "cli/binding.hpp"
+#include "cli/settings.hpp"
 
 namespace kw::cli {
 
@@ -24,11 +26,14 @@ struct KernelCommand {
   std::vector<Assignment> saves;
   std::vector<std::string> prints;
   std::uint64_t repeat = 1;
+  Settings settings;
   bool json = false;
 };
 
 struct RunCommand : KernelCommand {
   std::string device = "auto";
+  std::optional<std::filesystem::path> metrics;
+  std::optional<std::filesystem::path> profile;
 };
 
 struct VerifyCommand : KernelCommand {
@@ -50,7 +55,9 @@ struct CompileCommand {
 struct DevicesCommand {
   /// The one to show in detail.
   std::optional<std::string> device;
-  DeviceSelectionCriteria criteria;
+  Settings settings;
+  /// What the flags change in the file's criteria.
+  std::vector<std::function<void(DeviceSelectionCriteria&)>> criteria;
   bool no_plugins = false;
   bool unavailable = false;
   bool json = false;

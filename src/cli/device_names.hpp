@@ -2,15 +2,14 @@
 
 #include <string_view>
 
-#include <kernway/runtime/device.hpp>
+#include <kernway/bridge/options.hpp>
 
 #include "runtime/catalog.hpp"
 
 namespace kw::cli {
 
 /// A word that names no provider is a UsageError. A provider that lacks the device is a kw::Error.
-Device device_named(std::string_view name, detail::Discovery discovery = detail::Discovery::on,
-                    const DeviceSelectionCriteria& criteria = {});
+Device device_named(std::string_view name, const BridgeOptions& options = {});
 
 /// Whether the name leaves the choice of a device to Kernway.
 inline bool is_automatic(std::string_view name) { return name == "auto" || name == "auto:0"; }

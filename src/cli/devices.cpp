@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "bridge/validation.hpp"
 #include "cli/commands.hpp"
 #include "cli/device_names.hpp"
 #include "cli/json.hpp"
@@ -79,24 +80,23 @@ std::string table_of(std::span<const UnavailableProvider> providers) {
   return "Unavailable:\n" + table_of(reasons);
 }
 
-std::vector<DeviceListing> list_devices(const DeviceSelectionCriteria& criteria,
-                                        detail::Discovery discovery) {
+std::vector<DeviceListing> list_devices(const BridgeOptions& options) {
   std::vector<DeviceListing> listings;
-  for (const RankedDevice& ranked : detail::ranked_devices(criteria, {discovery})) {
+  for (const RankedDevice& ranked : detail::ranked_devices(options.selection, detail::scope_of(options))) {
     listings.push_back({ranked, ranked.qualifies ? listings.size() + 1 : 0});
   }
   return listings;
 }
 
-DeviceListing inspect(const DevicesCommand& command, detail::Discovery discovery) {
-  const Device device = device_named(*command.device, discovery, command.criteria);
+DeviceListing inspect(std::string_view name, const BridgeOptions& options) {
+  const Device device = device_named(name, options);
   DeviceSensors sensors;
   try {
     if (device.health() == Health::healthy) sensors = device.sensors();
   } catch (const Error& error) {
     write_diagnostics(fmt::format("kernway: cannot read the sensors: {}\n", error.what()));
   }
-  const std::vector<DeviceListing> listings = list_devices(command.criteria, discovery);
+  const std::vector<DeviceListing> listings = list_devices(options);
   DeviceListing listing = *std::ranges::find(listings, device, [](auto& each) { return each.ranked.device; });
   listing.sensors = sensors;
   return listing;
@@ -105,18 +105,20 @@ DeviceListing inspect(const DevicesCommand& command, detail::Discovery discovery
 }  // namespace
 
 void execute(const DevicesCommand& command) {
-  const auto discovery = command.no_plugins ? detail::Discovery::off : detail::Discovery::on;
+  BridgeOptions options = command.settings.read();
+  if (command.no_plugins) options.enable_provider_discovery = false;
+  for (const auto& change : command.criteria) change(options.selection);
   if (command.unavailable) {
-    const std::vector<UnavailableProvider> missing = detail::missing_providers({discovery});
+    const std::vector<UnavailableProvider> missing = detail::missing_providers(detail::scope_of(options));
     write_output(command.json ? json_of(missing) + "\n" : table_of(missing));
   } else if (command.device) {
-    const DeviceListing listing = inspect(command, discovery);
+    const DeviceListing listing = inspect(*command.device, options);
     write_output(command.json ? json_of(std::span(&listing, 1)) + "\n" : details_of(listing));
   } else {
-    const std::vector<DeviceListing> listings = list_devices(command.criteria, discovery);
-    write_output(command.json
-                     ? json_of(listings) + "\n"
-                     : overview_of(listings) + "\n" + table_of(detail::missing_providers({discovery})));
+    const std::vector<DeviceListing> listings = list_devices(options);
+    write_output(command.json ? json_of(listings) + "\n"
+                              : overview_of(listings) + "\n" +
+                                    table_of(detail::missing_providers(detail::scope_of(options))));
   }
 }
 

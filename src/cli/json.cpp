@@ -145,9 +145,11 @@ Json as_json(const DeviceVerification& run) {
 
 }  // namespace
 
-std::string json_of(std::span<const PassedOver> devices) {
+std::string json_of(std::span<const Detour> detours) {
   Json array = Json::array();
-  for (const auto& [device, reason] : devices) array.push_back({{"device", device.id()}, {"reason", reason}});
+  for (const auto& [device, was_attempted, reason] : detours) {
+    array.push_back({{"device", device}, {"was_attempted", was_attempted}, {"reason", reason}});
+  }
   return dump(array);
 }
 
@@ -159,6 +161,7 @@ std::string json_of(std::span<const DeviceListing> devices) {
                      {"provider", device.provider()},
                      {"name", device.name()},
                      {"health", to_string(device.health())},
+                     {"isolated", device.is_isolated()},
                      {"rank", rank != 0 ? Json(rank) : Json()},
                      {"reason", ranked.reason},
                      {"capabilities", as_json(device.capabilities())}});

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <kernway/runtime/cache.hpp>
+#include <kernway/runtime/launch_report.hpp>
 #include <kernway/runtime/selection.hpp>
 #include <kernway/runtime/verify.hpp>
 
@@ -21,12 +22,7 @@ struct DeviceListing {
   std::optional<DeviceSensors> sensors;
 };
 
-struct PassedOver {
-  Device device;
-  std::string reason;
-};
-
-std::string json_of(std::span<const PassedOver> devices);
+std::string json_of(std::span<const Detour> detours);
 std::string json_of(std::span<const DeviceListing> devices);
 std::string json_of(std::span<const UnavailableProvider> providers);
 std::string json_of(const CacheStatus& status, const std::optional<CacheUsage>& removed);

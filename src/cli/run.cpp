@@ -1,10 +1,13 @@
 #include <algorithm>
+#include <map>
 
 #include <fmt/format.h>
-#include <kernway/runtime/queue.hpp>
+#include <kernway/bridge/bridge.hpp>
 
+#include "base/files.hpp"
 #include "cli/commands.hpp"
 #include "cli/device_names.hpp"
+#include "cli/itinerary.hpp"
 #include "cli/job.hpp"
 #include "cli/json.hpp"
 #include "cli/output.hpp"
@@ -15,65 +18,45 @@
 namespace kw::cli {
 namespace {
 
-/// Launches a job on the named device or, for `auto`, on the best that can run it.
-class Runner {
- public:
-  Runner(const RunCommand& command, Device device, Job& job)
-      : command_(command), device_(device), job_(job), arguments_(job.load(1)) {}
+BridgeOptions bridge_options_for(const RunCommand& command) {
+  BridgeOptions options = command.settings.read();
+  // It gives the kernel's own time.
+  options.enable_profiling = true;
+  options.telemetry.enable_metrics = command.metrics.has_value();
+  if (is_automatic(command.device)) return options;
 
-  [[nodiscard]] const Device& device() const { return device_; }
-
-  /// Every run starts from the same data, so the buffers end as after a single one.
-  Milliseconds median_time() {
-    std::vector<Milliseconds> times{launch_first().duration()};
-    while (times.size() < command_.repeat) {
-      for (Binding& binding : job_.bindings()) {
-        if (binding.parameter().is_buffer && binding.parameter().writes) binding.load();
-      }
-      times.emplace_back(queue_->launch(job_.kernel(), command_.shape, arguments_).duration());
-    }
-    std::ranges::sort(times);
-    return (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
+  const Device named = device_named(command.device, options);
+  if (named.health() != Health::healthy) {
+    throw Error(
+        fmt::format("device {} cannot be used: {}", named.id(), detail::Access::state(named)->defect()));
   }
+  options.default_backend.reset();
+  options.fallback_chain = {named.id()};
+  options.fallback_to_cpu = false;
+  return options;
+}
 
-  [[nodiscard]] std::span<const PassedOver> passed_over() const { return passed_over_; }
-
- private:
-  Event launch_first() {
-    for (;;) {
-      try {
-        queue_.emplace(device_, QueueOptions{.timed = true});
-        if (command_.json) queue_->redirect_printf(write_diagnostics);
-        return queue_->launch(job_.kernel(), command_.shape, arguments_);
-      } catch (const UnsupportedError& error) {
-        if (!move_on(error)) throw;
-      } catch (const DeviceError& error) {
-        const bool may_run_elsewhere =
-            error.effect() == FailureEffect::not_started && error.failure_class() != FailureClass::kernel_bug;
-        if (!may_run_elsewhere || !move_on(error)) throw;
-      }
+void check_report_paths(const RunCommand& command) {
+  std::vector<std::filesystem::path> taken{command.file};
+  if (command.settings.file) taken.push_back(*command.settings.file);
+  for (const Assignment& argument : command.arguments) taken.emplace_back(argument.value);
+  for (const Assignment& save : command.saves) taken.emplace_back(save.value);
+  for (const auto& [flag, path] : {std::pair{"--metrics", command.metrics}, {"--profile", command.profile}}) {
+    if (!path) continue;
+    for (const std::filesystem::path& other : taken) {
+      if (!is_same_path(*path, other)) continue;
+      throw UsageError(
+          fmt::format("{} would overwrite '{}'; give it a file of its own", flag, path->string()));
     }
+    check_writable(*path);
+    taken.push_back(*path);
   }
+}
 
-  bool move_on(const Error& cause) {
-    if (!is_automatic(command_.device)) return false;
-    passed_over_.push_back({device_, cause.what()});
-    for (const auto& [next, qualifies, reason] : rank_devices()) {
-      if (!qualifies || std::ranges::count(passed_over_, next, &PassedOver::device) != 0) continue;
-      write_diagnostics(fmt::format("kernway: passing over {}: {}\n", device_.id(), cause.what()));
-      device_ = next;
-      return true;
-    }
-    return false;
-  }
-
-  const RunCommand& command_;
-  Device device_;
-  Job& job_;
-  const std::vector<Argument> arguments_;
-  std::optional<Queue> queue_;
-  std::vector<PassedOver> passed_over_;
-};
+void write_reports(const RunCommand& command, const Bridge& bridge) {
+  if (command.metrics) write_file_atomically(*command.metrics, bridge.metrics());
+  if (command.profile) write_file_atomically(*command.profile, bridge.profile());
+}
 
 void check_repeatable(std::span<const Binding> bindings) {
   for (const Binding& binding : bindings) {
@@ -83,28 +66,34 @@ void check_repeatable(std::span<const Binding> bindings) {
   }
 }
 
-}  // namespace
-
-void execute(const RunCommand& command) {
-  const Device first_choice = device_named(command.device);
-  if (first_choice.health() != Health::healthy) {
-    throw Error(fmt::format("device {} cannot be used: {}", first_choice.id(),
-                            detail::Access::state(first_choice)->defect()));
+/// Of the runs on the device that made the last. Every run starts from the same data, so the buffers end as
+/// after a single one.
+std::vector<Milliseconds> launch_repeatedly(const RunCommand& command, const Bridge& bridge, Job& job,
+                                            Itinerary& itinerary) {
+  const std::vector<Argument> arguments = job.load(1);
+  std::map<std::string, std::vector<Milliseconds>> times;
+  for (std::uint64_t run = 0; run < command.repeat; ++run) {
+    for (Binding& binding : job.bindings()) {
+      if (run != 0 && binding.parameter().is_buffer && binding.parameter().writes) binding.load();
+    }
+    const Event event = bridge.launch(job.kernel(), command.shape, arguments);
+    itinerary.add(event.report());
+    times[itinerary.summary().device].emplace_back(event.duration());
   }
-  Job job(command);
-  if (command.repeat > 1) check_repeatable(job.bindings());
-  Runner runner(command, first_choice, job);
-  const Milliseconds time = runner.median_time();
-  job.save();
+  return times[itinerary.summary().device];
+}
 
+void print_result(const RunCommand& command, const Job& job, const LaunchReport& report,
+                  std::vector<Milliseconds> times) {
+  std::ranges::sort(times);
+  const Milliseconds median = (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
   const std::string& kernel = job.kernel().name();
-  const Device& device = runner.device();
   if (command.json) {
     write_output(fmt::format(
-        R"({{"kernel": {}, "provider": {}, "device": {}, "attempts": 1, "passed_over": {}, "repeat": {}, )"
+        R"({{"kernel": {}, "provider": {}, "device": {}, "attempts": {}, "detours": {}, "repeat": {}, )"
         R"("kernel_ms": {:.6f}, "values": )",
-        json_string(kernel), json_string(device.provider()), json_string(device.id()),
-        json_of(runner.passed_over()), command.repeat, time.count()));
+        json_string(kernel), json_string(report.provider), json_string(report.device), report.attempts,
+        json_of(report.detours), command.repeat, median.count()));
     job.print_as_json();
     write_output("}\n");
     return;
@@ -112,8 +101,30 @@ void execute(const RunCommand& command) {
   job.print_as_text();
   flush_output();
   if (command.repeat == 1) return;
-  write_diagnostics(fmt::format("{} on {}: {:.3f} ms, the median of {} runs\n", kernel, device.id(),
-                                time.count(), command.repeat));
+  write_diagnostics(fmt::format("{} on {}: {:.3f} ms, the median of {} runs\n", kernel, report.device,
+                                median.count(), times.size()));
+}
+
+}  // namespace
+
+void execute(const RunCommand& command) {
+  check_report_paths(command);
+  const Bridge bridge(bridge_options_for(command));
+  if (command.json) bridge.redirect_printf(write_diagnostics);
+  Job job(command);
+  if (command.repeat > 1) check_repeatable(job.bindings());
+
+  Itinerary itinerary;
+  std::vector<Milliseconds> times;
+  try {
+    times = launch_repeatedly(command, bridge, job, itinerary);
+    job.save();
+  } catch (const Error&) {
+    write_reports(command, bridge);
+    throw;
+  }
+  write_reports(command, bridge);
+  print_result(command, job, itinerary.summary(), std::move(times));
 }
 
 }  // namespace kw::cli

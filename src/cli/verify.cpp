@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "bridge/validation.hpp"
 #include "cli/commands.hpp"
 #include "cli/device_names.hpp"
 #include "cli/job.hpp"
@@ -14,10 +15,23 @@ namespace {
 /// The starting data, the reference's result and one other device's.
 constexpr unsigned copies_of_results = 3;
 
-std::vector<Device> devices_to_verify(std::span<const std::string> names) {
+bool wants_all(std::span<const std::string> names) {
+  return names.empty() || (names.size() == 1 && is_automatic(names.front()));
+}
+
+std::vector<Device> devices_to_verify(std::span<const std::string> names, const BridgeOptions& options) {
   std::vector<Device> devices;
-  if (names.size() == 1 && is_automatic(names.front())) return devices;
-  for (const std::string& name : names) devices.push_back(device_named(name));
+  if (names.size() <= 1) devices.push_back(device_named("cpu", options));
+  if (!wants_all(names)) {
+    for (const std::string& name : names) devices.push_back(device_named(name, options));
+    return devices;
+  }
+  for (const RankedDevice& each : detail::ranked_devices(options.selection, detail::scope_of(options))) {
+    // The report says why it passes over an unhealthy one.
+    if (each.qualifies || each.device.health() != Health::healthy) devices.push_back(each.device);
+  }
+  // A list of one would be compared with the CPU of this process.
+  if (devices.size() == 1) devices.push_back(devices.front());
   return devices;
 }
 
@@ -35,10 +49,13 @@ std::vector<std::size_t> shape_in_elements(const Mapping& mapping) {
 }  // namespace
 
 void execute(const VerifyCommand& command) {
-  const VerifyOptions options{.devices = devices_to_verify(command.devices),
+  const BridgeOptions settings = command.settings.read();
+  const VerifyOptions options{.devices = devices_to_verify(command.devices, settings),
+                              .requires_every_device = !wants_all(command.devices),
                               .tolerance = command.tolerance,
                               .max_differences = command.max_differences,
                               .repeat = command.repeat,
+                              .timeout = settings.launch_timeout,
                               .keep_results = !command.saves.empty() || !command.prints.empty(),
                               .printf_sink = command.json ? write_diagnostics : nullptr};
   Job job(command);

@@ -140,7 +140,7 @@ class Trial {
       return std::nullopt;
     };
     try {
-      const Queue queue(outcome.device, {.timed = true});
+      const Queue queue(outcome.device, {.timed = true, .timeout = options_.timeout});
       queue.redirect_printf(has_launched_ ? [](std::string_view /*text*/) {} : options_.printf_sink);
       const Event event = queue.launch(kernel_, shape_, arguments);
       has_launched_ = true;
@@ -201,7 +201,7 @@ class Trial {
       faults.push_back(fmt::format("The results on {} differ from the first on {}.{}", ids,
                                    result_.reference->id(), judge_.advice()));
     }
-    const bool must_run = !options_.devices.empty() || !result_.reference;
+    const bool must_run = (!options_.devices.empty() && options_.requires_every_device) || !result_.reference;
     if (const std::string ids = ids_with(DeviceVerdict::passed_over); !ids.empty() && must_run) {
       faults.push_back(fmt::format("The kernel cannot run on {}.", ids));
     }

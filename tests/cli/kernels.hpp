@@ -45,6 +45,11 @@ KW_KERNEL void leave(std::span<T> data) {
 
 KW_KERNEL void increment(std::span<int> data) { ++data[kw::global_id()]; }
 
+KW_KERNEL void endless(std::span<int> data) {
+  while (kw::atomic_load(data[0]) == 0) {
+  }
+}
+
 KW_KERNEL void positions(std::span<std::uint64_t> sizes) {
   for (std::size_t d = 0; d < 3; ++d) {
     kw::atomic_max(sizes[d], kw::global_id(d) + 1);

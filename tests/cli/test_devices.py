@@ -103,7 +103,7 @@ def test_auto_passes_over_what_cannot_run_the_kernel(fake):
     result = run("increment", "data=zeros:1", "--json", "--print", "data")
     report = json.loads(result.stdout)
     assert (report["provider"], report["device"], report["values"]) == ("fake", "fake:4", {"data": [1]})
-    assert {"device": "fake:3", "reason": "it only does sums"} in report["passed_over"]
+    assert {"device": "fake:3", "was_attempted": False, "reason": "it only does sums"} in report["detours"]
     assert "passing over fake:3: it only does sums" in result.stderr
     assert "it only does sums" in refusal("increment", "data=zeros:1", "--device", "fake:3")
     assert "its door is stuck" in refusal("increment", "data=zeros:1", "--device", "fake:2")
@@ -116,9 +116,12 @@ def test_auto_passes_over_a_device_that_is_too_small(fake, words):
     assert json.loads(run("increment", *words, "--json").stdout)["provider"] == "cpu"
 
 
-def test_auto_does_not_run_again_what_may_have_written(fake):
+def test_auto_starts_afresh_where_a_device_may_have_written(fake):
     fake("failing")
-    assert "a fuse blew" in refusal("increment", "data=zeros:1", "--save", "data=out.npy")
+    result = run("increment", "data=zeros:1", "--print", "data")
+    assert result.stdout == "data = [1]\n"
+    assert "a fuse blew" in result.stderr
+    assert "a fuse blew" in refusal("increment", "data=zeros:1", "--device", "fake", "--save", "data=out.npy")
 
 
 @pytest.mark.parametrize(("value", "expected"), [("in.npy", [6, 7]), ("zeros:2", [1, 1])])

@@ -106,7 +106,7 @@ def test_json_is_one_object_and_printf_stays_out_of_it():
         "provider": "cpu",
         "device": "cpu:0",
         "attempts": 1,
-        "passed_over": [],
+        "detours": [],
         "repeat": 1,
         "values": {"data": [[7], [8]]},
     }

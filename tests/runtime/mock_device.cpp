@@ -64,6 +64,7 @@ class MockExecutor final : public providers::Executor {
   [[nodiscard]] providers::Limits limits() const override { return {1024, 48 << 10}; }
   [[nodiscard]] bool reaches(const Executor& /*peer*/) const override { return options.reaches_peers; }
   [[nodiscard]] kw::DeviceSensors sensors() override {
+    admit(Operation::sensors);
     const MockLock lock(mutex);
     return {.free_memory_bytes = options.memory - allocated};
   }

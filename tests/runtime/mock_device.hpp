@@ -16,7 +16,7 @@ struct MockOptions {
   bool records = false;
 };
 
-enum class Operation : std::uint8_t { launch, upload, download, clear, copy, prepare, record };
+enum class Operation : std::uint8_t { launch, upload, download, clear, copy, prepare, record, sensors };
 
 struct Injection {
   Operation operation;

@@ -32,12 +32,16 @@ struct VerifyOptions {
   /// The first is the reference, and each must run the kernel. A single device is compared with the CPU.
   /// Empty means the CPU and then every other device that can run it.
   std::vector<Device> devices{};
+  /// False passes over those of `devices` that cannot run the kernel.
+  bool requires_every_device = true;
   /// By default it follows from the kernel's math mode and operations.
   std::optional<Tolerance> tolerance{};
   /// How many differences are listed for each device and buffer. All are counted.
   std::size_t max_differences = 5;
   /// Runs on each device. All are compared with the reference's first.
   std::size_t repeat = 1;
+  /// A device fails if one run takes longer.
+  std::optional<std::chrono::nanoseconds> timeout{};
   /// If the verification passes, the buffers get the reference's results. Otherwise they never change.
   bool keep_results = false;
   /// Takes the printf output of the first run, in place of its device's sink. That of the others is dropped.

@@ -11,7 +11,6 @@ std::vector<OptionField> fields_of(BridgeOptions& options) {
   // Far above real use, and far from overflowing as bytes or when added to a clock's time.
   constexpr std::int64_t million = 1'000'000;
   constexpr std::int64_t billion = 1000 * million;
-  constexpr std::chrono::days year(365);
 
   DeviceSelectionCriteria& selection = options.selection;
   ResetOptions& reset = options.reset;
@@ -32,10 +31,10 @@ std::vector<OptionField> fields_of(BridgeOptions& options) {
       {"exactly_once", &options.exactly_once},
       {"max_replay_launches", CountOption{&options.max_replay_launches, 1, million}},
       {"max_replay_mb", CountOption{&options.max_replay_mb, 0, billion}},
-      {"launch_timeout", DurationOption{&options.launch_timeout, 1ns, year}},
+      {"launch_timeout", DurationOption{&options.launch_timeout, 1ns, longest_wait}},
       {"retry_backoff", DurationOption{&options.retry_backoff, 0ns, 1h}},
       {"breaker_threshold", CountOption{&options.breaker_threshold, 1, billion}},
-      {"probe_interval", DurationOption{&options.probe_interval, 1ns, year}},
+      {"probe_interval", DurationOption{&options.probe_interval, 1ns, longest_wait}},
 
       {"telemetry.enable_metrics", &options.telemetry.enable_metrics},
       {"telemetry.enable_tracing", &options.telemetry.enable_tracing},
@@ -57,7 +56,7 @@ std::vector<OptionField> fields_of(BridgeOptions& options) {
       {"reset.wait_for_completion", &reset.wait_for_completion},
       {"reset.force", &reset.force},
       {"reset.reinitialize", &reset.reinitialize},
-      {"reset.timeout", DurationOption{&reset.timeout, 1ns, year}},
+      {"reset.timeout", DurationOption{&reset.timeout, 1ns, longest_wait}},
   };
 }
 

@@ -11,6 +11,8 @@
 
 namespace kw::detail {
 
+inline constexpr std::chrono::days longest_wait{365};
+
 struct CountOption {
   std::int64_t* value;
   std::int64_t least;

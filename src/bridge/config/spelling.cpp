@@ -8,19 +8,20 @@
 namespace kw::detail {
 namespace {
 
-/// Levenshtein's.
+/// Adding, dropping or changing a letter counts once, and so does swapping two neighbours.
 std::size_t edit_distance(std::string_view word, std::string_view name) {
-  std::vector<std::size_t> row(name.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : word) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t i = 1; i < row.size(); ++i) {
-      const std::size_t replaced = diagonal + (letter == name[i - 1] ? 0 : 1);
-      diagonal = row[i];
-      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
+  std::vector<std::vector<std::size_t>> edits(word.size() + 1, std::vector<std::size_t>(name.size() + 1));
+  std::iota(edits[0].begin(), edits[0].end(), 0);
+  for (std::size_t i = 1; i <= word.size(); ++i) {
+    edits[i][0] = i;
+    for (std::size_t j = 1; j <= name.size(); ++j) {
+      const std::size_t changed = edits[i - 1][j - 1] + (word[i - 1] == name[j - 1] ? 0 : 1);
+      edits[i][j] = std::min({changed, edits[i - 1][j] + 1, edits[i][j - 1] + 1});
+      const bool is_swap = i > 1 && j > 1 && word[i - 1] == name[j - 2] && word[i - 2] == name[j - 1];
+      if (is_swap) edits[i][j] = std::min(edits[i][j], edits[i - 2][j - 2] + 1);
     }
   }
-  return row.back();
+  return edits.back().back();
 }
 
 }  // namespace

@@ -90,7 +90,7 @@ class TraceWriter {
 void Profile::add(const Record& record) {
   const std::scoped_lock lock(mutex_);
   records_.push_back(record);
-  if (records_.size() <= capacity) return;
+  if (records_.size() <= capacity_) return;
   records_.pop_front();
   ++dropped_;
 }

@@ -12,7 +12,6 @@ namespace kw::detail {
 /// Keeps the latest launches and incidents.
 class Profile {
  public:
-  static constexpr std::size_t capacity = 100'000;
   using Time = std::chrono::steady_clock::time_point;
 
   /// Its strings must outlive the profile.
@@ -27,11 +26,14 @@ class Profile {
     std::uint64_t attempts = 0;
   };
 
+  explicit Profile(std::size_t capacity) : capacity_(capacity) {}
+
   void add(const Record& record);
   /// In Chrome's trace event format.
   [[nodiscard]] std::string to_json() const;
 
  private:
+  const std::size_t capacity_;
   const Time origin_ = std::chrono::steady_clock::now();
   mutable std::mutex mutex_;
   std::deque<Record> records_;

@@ -35,4 +35,8 @@ std::string to_json(const HealthSnapshot& snapshot) {
                      fmt::join(devices, ","));
 }
 
+std::string Bridge::metrics() const { return detail::telemetry_of(*this).metrics(health()); }
+
+std::string Bridge::profile() const { return detail::telemetry_of(*this).profile(); }
+
 }  // namespace kw

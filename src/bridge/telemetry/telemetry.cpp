@@ -1,12 +1,11 @@
 #include "bridge/telemetry.hpp"
 
-#include <cmath>
-
 #include <fmt/core.h>
 
 #include "bridge/telemetry/exposition.hpp"
 #include "bridge/telemetry/nvtx.hpp"
 #include "bridge/telemetry/profile.hpp"
+#include "bridge/telemetry/sampler.hpp"
 #include "bridge/telemetry/sensors.hpp"
 
 namespace kw::detail {
@@ -47,24 +46,6 @@ Ending ending_of(const std::exception_ptr& error) {
   }
 }
 
-/// Steps round a circle by the golden ratio. The share is exact in the long run, and unlike every tenth
-/// launch it also holds for each kernel of a repeating pattern.
-class Sampler {
- public:
-  explicit Sampler(double rate)
-      : takes_all_(rate >= 1),
-        threshold_(takes_all_ ? 0 : static_cast<std::uint64_t>(std::ldexp(rate, 64))) {}
-
-  bool takes_next() {
-    return takes_all_ || position_.fetch_add(0x9e3779b97f4a7c15, std::memory_order_relaxed) < threshold_;
-  }
-
- private:
-  const bool takes_all_;
-  const std::uint64_t threshold_;
-  std::atomic<std::uint64_t> position_ = 0;
-};
-
 void add_to(Tally& tally, std::uint64_t amount = 1) { tally.fetch_add(amount, std::memory_order_relaxed); }
 
 std::chrono::system_clock::time_point wall_time(const LaunchMark& mark, Clock::time_point time) {
@@ -101,7 +82,7 @@ struct Telemetry::State {
   Sampler sampler{options.sampling_rate};
   /// It also keeps the names that the profile points to.
   Tallies tallies{};
-  Profile profile{};
+  Profile profile{100'000};
   SensorReader sensors{};
 };
 
