@@ -184,11 +184,12 @@ TEST_P(Recovery, AReplayPrintsNothingTwice) {
   std::string printed;
   bridge.redirect_printf([&](std::string_view text) { printed += text; });
   kw::Buffer<std::uint32_t> digits(1);
-  kw::inject_faults("cpu:lost:3");
-  for (std::uint32_t number = 1; number <= 4; ++number)
+  kw::inject_faults("cpu:lost:4");
+  for (std::uint32_t number = 1; number <= 3; ++number)
     bridge.launch<steps::announce>(1, number, digits).wait();
-  EXPECT_EQ(digits.read(), Words{1234});
-  EXPECT_EQ(printed, "1;2;3;4;");
+  bridge.launch<steps::stir>(1, 0, digits);
+  EXPECT_EQ(digits.read(), Words{123 * 31});
+  EXPECT_EQ(printed, "1;2;3;");
 }
 
 TEST_P(Recovery, AHangIsStoppedAndTriedAgain) {

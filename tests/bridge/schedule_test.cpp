@@ -94,9 +94,21 @@ class Client {
     }
   }
 
+  /// While every device has failed its probe, a launch is refused and must have no effect.
+  template <auto kernel, class... Arguments>
+  kw::Event launch_when_ready(std::size_t items, Arguments&&... arguments) {
+    for (;; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
+      try {
+        return target_.template launch<kernel>(items, arguments...);
+      } catch (const kw::DeviceError& error) {
+        if (!contains(error.what(), "after 0 attempts")) throw;
+      }
+    }
+  }
+
   template <auto kernel, class... Arguments>
   void launch(std::size_t items, Arguments&&... arguments) {
-    const kw::Event event = target_.template launch<kernel>(items, std::forward<Arguments>(arguments)...);
+    const kw::Event event = launch_when_ready<kernel>(items, arguments...);
     if (dice_.one_in(6)) event.wait();
     if (dice_.one_in(3)) events_.push_back(event);
   }
@@ -121,7 +133,7 @@ class Client {
         return seen_.push_back(order);
       }
       case 1:
-        EXPECT_THROW(target_.template launch<steps::add_at>(size, Buffer(size, 1U << 20), y, items).wait(),
+        EXPECT_THROW(launch_when_ready<steps::add_at>(size, Buffer(size, 1U << 20), y, items).wait(),
                      kw::KernelError);
         return;
       default:

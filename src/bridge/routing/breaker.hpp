@@ -12,7 +12,7 @@ namespace kw::detail {
 
 /// A circuit breaker. The runtime's lock guards it.
 struct Breaker {
-  static constexpr std::chrono::seconds longest_interval{30};
+  static constexpr std::chrono::seconds longest_interval{10};
 
   BreakerState state = BreakerState::closed;
   std::string reason;

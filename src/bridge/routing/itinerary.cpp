@@ -152,6 +152,7 @@ void Itinerary::pause_before_retry(Route& route) {
 
 void Itinerary::succeeded() {
   attempted_->succeeded(kernel_);
+  if (position_ == nullptr) attempted_->close_breaker();  // The last resort has done a probe's work.
   if (attempted_ != preferred_ && attempted_ != &core_.chain.first()) {
     core_.telemetry.note(Incident::fallback, attempted_->device);
   }

@@ -51,6 +51,8 @@ class Route {
 
   void succeeded(const KernelState& kernel);
   void gave_up(const KernelState& kernel, const std::string& reason);
+  /// The first leaves those of kernels, unless the device's own was open.
+  void close_breaker();
   void close_breakers();
 
   /// When probe() should next be called. The runtime's lock is held.
@@ -70,7 +72,6 @@ class Route {
 
   void notice_loss();
   void open_breaker(const std::string& reason);
-  void close_breaker();
   void update_calm();
 
   BridgeCore& core_;
