@@ -24,6 +24,11 @@ std::vector<Device> available_devices(Chain& chain, std::int64_t most) {
 
 }  // namespace
 
+Bridge bridge_over(const std::vector<Device>& devices, const BridgeOptions& options) {
+  auto state = std::make_shared<BridgeState>(options, devices);
+  return Access::construct<Bridge>(state);
+}
+
 Event launch_steered(const Bridge& bridge, const Kernel& kernel, const LaunchShape& shape,
                      std::span<const Argument> arguments, const Steering& steering) {
   auto errand = std::make_shared<Errand>(Access::state(bridge)->core,

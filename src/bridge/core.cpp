@@ -21,7 +21,8 @@ const BridgeOptions& validated(const BridgeOptions& options) {
 
 }  // namespace
 
-BridgeCore::BridgeCore(BridgeOptions options) : options(std::move(options)) {}
+BridgeCore::BridgeCore(BridgeOptions options, std::span<const Device> devices)
+    : options(std::move(options)), chain(*this, devices) {}
 
 bool BridgeCore::Remembered::is_news() const {
   return !failure->acknowledged() && !(is_inherited && failure->was_reported());
@@ -53,8 +54,8 @@ void BridgeCore::synchronize() {
   earliest->report(Scheduler::instance().now());
 }
 
-BridgeState::BridgeState(const BridgeOptions& options)
-    : core(std::make_shared<BridgeCore>(validated(options))) {}
+BridgeState::BridgeState(const BridgeOptions& options, std::span<const Device> devices)
+    : core(std::make_shared<BridgeCore>(validated(options), devices)) {}
 
 BridgeState::~BridgeState() {
   core->monitor.stop();

@@ -14,12 +14,12 @@ namespace kw::detail {
 class BridgeCore : public std::enable_shared_from_this<BridgeCore> {
  public:
   /// The options are valid.
-  explicit BridgeCore(BridgeOptions options);
+  BridgeCore(BridgeOptions options, std::span<const Device> devices);
 
   const BridgeOptions options;
   Telemetry telemetry{options};
   Monitor monitor{*this};
-  Chain chain{*this};
+  Chain chain;
 
   /// Keeps it for synchronize(). It `is_inherited` if another launch spoilt the input.
   void remember(std::shared_ptr<Failure> failure, bool is_inherited);
@@ -43,7 +43,7 @@ class BridgeCore : public std::enable_shared_from_this<BridgeCore> {
 /// What the copies of one kw::Bridge share.
 class BridgeState {
  public:
-  explicit BridgeState(const BridgeOptions& options);
+  explicit BridgeState(const BridgeOptions& options, std::span<const Device> devices = {});
   BridgeState(const BridgeState&) = delete;
   BridgeState& operator=(const BridgeState&) = delete;
   ~BridgeState();

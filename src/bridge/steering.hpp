@@ -23,6 +23,9 @@ struct Steering {
   bool is_remembered = true;
 };
 
+/// A bridge whose chain is exactly these devices, which need not be in the catalog.
+Bridge bridge_over(const std::vector<Device>& devices, const BridgeOptions& options);
+
 /// Bridge::launch, with all its guarantees.
 Event launch_steered(const Bridge& bridge, const Kernel& kernel, const LaunchShape& shape,
                      std::span<const Argument> arguments, const Steering& steering);

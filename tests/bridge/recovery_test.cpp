@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "bridge/steering.hpp"
 #include "faulty_bridge.hpp"
 
 namespace {
@@ -208,6 +209,32 @@ TEST_P(Recovery, AnEndlessKernelIsNamed) {
   EXPECT_EQ(event.report().attempts, GetParam() ? 2 : 1);
   stir(bridge, 1);
   EXPECT_EQ(y.read(), expected);
+}
+
+TEST(Copies, EachMayFailAtOnceOrLateOrWithItsDevice) {
+  using enum kw::FailureClass;
+  for (const Operation operation :
+       {Operation::upload, Operation::clear, Operation::download, Operation::prepare, Operation::launch}) {
+    for (unsigned way = 0; way < 12; ++way) {
+      SCOPED_TRACE(std::to_string(static_cast<int>(operation)) + ", " + std::to_string(way));
+      const MockDevice mock;
+      const kw::Bridge bridge = kw::detail::bridge_over(
+          {mock, kw::Device("cpu")}, {.retry_backoff = {}, .probe_interval = std::chrono::hours(1)});
+      mock.inject({operation, way % 2 == 0 ? transient : device_lost,
+                   way % 4 < 2 || operation == Operation::prepare, way / 4});
+      kw::Buffer a{counting(100)};
+      kw::Buffer<std::uint32_t> b(100), next(1), items(100);
+      bridge.launch<steps::exchange>(100, a, b);
+      bridge.launch<steps::stir>(100, 2, b);
+      EXPECT_EQ(a.read(), Words(100, 7));
+      bridge.launch<steps::enlist>(100, next, items, a);
+      Words expected = counting(100);
+      for (std::uint32_t& word : expected) word *= 5;
+      EXPECT_EQ(b.read(), stirred(expected, 2));
+      EXPECT_EQ(next.read(), Words{100});
+      EXPECT_NO_THROW(bridge.synchronize());
+    }
+  }
 }
 
 using Timing = FaultyBridge;

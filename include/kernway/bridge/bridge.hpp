@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <kernway/bridge/health.hpp>
@@ -49,6 +50,8 @@ class Bridge : public detail::Launcher<Bridge, Event> {
  private:
   friend Launcher;
   friend struct detail::Access;
+
+  explicit Bridge(std::shared_ptr<detail::BridgeState> state) : state_(std::move(state)) {}
 
   Event submit(const Kernel& kernel, const LaunchShape& shape, std::span<const Argument> arguments) const;
 

@@ -6,11 +6,27 @@
 #include <fmt/format.h>
 
 #include "bridge/core.hpp"
+#include "runtime/access.hpp"
 
 namespace kw::detail {
 
-Chain::Chain(BridgeCore& core) : core_(core) {
-  const BridgeOptions& options = core.options;
+Chain::Chain(BridgeCore& core, std::span<const Device> given) : core_(core) {
+  for (const Device& device : given) append(*Access::state(device));
+  if (given.empty()) list_sources();
+  extend();
+  if (routes_.empty()) {
+    std::string message = unavailable_.front().reason;
+    for (std::size_t index = 1; index < unavailable_.size(); ++index) {
+      const std::string& reason = unavailable_[index].reason;
+      if (message.find(reason) == std::string::npos) message += "\n" + reason;
+    }
+    throw Error(message);
+  }
+  first_ = &routes_.front();
+}
+
+void Chain::list_sources() {
+  const BridgeOptions& options = core_.options;
   scope_.discovery = options.enable_provider_discovery ? Discovery::on : Discovery::off;
   for (const auto& [provider, settings] : options.provider_options) {
     if (settings.isolate) scope_.isolated.push_back(provider);
@@ -25,17 +41,6 @@ Chain::Chain(BridgeCore& core) : core_(core) {
   std::ranges::for_each(options.fallback_chain, add);
   if (options.fallback_chain.empty()) add("auto");
   if (options.fallback_to_cpu) add("cpu");
-
-  extend();
-  if (routes_.empty()) {
-    std::string message = unavailable_.front().reason;
-    for (std::size_t index = 1; index < unavailable_.size(); ++index) {
-      const std::string& reason = unavailable_[index].reason;
-      if (message.find(reason) == std::string::npos) message += "\n" + reason;
-    }
-    throw Error(message);
-  }
-  first_ = &routes_.front();
 }
 
 Route* Chain::after(Route& route) {
@@ -59,14 +64,16 @@ std::vector<Detour> Chain::unavailable_last() {
 
 void Chain::extend() {
   for (const std::size_t known = routes_.size(); routes_.size() == known && next_source_ < sources_.size();) {
-    for (DeviceState* device : devices_of(sources_[next_source_++])) {
-      if (std::ranges::any_of(routes_, [&](const Route& route) { return &route.state == device; })) continue;
-      Route* last = routes_.empty() ? nullptr : &routes_.back();
-      Route& route = routes_.emplace_back(core_, *device, std::exchange(unavailable_, {}));
-      if (last != nullptr) last->next = &route;
-    }
+    for (DeviceState* device : devices_of(sources_[next_source_++])) append(*device);
   }
   is_complete_ = next_source_ == sources_.size();
+}
+
+void Chain::append(DeviceState& device) {
+  if (std::ranges::any_of(routes_, [&](const Route& route) { return &route.state == &device; })) return;
+  Route* last = routes_.empty() ? nullptr : &routes_.back();
+  Route& route = routes_.emplace_back(core_, device, std::exchange(unavailable_, {}));
+  if (last != nullptr) last->next = &route;
 }
 
 std::vector<DeviceState*> Chain::devices_of(const Source& source) {

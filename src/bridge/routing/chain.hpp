@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <deque>
 #include <mutex>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,8 +17,8 @@ namespace kw::detail {
 /// to load. Any thread may use it, without the runtime's lock.
 class Chain {
  public:
-  /// Throws kw::Error if there is no device.
-  explicit Chain(BridgeCore& core);
+  /// The options name the devices, unless some are given. Throws kw::Error if there is none.
+  Chain(BridgeCore& core, std::span<const Device> given);
 
   [[nodiscard]] Route& first() const { return *first_; }
   /// Null at the end.
@@ -33,7 +34,9 @@ class Chain {
     bool is_best = false;
   };
 
+  void list_sources();
   void extend();
+  void append(DeviceState& device);
   std::vector<DeviceState*> devices_of(const Source& source);
 
   BridgeCore& core_;
