@@ -2,9 +2,11 @@ add_executable(kernway_bridge_tests
   ../runtime/mock_device.cpp
   faults_test.cpp
   reopening_test.cpp
+  options_test.cpp
   recovery_test.cpp
   routing_test.cpp
-  schedule_test.cpp)
+  schedule_test.cpp
+  telemetry_test.cpp)
 kernway_add_kernels(kernway_bridge_tests kernels.hpp MATH strict)
 target_link_libraries(kernway_bridge_tests PRIVATE Kernway::kernway GTest::gtest_main)
 target_include_directories(kernway_bridge_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -1,6 +1,7 @@
 """`kernway run` under injected faults. saxpy works in place, so a repeated or half-done attempt shows."""
 
 import json
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -96,6 +97,13 @@ def test_the_file_bounds_the_attempts(faults, fake):
     faults("fake:transient", 'fallback_chain = ["fake"]\nfallback_to_cpu = false')
     assert "fake:0" in no_answer()
     assert right_answer("--device", "cpu")["attempts"] == 1
+
+
+def test_data_from_a_pipe_survives_a_retry(faults):
+    faults("cpu:partial:1-2")
+    with subprocess.Popen(["cat", "y.npy"], stdout=subprocess.PIPE) as source:
+        run("saxpy", "a=2", "x=x.npy", "y=/dev/stdin", "--save", "y=y.npy", items=COUNT, stdin=source.stdout)
+    np.testing.assert_array_equal(np.load("y.npy"), Y + 2 * X)
 
 
 def test_attempts_are_the_most_that_one_run_took(faults):

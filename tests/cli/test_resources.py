@@ -46,6 +46,11 @@ def test_peak_memory_is_the_buffers_plus_100_mb(cpp_type, size, dtype, shape, or
     Path("in.npy").unlink()
 
 
+def test_a_kernel_in_place_takes_no_memory_for_a_checkpoint():
+    count = np.lib.format.open_memmap("in.npy", "w+", np.int32, (40_000_000,)).size
+    assert peak_bytes("increment", "data=in.npy", items=count) <= 4 * count + 100 * MEGABYTE
+
+
 @pytest.mark.usefixtures("pocl")
 def test_looking_at_pocl_stays_within_100_mb(monkeypatch):
     monkeypatch.setenv("KERNWAY_CACHE_SIZE", "0")
