@@ -42,7 +42,8 @@ def main() -> None:
     shutil.copy(HERE / "run.py", bundle / "run")
     shutil.copy(HERE / "contents.toml", bundle)
     for step in steps:
-        add_program(build / step["program"], bundle)
+        for program in [step["program"], *step.get("helpers", [])]:
+            add_program(build / program, bundle)
         for folder in step.get("data", []):
             shutil.copytree(build / folder, bundle / folder)
         if "prepare" in step:

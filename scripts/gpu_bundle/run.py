@@ -32,6 +32,7 @@ def environment(cache: str) -> dict[str, str]:
         "KERNWAY_TEST_DEVICE": "cuda",
         # So that a step which needs the compiler fails on the machine that made the bundle, too.
         "KERNWAY_COMPILER": str(BUNDLE / "no-compiler"),
+        "KERNWAY_WORKER": str(BUNDLE / "bin/kernway-worker"),
     }
 
 

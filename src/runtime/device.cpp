@@ -36,7 +36,7 @@ DeviceSensors Device::sensors() const {
 bool Device::is_isolated() const noexcept { return state_->is_isolated; }
 
 std::optional<std::int64_t> Device::worker_process_id() const {
-  return is_isolated() ? state_->open().worker_process_id() : std::nullopt;
+  return is_isolated() ? state_->call([&] { return state_->open().worker_process_id(); }) : std::nullopt;
 }
 
 Queue Device::default_queue() const {

@@ -54,7 +54,17 @@ const providers::Description& DeviceState::description() {
   return description_;
 }
 
-std::string DeviceState::defect() { return is_lost() ? cause_of_loss() : description().defect; }
+std::string DeviceState::defect() {
+  check_worker();
+  return is_lost() ? cause_of_loss() : description().defect;
+}
+
+void DeviceState::check_worker() {
+  try {
+    if (is_isolated && !is_lost()) call([&] { return link_.worker_process_id(); });
+  } catch (const DeviceError&) {  // NOLINT(*-empty-catch): call() has noted the loss.
+  }
+}
 
 DeviceLink& DeviceState::open() {
   if (!has_opened_) open_once();

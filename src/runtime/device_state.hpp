@@ -76,6 +76,8 @@ class DeviceState {
   }
   /// Marks the device as lost if a command's error says so. An observer may call these five.
   void notice(const std::exception_ptr& error) noexcept { notice(error, openings_); }
+  /// Marks it as lost if its worker has died while no command could say so.
+  void check_worker();
   /// Also true if it is closed.
   [[nodiscard]] bool is_lost() const { return is_lost_; }
   /// A reset has closed it, as its caller asked.

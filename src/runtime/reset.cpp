@@ -100,11 +100,13 @@ class Reset {
 
 ResetResult Device::reset(const ResetOptions& options) const {
   detail::check_reset_options(options);
+  state_->check_worker();
   return detail::Reset(*state_, options).run();
 }
 
 void Device::initialize() const {
   detail::DeviceState& device = *state_;
+  device.check_worker();
   if (device.has_opened() && !device.is_lost()) return;
   const std::lock_guard turn(device.changing);
   if (device.has_opened() && device.may_clean_up()) {

@@ -1,13 +1,18 @@
 add_executable(kernway_bridge_tests
   ../runtime/mock_device.cpp
   faults_test.cpp
-  reopening_test.cpp
+  isolation_test.cpp
   options_test.cpp
   recovery_test.cpp
+  reopening_test.cpp
   routing_test.cpp
   schedule_test.cpp
-  telemetry_test.cpp)
+  telemetry_test.cpp
+  worker_death_test.cpp)
 kernway_add_kernels(kernway_bridge_tests kernels.hpp MATH strict)
+kernway_add_kernels(kernway_bridge_tests unchecked_kernels.hpp UNCHECKED)
+add_dependencies(kernway_bridge_tests kernway_fake_provider)
+set_property(SOURCE isolation_test.cpp PROPERTY COMPILE_DEFINITIONS "FAKE_PROVIDER=\"$<TARGET_FILE:kernway_fake_provider>\"")
 target_link_libraries(kernway_bridge_tests PRIVATE Kernway::kernway GTest::gtest_main)
 target_include_directories(kernway_bridge_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(kernway_bridge_tests PRIVATE -Wall -Wextra -Wno-missing-field-initializers)

@@ -38,5 +38,5 @@ def test_every_step_runs_and_gets_its_verdict(tmp_path):
 def test_the_build_has_what_the_bundle_lists():
     build = Path(os.environ["KERNWAY_BUILD"])
     for step in tomllib.loads((SCRIPTS / "contents.toml").read_text())["step"]:
-        for path in [step["program"], *step.get("data", [])]:
+        for path in [step["program"], *step.get("helpers", []), *step.get("data", [])]:
             assert (build / path).exists()

@@ -5,7 +5,10 @@
 //               after its second.
 // FAKE_PLUGIN   What is wrong with the plug-in as a whole.
 // FAKE_NAME     The provider's name.
+#include <unistd.h>
+
 #include <cstdlib>
+#include <fstream>
 #include <iterator>
 #include <sstream>
 #include <vector>
@@ -56,6 +59,11 @@ class FakeExecutor final : public ToyExecutor {
   void prepare(const Dispatch& /*dispatch*/) override {
     if (kind_ == "unable") throw kw::UnsupportedError("it only does sums");
   }
+  bool read_file(const std::string& path, std::uint64_t offset, Place to, std::uint64_t bytes) override {
+    std::ifstream file(path);
+    file.seekg(static_cast<std::streamoff>(offset));
+    return file.read(reinterpret_cast<char*>(address_of(to)), static_cast<std::streamsize>(bytes)).good();
+  }
   std::unique_ptr<Queue> create_queue(bool /*timed*/) override {
     return std::make_unique<FakeQueue>(kind_, launches_);
   }
@@ -74,6 +82,8 @@ class FakeProvider final : public Provider {
   std::size_t device_count() override {
     if (plugin_has("throwing count")) throw 42;
     if (plugin_has("endless count")) return SIZE_MAX;
+    if (plugin_has("crashing count")) std::abort();
+    while (plugin_has("hanging count")) ::pause();
     std::istringstream words(setting("FAKE_DEVICES", "right"));
     kinds_.assign(std::istream_iterator<std::string>(words), {});
     return kinds_.size();

@@ -154,7 +154,7 @@ def test_the_example_provider_builds_installs_and_runs_kernels(consumer, tmp_pat
         assert "read x[1], but x has 1 element" in saxpy(1, succeeds=False)
         assert "toy:0 has no room" in saxpy(2 * 10**7, succeeds=False)
         consumer.build("--target", "on_toy")
-        assert run(consumer.binary / "on_toy") == "toy:0 agrees\n"
+        assert run(consumer.binary / "on_toy") == "toy:0 agrees\ntoy:0 in a worker: 255\n"
     finally:
         shutil.rmtree(next(prefix.glob("lib*/**/kernway/providers")))
 

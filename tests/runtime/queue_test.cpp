@@ -11,7 +11,7 @@ using Sequence = DeviceTest;
 class Memory : public DeviceTest {
  protected:
   void SetUp() override {
-    if (device.provider() == "cpu") GTEST_SKIP() << "the CPU has no memory of its own";
+    if (device == kw::Device("cpu")) GTEST_SKIP() << "the CPU has no memory of its own";
   }
 
   /// Since the test began.

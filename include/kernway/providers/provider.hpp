@@ -209,7 +209,8 @@ class Executor {
     return false;
   }
 
-  /// The process in which the device runs, if that is not this one.
+  /// The process in which the device runs, if that is not this one. Throws, without waiting, once it has
+  /// ended.
   [[nodiscard]] virtual std::optional<std::int64_t> worker_process_id() const { return std::nullopt; }
   /// Ends that process at once, so that the device is lost. Returns false if there is none.
   virtual bool kill_worker() noexcept { return false; }

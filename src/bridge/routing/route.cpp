@@ -196,6 +196,7 @@ void Route::probe() {
 }
 
 DeviceHealth Route::health() {
+  state.check_worker();
   notice_loss();
   DeviceHealth health{.device = device};
   const bool is_closed = state.is_closed();

@@ -26,6 +26,10 @@ constexpr std::size_t largest_page = std::size_t{64} << 10U;
 constexpr std::size_t max_part = std::size_t{64} << 10U;
 constexpr std::size_t max_message_from_worker = std::size_t{16} << 20U;
 
+constexpr std::chrono::microseconds first_spin{5};
+constexpr std::chrono::microseconds later_spin{2};
+constexpr std::chrono::microseconds longest_spin{200};
+
 // Counts start here, so that zeros and other likely garbage pass for neither an empty ring nor a waking
 // reader.
 constexpr std::uint32_t origin = 0x6b3779c0;
@@ -45,6 +49,8 @@ void* map_channel(int file, std::size_t number, std::size_t bytes, Channel::End 
 /// A count that one process raises, and the other waits for.
 struct Channel::Counter {
   alignas(cpu::cache_line) Word value{origin};
+  /// Where it was last raised.
+  std::atomic<int> processor{-1};
   /// This process's threads that sleep on the other's counter of the same name, above the origin.
   alignas(cpu::cache_line) Word sleepers{origin};
 };
@@ -96,18 +102,24 @@ Channel::Channel(int file, std::size_t number, End end)
 Channel::~Channel() { ::munmap(halves_, 2 * sizeof(Half)); }
 
 void Channel::publish(Counter& ours, const Counter& theirs, std::uint32_t value) {
+  ours.processor.store(current_processor(), std::memory_order_relaxed);
   ours.value = value;
   if (theirs.sleepers != origin) wake_sleepers_on(ours.value);
 }
 
 void Channel::await_change(Counter& ours, const Counter& theirs, std::uint32_t seen,
                            const OnStall& on_stall) const {
-  // The thread that we wait for may need this core, so the spin is cut into short turns.
-  const auto give_up = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
+  // A yield would hand this core to any spinning thread, such as one of the worker's pool, and delay a quick
+  // answer. So it comes late, unless the other end needs this core.
+  const auto give_up = std::chrono::steady_clock::now() + longest_spin;
+  auto turn = first_spin;
   do {
-    if (cpu::spin_until([&] { return theirs.value != seen; }, std::chrono::microseconds(1))) return;
+    const bool shares_core = theirs.processor.load(std::memory_order_relaxed) == current_processor();
+    if (!shares_core &&
+        cpu::spin_until([&] { return theirs.value != seen; }, std::exchange(turn, later_spin)))
+      return;
     std::this_thread::yield();
-  } while (std::chrono::steady_clock::now() < give_up);
+  } while (theirs.value == seen && std::chrono::steady_clock::now() < give_up);
   if (theirs.value != seen) return;
   on_stall();
   ++ours.sleepers;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <sched.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -57,6 +58,8 @@ void sleep_on(const std::atomic<std::uint32_t>& word, std::uint32_t seen,
 void wake_sleepers_on(const std::atomic<std::uint32_t>& word) {
   ::syscall(SYS_futex, &word, FUTEX_WAKE, INT_MAX);
 }
+
+int current_processor() { return ::sched_getcpu(); }
 
 pid_t spawn_apart(const std::vector<std::string>& command, std::span<const int> passed) {
   std::vector<char*> words(command.size() + 1);

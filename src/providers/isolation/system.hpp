@@ -34,6 +34,9 @@ void sleep_on(const std::atomic<std::uint32_t>& word, std::uint32_t seen,
               std::optional<std::chrono::milliseconds> limit);
 void wake_sleepers_on(const std::atomic<std::uint32_t>& word);
 
+/// The one that runs the calling thread just now.
+int current_processor();
+
 /// The number that a spawned program knows the first of its descriptors by. The others follow.
 inline constexpr int first_passed_descriptor = 3;
 

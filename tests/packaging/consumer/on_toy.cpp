@@ -1,4 +1,4 @@
-// Finds the plug-in in the package's install folder.
+// Finds the plug-in and the worker in the package's folders.
 #include <iostream>
 #include <numeric>
 
@@ -18,4 +18,9 @@ int main() {
   kw::Buffer data{values};
   const kw::Verification result = kw::verify<reverse_groups>({.devices = {kw::Device("toy")}}, 1024, data);
   std::cout << result.devices.back().device.id() << ' ' << to_string(result.devices.back().verdict) << '\n';
+
+  const kw::Bridge bridge({.default_backend = "toy", .provider_options = {{"toy", {.isolate = true}}}});
+  const kw::LaunchReport report = bridge.launch<reverse_groups>({1024, 256}, data).report();
+  std::cout << report.device << (bridge.devices().front().is_isolated() ? " in a worker: " : ": ")
+            << data.read()[0] << '\n';
 }
