@@ -32,12 +32,17 @@ struct Launch {
   /// Called from any worker, once for each item that prints, with a word for each operand of the site.
   void (*print)(void* context, std::uint64_t site, const std::uint64_t* words);
   void* print_context;
-  /// Any thread may set this while groups run. An item that may be waiting for another then gives up, with a
-  /// fault at `abandoned_site`.
+  /// Any thread may set `after_fault` or `on_request` in this while groups run. Items that heed it give up,
+  /// with a fault at `abandoned_site`.
   std::uint64_t is_abandoned;
   /// Of the last level. An output that is at least as large may be written past the caches.
   std::uint64_t cache_bytes;
 };
+
+/// Ends an item that may be waiting for another. The rest run on, since one of them may have a lower fault.
+inline constexpr std::uint64_t after_fault = 1;
+/// Ends any item that could run for long.
+inline constexpr std::uint64_t on_request = 2;
 
 inline constexpr std::uint64_t abandoned_site = ~std::uint64_t{0};
 

@@ -1,5 +1,6 @@
 kernway_add_layer(providers
   SOURCES
+    abandonment.cpp
     compiled_module.cpp
     cpu/cgroup.cpp
     cpu/cpu_provider.cpp
@@ -43,6 +44,7 @@ kernway_add_layer(providers
     opencl/host_process.cpp
     opencl/kernel.cpp
     opencl/opencl_provider.cpp
+    opencl/processors.cpp
     opencl/program.cpp
     opencl/queue.cpp
     opencl/status.cpp

@@ -40,11 +40,13 @@ kernway_add_layer(runtime
     selection.cpp
     sequence.cpp
     snapshot.cpp
+    stopping.cpp
     submission.cpp
     term_sizes.cpp
     tolerance.cpp
     verify.cpp
     verify_report.cpp
+    watchdog.cpp
   USES kernway_base kernway_image kernway_ir kernway_providers)
 target_link_libraries(kernway_runtime PRIVATE Threads::Threads)
 kernway_add_kernels(kernway_runtime probe_kernel.hpp)

@@ -7,6 +7,7 @@
 #include "runtime/grid.hpp"
 #include "runtime/launch.hpp"
 #include "runtime/placement.hpp"
+#include "runtime/watchdog.hpp"
 
 namespace kw::detail {
 namespace {
@@ -59,6 +60,7 @@ providers::Dispatch Call::prepare(DeviceState& device) const {
   dispatch.arguments = arguments.bindings;
   while (true) {
     try {
+      const Watchdog::Compiling compiling(device);
       device.call([&] { kernel->program.prepare(device, dispatch); });
       return dispatch;
     } catch (const OutOfMemoryError&) {

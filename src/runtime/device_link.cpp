@@ -168,6 +168,11 @@ bool DeviceLink::kill_worker() noexcept {
   return executor_ && executor_->kill_worker();
 }
 
+bool DeviceLink::abandon() noexcept {
+  const Pin pin(gate_);
+  return executor_ && executor_->abandon();
+}
+
 void DeviceLink::stop() {
   const Pin pin(gate_);
   if (executor_) executor_->stop();

@@ -68,6 +68,7 @@ class DeviceLink {
 
   [[nodiscard]] std::optional<std::int64_t> worker_process_id();
   bool kill_worker() noexcept;
+  bool abandon() noexcept;
   void stop();
   /// In the child of a fork, where the threads that held them are gone.
   void forget_pins() { std::construct_at(&gate_); }

@@ -9,6 +9,7 @@
 
 #include "ir/report.hpp"
 #include "runtime/scheduler.hpp"
+#include "runtime/watchdog.hpp"
 
 namespace kw::detail {
 namespace {
@@ -39,7 +40,10 @@ void add_failure(Verdict& verdict, const std::shared_ptr<Failure>& failure) {
 
 }  // namespace
 
-bool Launch::Step::starting() noexcept { return !launch_.error_ && launch_.spoiling_failure() == nullptr; }
+bool Launch::Step::starting() noexcept {
+  if (launch_.time_limit) launch_.time_limit->has_started = true;
+  return !launch_.error_ && launch_.spoiling_failure() == nullptr;
+}
 
 void Launch::Step::print(std::uint64_t site, const std::uint64_t* words) noexcept {
   const std::lock_guard lock(launch_.device_.print_mutex);
@@ -75,9 +79,11 @@ std::exception_ptr Launch::Step::error_of(const providers::Fault& fault) const {
 void Launch::Step::finished(const providers::Outcome& outcome) noexcept {
   launch_.duration_ += outcome.duration;
   if (outcome.fault && !launch_.error_) launch_.error_ = error_of(*outcome.fault);
-  if (outcome.error) {
-    launch_.device_.notice(outcome.error);
-    if (!launch_.error_ || launch_.terms_.is_repeatable) launch_.error_ = outcome.error;
+  if (const std::exception_ptr error =
+          launch_.time_limit ? end_watch(*launch_.time_limit, outcome, kernel_.function.name, launch_.device_)
+                             : outcome.error) {
+    launch_.device_.notice(error);
+    if (!launch_.error_ || launch_.terms_.is_repeatable) launch_.error_ = error;
     launch_.leaves_garbage_ |= number_ > 1 || !never_started(outcome.error);
   }
   launch_.finish_steps(1);

@@ -124,6 +124,7 @@ class Launch : public Command, public EventState {
   /// Null if none is known so far. A lasting one is preferred.
   [[nodiscard]] const Failure* spoiling_failure() const;
   void finish_steps(std::size_t steps) noexcept;
+  [[nodiscard]] bool is_launch() const override { return true; }
   bool settle(Fence& missing) override;
   void pass_verdicts();
 

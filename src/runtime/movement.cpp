@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "providers/abandonment.hpp"
 #include "runtime/claim.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/snapshot.hpp"
@@ -28,6 +29,7 @@ class Transfer final : public Command, public providers::Observer {
   bool starting() noexcept override { return true; }
   void print(std::uint64_t /*site*/, const std::uint64_t* /*words*/) noexcept override {}
   void finished(const providers::Outcome& outcome) noexcept override {
+    if (outcome.abandoned) providers::keep_for_good(host_memory_);
     host_memory_.reset();
     if (outcome.error) {
       if (device_ != nullptr) device_->notice(outcome.error);

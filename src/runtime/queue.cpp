@@ -1,5 +1,6 @@
 #include <kernway/runtime/queue.hpp>
 
+#include <fmt/format.h>
 #include <kernway/runtime/device.hpp>
 
 #include "runtime/access.hpp"
@@ -8,8 +9,18 @@
 
 namespace kw {
 
-Queue::Queue(const Device& device, const QueueOptions& options)
-    : state_(detail::Access::state(device)->lease_queue(options.timed)) {}
+Queue::Queue(const Device& device, const QueueOptions& options) {
+  if (options.timeout && options.timeout->count() <= 0) {
+    throw Error(
+        fmt::format("a queue's timeout must be positive, but it is {:g} s; leave it empty for no limit",
+                    std::chrono::duration<double>(*options.timeout).count()));
+  }
+  detail::DeviceState& state = *detail::Access::state(device);
+  state.open();
+  // A card tells where one launch ends and the next begins only if it is asked to time them.
+  state_ = state.lease_queue(options.timed || (options.timeout && !state.uses_host_memory()));
+  state_->timeout = options.timeout;
+}
 
 Device Queue::device() const { return detail::Access::construct<Device>(state_->queue.device); }
 

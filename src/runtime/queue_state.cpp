@@ -1,8 +1,11 @@
 #include "runtime/queue_state.hpp"
 
+#include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "runtime/device_state.hpp"
+#include "runtime/watchdog.hpp"
 
 namespace kw::detail {
 namespace {
@@ -14,8 +17,33 @@ constexpr providers::Ticket queued_after_a_wait = 3072;
 
 }  // namespace
 
+/// Shows a launch to the watchdog until it is in the queue. The lock is held when one is made and when it
+/// ends.
+class QueueState::Entering {
+ public:
+  Entering(QueueState& queue, const std::shared_ptr<TimeLimit>& limit, const Fences& after)
+      : queue_(queue), limit_(limit) {
+    if (!limit) return;
+    Watchdog::of(queue.device).watch(queue, limit->duration);
+    limit->is_issued.store(false, std::memory_order_relaxed);
+    limit->ahead = queue.device.queued_work();
+    limit->ahead.add(after);
+    queue.entering_.push_back(limit);
+  }
+  Entering(const Entering&) = delete;
+  Entering& operator=(const Entering&) = delete;
+  ~Entering() {
+    if (limit_) std::erase(queue_.entering_, limit_);
+  }
+
+ private:
+  QueueState& queue_;
+  const std::shared_ptr<TimeLimit> limit_;
+};
+
 void QueueState::submit(Lock& lock, const Fences& after, std::shared_ptr<Command> command,
                         const std::function<providers::Ticket(providers::Queue&)>& issue) {
+  const Entering entering(*this, command->time_limit, after);
   std::unique_lock turn(issuing_, std::defer_lock);
   {
     const Unlocked unlocked(lock);
@@ -25,6 +53,7 @@ void QueueState::submit(Lock& lock, const Fences& after, std::shared_ptr<Command
     turn.lock();
     device.call([&] {
       hold_back(after);
+      if (command->time_limit) command->time_limit->is_issued.store(true, std::memory_order_relaxed);
       command->fence = {this, issue(*queue_)};
     });
   }
@@ -58,10 +87,39 @@ void QueueState::wait(providers::Ticket ticket) {
   retire(lock, ticket);
 }
 
-void QueueState::poll() {
+providers::Ticket QueueState::poll() {
   const providers::Ticket finished = queue_->completed();
   Lock lock = lock_runtime();
   retire(lock, finished);
+  return finished;
+}
+
+bool QueueState::cancel(providers::Ticket ticket) { return queue_->cancel(ticket); }
+
+bool QueueState::cancel_launches() {
+  std::vector<providers::Ticket> tickets;
+  {
+    const Lock lock = lock_runtime();
+    providers::Ticket next = retired_ + 1;
+    for (const std::shared_ptr<Command>& command : commands_) {
+      for (; next <= command->fence.ticket; ++next) {
+        if (command->is_launch()) tickets.push_back(next);
+      }
+    }
+  }
+  // Newest first, so that the end of one lets no other begin.
+  bool all_will_end = true;
+  for (const providers::Ticket ticket : std::views::reverse(tickets)) all_will_end &= cancel(ticket);
+  return all_will_end;
+}
+
+std::shared_ptr<TimeLimit> QueueState::limit_of(providers::Ticket ticket) const {
+  if (ticket <= retired_) return nullptr;
+  const auto command =
+      std::ranges::lower_bound(commands_, ticket, {}, [](const auto& each) { return each->fence.ticket; });
+  if (command != commands_.end()) return (*command)->time_limit;
+  const auto limit = std::ranges::find_if(entering_, [](const auto& each) { return each->is_issued.load(); });
+  return limit != entering_.end() ? *limit : nullptr;
 }
 
 void QueueState::retire(Lock& lock, providers::Ticket finished) {

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <deque>
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string_view>
+#include <vector>
 
 #include <kernway/providers/provider.hpp>
 
@@ -41,9 +44,21 @@ class QueueState {
 
   /// These two ask the device. The runtime's lock is not held.
   void wait(providers::Ticket ticket);
-  void poll();
+  /// Returns the last ticket that has finished.
+  providers::Ticket poll();
+
+  /// These two return whether the provider promises that the launches end soon. The lock is not held.
+  bool cancel(providers::Ticket ticket);
+  bool cancel_launches();
+
+  /// For the watchdog, which holds the lock.
+  [[nodiscard]] bool has_commands() const { return !commands_.empty() || !entering_.empty(); }
+  /// That of the command which has this ticket or is about to get it; null if there is none.
+  [[nodiscard]] std::shared_ptr<TimeLimit> limit_of(providers::Ticket ticket) const;
 
  private:
+  class Entering;
+
   void hold_back(const Fences& after);
   /// The commands up to `finished` certainly have; later ones retire too if they can without a wait.
   void retire(Lock& lock, providers::Ticket finished);
@@ -55,6 +70,8 @@ class QueueState {
   Fences followed_;
 
   std::deque<std::shared_ptr<Command>> commands_;
+  /// Of launches that are being queued. A provider may run part of one before it returns the ticket.
+  std::vector<std::shared_ptr<TimeLimit>> entering_;
   providers::Ticket last_ticket_ = 0;
   std::atomic<providers::Ticket> retired_ = 0;
 };
@@ -69,6 +86,8 @@ class QueueLease {
 
   QueueState& queue;
   const QueueId id;
+  /// Set before the lease is shared.
+  std::optional<std::chrono::nanoseconds> timeout;
   /// Guarded by the runtime's lock.
   std::shared_ptr<const PrintSink> print_sink;
 };

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "runtime/watchdog.hpp"
+
 #include "providers/faults/faulty_provider.hpp"
 
 namespace kw::detail {
@@ -70,6 +72,7 @@ void Scheduler::stop() {
   Lock lock(mutex_);
   const Claim pause(lock, Claim::Kind::pause, {});
   drain(lock);
+  Watchdog::stop_all(lock);
   // NOLINTNEXTLINE(modernize-loop-convert): the vector may grow meanwhile.
   for (std::size_t index = 0; index < devices_.size(); ++index) {
     DeviceState& device = *devices_[index];

@@ -29,6 +29,7 @@ void bring_buffers(Lock& lock, QueueState& queue, std::span<const BufferUse> use
 void Launch::submit(const std::shared_ptr<Launch>& launch, const QueueLease& lease,
                     std::span<const BufferUse> uses) {
   DeviceState& device = launch->device_;
+  if (lease.timeout) launch->time_limit = std::make_shared<TimeLimit>(*lease.timeout);
   Lock lock = lock_runtime();
   for (const BufferUse& use : uses) limit_segments(lock, *use.buffer);
   launch->queue_id_ = lease.id;

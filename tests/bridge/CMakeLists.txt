@@ -8,8 +8,9 @@ add_executable(kernway_bridge_tests
   routing_test.cpp
   schedule_test.cpp
   telemetry_test.cpp
+  timeout_test.cpp
   worker_death_test.cpp)
-kernway_add_kernels(kernway_bridge_tests kernels.hpp MATH strict)
+kernway_add_kernels(kernway_bridge_tests endless_kernels.hpp kernels.hpp MATH strict)
 kernway_add_kernels(kernway_bridge_tests unchecked_kernels.hpp UNCHECKED)
 add_dependencies(kernway_bridge_tests kernway_fake_provider)
 set_property(SOURCE isolation_test.cpp PROPERTY COMPILE_DEFINITIONS "FAKE_PROVIDER=\"$<TARGET_FILE:kernway_fake_provider>\"")

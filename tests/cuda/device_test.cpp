@@ -192,7 +192,7 @@ TEST_F(Cuda, SurvivesTheFailureOfAnyCall) {
        {"cuDevicePrimaryCtxRetain", "cuMemAlloc", "cuMemHostAlloc", "cuMemHostGetDevicePointer",
         "cuMemcpyHtoDAsync", "cuMemcpyDtoHAsync", "cuMemcpyPeerAsync", "cuModuleLoadData",
         "cuModuleGetFunction", "cuLaunchKernel", "cuStreamCreate", "cuEventCreate", "cuEventRecord",
-        "cuEventSynchronize", "cuEventElapsedTime", "cuGraphCreate", "cuGraphAddKernelNode",
+        "cuEventQuery", "cuEventElapsedTime", "cuGraphCreate", "cuGraphAddKernelNode",
         "cuGraphInstantiateWithFlags", "cuGraphLaunch"}) {
     for (unsigned skipped = 0;; ++skipped) {
       SCOPED_TRACE(std::string(function) + " after " + std::to_string(skipped));

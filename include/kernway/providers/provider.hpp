@@ -78,6 +78,10 @@ struct Outcome {
   std::exception_ptr error;
   /// How long the command ran, on a timed queue.
   std::chrono::nanoseconds duration{};
+  /// Queue::cancel stopped a kernel that was executing.
+  bool interrupted = false;
+  /// Executor::abandon ended the command, and the device may still read the host memory of an upload.
+  bool abandoned = false;
 };
 
 /// Follows one command. The calls come in the queue's order, from any thread, which may be inside a call of
@@ -214,6 +218,9 @@ class Executor {
   [[nodiscard]] virtual std::optional<std::int64_t> worker_process_id() const { return std::nullopt; }
   /// Ends that process at once, so that the device is lost. Returns false if there is none.
   virtual bool kill_worker() noexcept { return false; }
+  /// The last resort against a kernel that cannot be stopped. The device is lost, waits return, and what the
+  /// kernel or a queued copy can still touch is never freed. Returns false if the provider cannot do that.
+  virtual bool abandon() noexcept { return false; }
 
   /// Called at exit, with the queues empty. Ends the provider's threads; later commands must still run or
   /// throw.

@@ -41,8 +41,13 @@ class CpuQueue final : public Queue {
   Ticket launch(const Dispatch& dispatch, Observer& observer) override {
     const image::cpu::Kernel& kernel = static_cast<const CpuCode&>(*dispatch.code).kernels[dispatch.kernel];
     workers_.pool->submit(std::make_unique<GridJob>(dispatch, kernel, observer, workers_.scratch, timed_),
-                          completed_);
+                          completed_, submitted_ + 1);
     return ++submitted_;
+  }
+
+  bool cancel(Ticket ticket) noexcept override {
+    workers_.pool->cancel(completed_, ticket);
+    return true;
   }
 
   Ticket upload(std::span<const std::byte> /*from*/, Place /*to*/, Observer& /*observer*/) override {

@@ -74,6 +74,7 @@ GridJob::GridJob(const Dispatch& dispatch, const image::cpu::Kernel& kernel, Obs
 }
 
 unsigned GridJob::begin() noexcept {
+  if (is_cancelled()) return 0;
   if (!observer_.starting()) {
     outcome_.skipped = true;
     return 0;
@@ -85,6 +86,7 @@ unsigned GridJob::begin() noexcept {
         OutOfMemoryError("there is no memory for the kernel's local and shared variables"));
     return 0;
   }
+  has_begun_ = true;
   return static_cast<unsigned>(std::min<std::uint64_t>(groups_, scratch_.size()));
 }
 
@@ -105,7 +107,7 @@ void GridJob::work(unsigned seat) noexcept {
     image::cpu::Fault fault{};
     if (kernel_.run(&launch_, chunk->first, chunk->last, scratch_[seat].data(), &fault) == 0) continue;
     dealer_.stop_at(chunk->first);
-    std::atomic_ref(launch_.is_abandoned).store(1);
+    std::atomic_ref(launch_.is_abandoned).fetch_or(image::cpu::after_fault);
     if (fault.site != image::cpu::abandoned_site) record(chunk->first, fault);
   }
 }
@@ -119,7 +121,20 @@ void GridJob::record(std::uint64_t first_group, const image::cpu::Fault& fault) 
   outcome_.fault = Fault{.site = fault.site, .index = fault.index, .count = fault.count, .item = fault.item};
 }
 
+void GridJob::cancel() noexcept {
+  std::atomic_ref(launch_.is_abandoned).fetch_or(image::cpu::on_request);
+  dealer_.stop_at(0);
+}
+
+bool GridJob::is_cancelled() { return (std::atomic_ref(launch_.is_abandoned) & image::cpu::on_request) != 0; }
+
 void GridJob::end() noexcept {
+  // A fault is dropped, since lower items that were cut short might have had one too.
+  if (is_cancelled()) {
+    const FailureEffect effect = has_begun_ ? FailureEffect::may_have_written : FailureEffect::not_started;
+    outcome_ = {.error = std::make_exception_ptr(CancelledError("the launch was cancelled", effect)),
+                .interrupted = has_begun_};
+  }
   if (timed_ && has_started_) outcome_.duration = std::chrono::steady_clock::now() - start_;
   observer_.finished(outcome_);
 }

@@ -30,10 +30,12 @@ class GridJob final : public Job {
   unsigned begin() noexcept override;
   void work(unsigned seat) noexcept override;
   void end() noexcept override;
+  void cancel() noexcept override;
 
   [[nodiscard]] const Outcome& outcome() const { return outcome_; }
 
  private:
+  [[nodiscard]] bool is_cancelled();
   void reserve_scratch();
   void record(std::uint64_t first_group, const image::cpu::Fault& fault);
 
@@ -48,6 +50,7 @@ class GridJob final : public Job {
   std::uint64_t groups_ = 0;
   GroupDealer dealer_;
 
+  bool has_begun_ = false;
   std::atomic<bool> has_started_ = false;
   /// Set by the thread that takes the first chunk.
   std::chrono::steady_clock::time_point start_;

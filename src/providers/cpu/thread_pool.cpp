@@ -1,5 +1,6 @@
 #include "providers/cpu/thread_pool.hpp"
 
+#include <algorithm>
 #include <system_error>
 #include <utility>
 
@@ -21,10 +22,10 @@ constexpr auto cost_of_helping = std::chrono::microseconds(2);
 
 ThreadPool::~ThreadPool() { stop(); }
 
-void ThreadPool::submit(std::unique_ptr<Job> job, JobCount& finished) {
+void ThreadPool::submit(std::unique_ptr<Job> job, JobCount& finished, std::uint64_t count) {
   std::unique_lock lock(queue_mutex_);
   if (threads_.empty() && !stopped_) start_threads();
-  queue_.push_back({std::move(job), &finished});
+  queue_.push_back({std::move(job), &finished, count});
   const std::uint64_t number = ++submitted_;
   const bool was_running = std::exchange(running_, true);
   const bool is_alone = threads_.empty();
@@ -35,6 +36,15 @@ void ThreadPool::submit(std::unique_ptr<Job> job, JobCount& finished) {
   while (is_alone && completed_ < number) {
     if (!first_seat_taken_.exchange(true)) serve_until(completed_, number, false);
   }
+}
+
+void ThreadPool::cancel(const JobCount& finished, std::uint64_t count) {
+  const auto is_wanted = [&](const Entry& entry) {
+    return entry.finished == &finished && entry.count == count;
+  };
+  const std::lock_guard lock(queue_mutex_);
+  if (is_wanted(current_)) return current_.job->cancel();
+  if (const auto entry = std::ranges::find_if(queue_, is_wanted); entry != queue_.end()) entry->job->cancel();
 }
 
 void ThreadPool::wait(const JobCount& finished, std::uint64_t count) {
@@ -145,7 +155,6 @@ bool ThreadPool::leave() {
 
 void ThreadPool::finish_current() {
   current_.job->end();
-  current_.job.reset();
   ++completed_;
   ++*current_.finished;
   progress_.signal();
@@ -154,7 +163,9 @@ void ThreadPool::finish_current() {
 bool ThreadPool::open_next() {
   while (true) {
     {
+      Entry ended;
       const std::lock_guard lock(queue_mutex_);
+      std::swap(ended, current_);
       running_ = !queue_.empty();
       if (!running_) return false;
       current_ = std::move(queue_.front());

@@ -25,6 +25,8 @@ class Job {
   virtual void work(unsigned seat) noexcept = 0;
   /// Follows the last return from work().
   virtual void end() noexcept = 0;
+  /// Asks for an early end. It may come at any time, from any thread.
+  virtual void cancel() noexcept {}
 };
 
 /// Runs jobs in order, each on up to `size` threads at once.
@@ -39,8 +41,10 @@ class ThreadPool {
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
 
-  /// The first call starts the threads.
-  void submit(std::unique_ptr<Job> job, JobCount& finished);
+  /// The first call starts the threads. `count` is what `finished` will reach with this job.
+  void submit(std::unique_ptr<Job> job, JobCount& finished, std::uint64_t count = 0);
+  /// A job that has not begun still waits for its turn, since later work counts on the order.
+  void cancel(const JobCount& finished, std::uint64_t count);
   void wait(const JobCount& finished, std::uint64_t count);
 
   /// Finishes the queue and joins the threads. From then on, submit() runs a job before it returns.
@@ -56,6 +60,7 @@ class ThreadPool {
   struct Entry {
     std::unique_ptr<Job> job;
     JobCount* finished = nullptr;
+    std::uint64_t count = 0;
   };
 
   void start_threads();
@@ -83,6 +88,7 @@ class ThreadPool {
   std::atomic<unsigned> willing_callers_ = 0;
 
   alignas(cache_line) std::atomic<Gate> gate_;
+  /// It changes only under the mutex, so that cancel() can reach the job.
   Entry current_;
   JobCount completed_ = 0;
 

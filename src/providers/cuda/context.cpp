@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "providers/abandonment.hpp"
 #include "providers/cuda/errors.hpp"
 
 namespace kw::providers::cuda {
@@ -26,7 +27,9 @@ Context::Primary::Primary(const Context& context) : owner(context) {
   owner.check(owner.driver_.primary_ctx_retain(&handle, owner.device_), "be opened");
 }
 
-Context::Primary::~Primary() { owner.driver_.primary_ctx_release(owner.device_); }
+Context::Primary::~Primary() {
+  if (!owner.is_abandoned_) owner.driver_.primary_ctx_release(owner.device_);
+}
 
 Context::Context(const Driver& driver, std::size_t index)
     : driver_(driver),
@@ -40,7 +43,26 @@ void Context::lose(api::Result reason) const {
   loss_.compare_exchange_strong(none, reason);
 }
 
+std::set<api::Stream> Context::abandon() const {
+  const std::scoped_lock lock(streams_mutex_);
+  is_abandoned_ = true;
+  return streams_;
+}
+
+bool is_abandoned(const Context& context) { return context.is_abandoned_; }
+
+void Context::add_stream(api::Stream stream) const {
+  const std::scoped_lock lock(streams_mutex_);
+  streams_.insert(stream);
+}
+
+void Context::remove_stream(api::Stream stream) const {
+  const std::scoped_lock lock(streams_mutex_);
+  streams_.erase(stream);
+}
+
 std::exception_ptr Context::loss(FailureEffect effect) const {
+  if (is_abandoned_) return abandonment_of(name_, effect);
   const std::string message =
       fmt::format("{} is lost, and only a new process can use it: {}", name_, explain(driver_, loss_.load()));
   return std::make_exception_ptr(DeviceError(message, FailureClass::device_lost, effect));

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <cstddef>
 #include <exception>
+#include <mutex>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -31,7 +33,9 @@ class Current {
   bool exchanged_;
 };
 
-/// Owns one of the driver's objects.
+bool is_abandoned(const Context& context);
+
+/// Owns one of the driver's objects. Beside a runaway kernel, destroying it could block for ever.
 template <class Handle>
 class Owned {
  public:
@@ -48,7 +52,7 @@ class Owned {
     return *this;
   }
   ~Owned() {
-    if (handle_ == Handle{}) return;
+    if (handle_ == Handle{} || is_abandoned(*context_)) return;
     const Current current(*context_);
     destroy_(handle_);
   }
@@ -82,11 +86,18 @@ class Context {
 
   /// The first reason stays.
   void lose(api::Result reason) const;
-  [[nodiscard]] bool is_lost() const { return loss_.load() != api::Result::success; }
+  [[nodiscard]] bool is_lost() const { return loss_.load() != api::Result::success || is_abandoned_; }
   [[nodiscard]] std::exception_ptr loss(FailureEffect effect) const;
   void throw_if_lost() const {
     if (is_lost()) std::rethrow_exception(loss(FailureEffect::not_started));
   }
+
+  /// Loses the device, and keeps all its objects for good. Returns the streams that may still be busy.
+  std::set<api::Stream> abandon() const;
+  friend bool is_abandoned(const Context& context);
+  /// The streams that run users' kernels.
+  void add_stream(api::Stream stream) const;
+  void remove_stream(api::Stream stream) const;
 
   /// Calls `make(&handle, arguments...)` with the context current.
   template <class Handle, class... Parameters, class... Arguments>
@@ -127,6 +138,9 @@ class Context {
   const api::Device device_;
   const std::string name_;
   mutable std::atomic<api::Result> loss_ = api::Result::success;
+  mutable std::atomic<bool> is_abandoned_ = false;
+  mutable std::mutex streams_mutex_;
+  mutable std::set<api::Stream> streams_;
   const Primary primary_;
   const Owned<api::Stream> side_stream_;
 };

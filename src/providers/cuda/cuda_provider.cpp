@@ -2,8 +2,12 @@
 
 #include <unistd.h>
 
+#include <deque>
+#include <mutex>
 #include <optional>
+#include <set>
 
+#include "providers/abandonment.hpp"
 #include "providers/compiled_module.hpp"
 #include "providers/cuda/description.hpp"
 #include "providers/cuda/nvml.hpp"
@@ -13,9 +17,24 @@
 namespace kw::providers::cuda {
 namespace {
 
+/// The streams that were given up on one card. They are never destroyed.
+struct Runaways {
+  std::mutex mutex;
+  api::Context context = nullptr;
+  std::set<api::Stream> streams;
+};
+
 class CudaExecutor final : public CardExecutor {
  public:
-  using CardExecutor::CardExecutor;
+  CudaExecutor(const Driver& driver, std::size_t index, Runaways& runaways)
+      : CardExecutor(driver, index), runaways_(runaways) {}
+
+  bool abandon() noexcept override {
+    const std::scoped_lock lock(runaways_.mutex);
+    runaways_.context = context().handle();
+    runaways_.streams.merge(context().abandon());
+    return true;
+  }
 
   [[nodiscard]] Limits limits() const override {
     return {card().limits.group.total, card().limits.shared_bytes};
@@ -38,6 +57,7 @@ class CudaExecutor final : public CardExecutor {
   Memory allocate(std::uint64_t bytes) override { return context().allocate(bytes).release(); }
 
   void release(Memory memory) noexcept override {
+    if (is_abandoned(context())) return;
     const Current current(context());
     context().driver().mem_free(memory);
   }
@@ -61,6 +81,7 @@ class CudaExecutor final : public CardExecutor {
  private:
   [[nodiscard]] const Context& context() const { return card().context; }
 
+  Runaways& runaways_;
   Lazy<Nvml> nvml_;
 };
 
@@ -72,16 +93,32 @@ class CudaProvider final : public Provider {
     int count = 0;
     driver.check(driver.device_get_count(&count), "count its devices");
     if (count == 0) driver.check(api::Result::no_device, "start");
+    runaways_.resize(count);
     return count_ = count;
   }
 
   Description describe(std::size_t index) override { return describe_device(driver(), index, count_); }
 
   std::unique_ptr<Executor> open(std::size_t index) override {
-    return std::make_unique<CudaExecutor>(driver(), index);
+    require_no_runaway(index);
+    return std::make_unique<CudaExecutor>(driver(), index, runaways_.at(index));
   }
 
  private:
+  // It comes before any object is made, since that could block beside the kernel.
+  void require_no_runaway(std::size_t index) {
+    Runaways& runaways = runaways_.at(index);
+    const std::scoped_lock lock(runaways.mutex);
+    if (runaways.streams.empty()) return;
+    const Driver& driver = this->driver();
+    driver.check(driver.ctx_push_current(runaways.context), "be opened");
+    std::erase_if(runaways.streams,
+                  [&](api::Stream stream) { return driver.stream_query(stream) != api::Result::not_ready; });
+    api::Context popped = nullptr;
+    driver.ctx_pop_current(&popped);
+    if (!runaways.streams.empty()) refuse_while_running("cuda:" + std::to_string(index));
+  }
+
   [[nodiscard]] const Driver& driver() const {
     if (::getpid() != process_) {
       throw DeviceError(
@@ -94,6 +131,7 @@ class CudaProvider final : public Provider {
   }
 
   std::optional<Driver> driver_;
+  std::deque<Runaways> runaways_;
   pid_t process_ = 0;
   std::size_t count_ = 0;
 };

@@ -138,6 +138,8 @@ class CudaQueue final : public Queue {
     context_.check(result, action,
                    has_started_ ? FailureEffect::may_have_written : FailureEffect::not_started);
     has_started_ = true;
+    // More pieces would fill a stream that no longer moves, and the driver would then block.
+    if (is_abandoned(context_)) std::rethrow_exception(context_.loss(FailureEffect::may_have_written));
   }
 
   /// Makes a command of what `work` starts. Once some of it is under way, a failure goes to the observer.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "providers/spinner.hpp"
+
 namespace kw::providers::cuda {
 namespace {
 
@@ -20,6 +22,15 @@ Timeline::Timeline(const Context& context, bool timed)
     spare_marks_.push_back(std::make_shared<Owned<api::Event>>(
         context.create("create an event", driver.event_create, driver.event_destroy,
                        timed ? 0U : api::event_disable_timing)));
+  }
+  context.add_stream(stream());
+}
+
+// Nothing could get a thread out of cuEventSynchronize.
+api::Result Timeline::await(api::Event event) const {
+  for (Spinner spinner;; spinner.pause()) {
+    const api::Result result = context_.driver().event_query(event);
+    if (result != api::Result::not_ready || context_.is_lost()) return result;
   }
 }
 
@@ -127,7 +138,7 @@ void Timeline::wait_for_step(Position position) {
   if (!context_.is_lost()) {
     Mark end = step_at(marked).end;
     lock.unlock();
-    const api::Result result = context_.driver().event_synchronize(end->get());
+    const api::Result result = await(end->get());
     lock.lock();
     recycle(end);
     end.reset();

@@ -52,6 +52,9 @@ class Timeline {
   enum class Marking : std::uint8_t { never, sometimes, always };
 
   Timeline(const Context& context, bool timed);
+  Timeline(const Timeline&) = delete;
+  Timeline& operator=(const Timeline&) = delete;
+  ~Timeline() { context_.remove_stream(stream()); }
 
   [[nodiscard]] api::Stream stream() const { return stream_.get(); }
   /// These two are for the thread that adds.
@@ -70,6 +73,8 @@ class Timeline {
   void wait_for_step(Position position);
 
  private:
+  /// Returns not_ready if the device is lost first.
+  [[nodiscard]] api::Result await(api::Event event) const;
   Mark record_mark();
   void recycle(Mark& mark);
   [[nodiscard]] Position position_of(Ticket ticket) const;

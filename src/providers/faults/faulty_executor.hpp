@@ -47,6 +47,7 @@ class FaultyExecutor final : public Executor {
     return inner_->worker_process_id();
   }
   bool kill_worker() noexcept override;
+  bool abandon() noexcept override;
 
   void stop() override { inner_->stop(); }
   bool after_fork() override { return inner_->after_fork(); }

@@ -56,4 +56,10 @@ bool FaultyExecutor::kill_worker() noexcept {
   return true;
 }
 
+bool FaultyExecutor::abandon() noexcept {
+  if (!inner_->abandon()) return false;
+  lose("the device was given up, because its driver cannot stop a running kernel");
+  return true;
+}
+
 }  // namespace kw::providers::faults

@@ -23,7 +23,7 @@
   X(clEnqueueNDRangeKernel) X(clEnqueueNativeKernel) X(clEnqueueReadBuffer) X(clEnqueueWriteBuffer)         \
   X(clEnqueueCopyBuffer) X(clEnqueueFillBuffer) X(clEnqueueMapBuffer) X(clEnqueueUnmapMemObject)            \
   X(clEnqueueMarkerWithWaitList) X(clEnqueueBarrierWithWaitList)                                            \
-  X(clWaitForEvents) X(clGetEventInfo) X(clGetEventProfilingInfo) X(clReleaseEvent)
+  X(clWaitForEvents) X(clSetEventCallback) X(clGetEventInfo) X(clGetEventProfilingInfo) X(clReleaseEvent)
 // clang-format on
 
 namespace kw::providers::opencl {

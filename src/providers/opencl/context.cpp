@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "providers/abandonment.hpp"
 #include "providers/opencl/host_process.hpp"
 #include "providers/opencl/status.hpp"
 
@@ -21,7 +22,9 @@ struct StackMeasurement {
 
 }  // namespace
 
-Context::Context(const DeviceInfo& device) : device(device), driver(device.driver) {
+Context::Context(const DeviceInfo& device)
+    : device(device), driver(device.driver), processors(Processors::of(device)), era_(processors.era()) {
+  if (processors.are_occupied(driver)) refuse_while_running(device.abilities.device);
   const std::array<cl_context_properties, 3> properties{
       CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(device.platform), 0};
   cl_int status = CL_SUCCESS;
@@ -73,13 +76,28 @@ Owned<cl_mem> Context::allocate_copy_of(std::string_view bytes) const {
 }
 
 void Context::read_now(cl_mem memory, std::uint64_t offset, std::span<std::byte> to) const {
-  const cl_int status = driver->clEnqueueReadBuffer(own_queue_.get(), memory, CL_TRUE, offset, to.size(),
-                                                    to.data(), 0, nullptr, nullptr);
+  const auto staged = std::make_shared<std::vector<std::byte>>(to.size());
+  cl_int status = driver->clEnqueueReadBuffer(own_queue_.get(), memory, CL_FALSE, offset, to.size(),
+                                              staged->data(), 0, nullptr, nullptr);
+  if (status == CL_SUCCESS) status = finish(own_queue_.get());
+  if (is_abandoned()) keep_for_good(staged);
   if (status != CL_SUCCESS)
     std::rethrow_exception(error_for(status, "read", FailureEffect::may_have_written));
+  std::ranges::copy(*staged, to.begin());
+}
+
+cl_int Context::finish(cl_command_queue queue) const {
+  if (is_abandoned()) return abandoned_status;
+  cl_event event = nullptr;
+  if (driver->clEnqueueMarkerWithWaitList(queue, 0, nullptr, &event) != CL_SUCCESS)
+    return driver->clFinish(queue);
+  const Owned<cl_event> end = own(event);
+  driver->clFlush(queue);
+  return await(event);
 }
 
 std::exception_ptr Context::error_for(cl_int status, std::string_view action, FailureEffect effect) const {
+  if (is_abandoned()) return loss(effect);
   // A failed command may have disabled the context, and drivers report that under any code they like.
   Meaning meaning = meaning_of(status);
   if (cause_of_loss_ != CL_SUCCESS || !passes_test()) meaning = Meaning::lost;
@@ -111,6 +129,7 @@ std::exception_ptr Context::error_for(cl_int status, std::string_view action, Fa
 }
 
 std::exception_ptr Context::loss(FailureEffect effect) const {
+  if (is_abandoned()) return abandonment_of(device.abilities.device, effect);
   if (cause_of_loss_ == CL_SUCCESS) return nullptr;
   return std::make_exception_ptr(
       DeviceError(fmt::format("{} was lost after {}", device.abilities.device, spell(cause_of_loss_)),

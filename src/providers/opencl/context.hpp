@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "providers/opencl/device_info.hpp"
+#include "providers/opencl/processors.hpp"
 
 namespace kw::providers::opencl {
 
@@ -18,6 +19,7 @@ class Context {
 
   const DeviceInfo& device;
   const Driver& driver;
+  Processors& processors;
 
   [[nodiscard]] cl_context handle() const { return context_.get(); }
   /// The stack on which the driver runs one whole group, if that is its way.
@@ -37,6 +39,13 @@ class Context {
   /// Does not wait for the commands of any user's queue.
   void read_now(cl_mem memory, std::uint64_t offset, std::span<std::byte> to) const;
 
+  /// Returns the final status of an event whose queue was flushed. It is negative if the command failed, or
+  /// if the device was given up meanwhile.
+  [[nodiscard]] cl_int await(cl_event event) const { return opencl::await(device, event, processors, era_); }
+  /// Flushes the queue and waits for its commands, as far as await() does.
+  cl_int finish(cl_command_queue queue) const;
+  [[nodiscard]] bool is_abandoned() const { return processors.era() != era_; }
+
   /// Throws unless the status is a success. `action` completes "failed to".
   void check(cl_int status, std::string_view action) const {
     if (status != CL_SUCCESS) std::rethrow_exception(error_for(status, action, FailureEffect::not_started));
@@ -54,6 +63,7 @@ class Context {
   [[nodiscard]] cl_int touch(cl_mem memory) const;
   [[nodiscard]] std::uint64_t measure_stack() const;
 
+  const std::uint64_t era_;
   Owned<cl_context> context_;
   Owned<cl_command_queue> own_queue_;
   Owned<cl_mem> test_memory_;

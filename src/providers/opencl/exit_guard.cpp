@@ -8,6 +8,8 @@
 
 #include <kernway/base/error.hpp>
 
+#include "providers/opencl/context.hpp"
+
 namespace kw::providers::opencl {
 namespace {
 
@@ -26,10 +28,10 @@ Guards& guards() {
 
 }  // namespace
 
-ExitGuard::ExitGuard(const Driver& driver, cl_command_queue queue) : driver_(driver), queue_(queue) {
+ExitGuard::ExitGuard(const Context& context, cl_command_queue queue) : context_(context), queue_(queue) {
   [[maybe_unused]] static const int registered = std::atexit(finish_all);
   // Each call to Oclgrind writes to a thread_local of its own, which exit destroys before any static.
-  if (driver.kind() == Driver::Kind::oclgrind && ::gettid() == ::getpid()) {
+  if (context.driver.kind() == Driver::Kind::oclgrind && ::gettid() == ::getpid()) {
     struct AtThreadExit {
       ~AtThreadExit() { finish_all(); }
     };
@@ -47,7 +49,7 @@ ExitGuard::~ExitGuard() {
 void ExitGuard::finish_all() {
   if (owner_of_drivers == ::getpid() && !exit_has_reached_drivers) {
     const std::lock_guard lock(guards().mutex);
-    for (const ExitGuard* guard : guards().all) guard->driver_->clFinish(guard->queue_);
+    for (const ExitGuard* guard : guards().all) guard->context_.finish(guard->queue_);
   }
   exit_has_reached_drivers = true;
 }

@@ -5,10 +5,12 @@
 
 namespace kw::providers::opencl {
 
+class Context;
+
 /// Makes the exit finish a queue's commands before the drivers' destructors run.
 class ExitGuard {
  public:
-  ExitGuard(const Driver& driver, cl_command_queue queue);
+  ExitGuard(const Context& context, cl_command_queue queue);
   ExitGuard(const ExitGuard&) = delete;
   ExitGuard& operator=(const ExitGuard&) = delete;
   ~ExitGuard();
@@ -16,7 +18,7 @@ class ExitGuard {
  private:
   static void finish_all();
 
-  const Driver& driver_;
+  const Context& context_;
   cl_command_queue queue_;
 };
 

@@ -155,7 +155,7 @@ void Kernel::compile_variant(const Size3& group, bool is_wide) const {
   const Owned<cl_command_queue> queue = context_.create_queue(false);
   const Owned<cl_event> event =
       enqueue_piece(queue.get(), {.arguments = arguments}, memory, launch, group, groups);
-  context_.check(context_.driver->clFinish(queue.get()), "compile a kernel");
+  context_.check(context_.finish(queue.get()), "compile a kernel");
 
   const std::lock_guard lock(mutex_);
   variants_.emplace(group, is_wide);

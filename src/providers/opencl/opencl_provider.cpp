@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "ir/groups.hpp"
+#include "providers/abandonment.hpp"
 #include "providers/compiled_module.hpp"
 #include "providers/host_memory.hpp"
 #include "providers/opencl/code.hpp"
@@ -19,6 +20,11 @@ namespace {
 class DeviceExecutor final : public Executor {
  public:
   explicit DeviceExecutor(const DeviceInfo& device) : context_(device) {}
+  DeviceExecutor(const DeviceExecutor&) = delete;
+  DeviceExecutor& operator=(const DeviceExecutor&) = delete;
+  ~DeviceExecutor() override {
+    if (context_.is_abandoned()) keep_for_good(std::make_shared<decltype(blocks_)>(std::move(blocks_)));
+  }
 
   [[nodiscard]] Limits limits() const override {
     const DeviceCapabilities& facts = context_.device.capabilities();
@@ -52,6 +58,7 @@ class DeviceExecutor final : public Executor {
   }
 
   void release(Memory memory) noexcept override {
+    if (context_.is_abandoned()) return;
     std::unique_lock lock(mutex_);
     const auto block = blocks_.extract(memory);
     lock.unlock();
@@ -68,6 +75,10 @@ class DeviceExecutor final : public Executor {
   }
 
   std::unique_ptr<Queue> create_queue(bool timed) override { return make_queue(context_, timed); }
+
+  bool abandon() noexcept override {
+    return context_.is_abandoned() || context_.processors.abandon(context_.driver);
+  }
 
  private:
   struct Block {

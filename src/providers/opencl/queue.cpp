@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "providers/abandonment.hpp"
 #include "providers/opencl/code.hpp"
 #include "providers/opencl/exit_guard.hpp"
 #include "providers/opencl/feedback.hpp"
@@ -14,6 +15,8 @@ namespace {
 
 // A launch of more pieces waits for the earlier ones, so that its events cannot fill the memory.
 constexpr std::size_t max_steps_in_flight = 1024;
+
+constexpr std::size_t download_piece_bytes = std::size_t{1} << 20U;
 
 cl_mem block_at(Place place) { return reinterpret_cast<cl_mem>(place.memory); }
 
@@ -34,8 +37,20 @@ class DeviceQueue final : public Queue {
   DeviceQueue(const Context& context, bool timed)
       : context_(context),
         handle_(context.create_queue(timed)),
-        exit_guard_(context.driver, handle_.get()),
-        timeline_(std::make_shared<Timeline>(context, timed)) {}
+        exit_guard_(context, handle_.get()),
+        timeline_(std::make_shared<Timeline>(context, timed)) {
+    context.processors.add_queue(handle_.get());
+  }
+  DeviceQueue(const DeviceQueue&) = delete;
+  DeviceQueue& operator=(const DeviceQueue&) = delete;
+
+  ~DeviceQueue() override {
+    context_.processors.remove_queue(handle_.get());
+    if (!context_.is_abandoned()) return;
+    keep_for_good(std::move(reports_));
+    keep_for_good(std::move(prints_));
+    keep_for_good(std::move(handle_));
+  }
 
   Ticket launch(const Dispatch& dispatch, Observer& observer) override {
     const Kernel& kernel = DeviceCode::kernel_of(dispatch);
@@ -56,7 +71,7 @@ class DeviceQueue final : public Queue {
 
   Ticket download(Place from, std::span<std::byte> to, Observer& observer) override {
     return submit("download a buffer", observer,
-                  [&](const StepWriter& steps) { steps.read(true, block_at(from), from.offset, to); });
+                  [&](const StepWriter& steps) { add_download(from, to, steps); });
   }
 
   Ticket clear(Place place, std::uint64_t bytes, Observer& observer) override {
@@ -100,12 +115,41 @@ class DeviceQueue final : public Queue {
       context_.check(context_.driver->clFlush(handle_.get()), action);
     } catch (const std::exception&) {
       // The steps so far still read what the command points to.
-      for (const Command::Step& step : command.steps) static_cast<void>(timeline_->await(step.event.get()));
-      if (std::ranges::none_of(command.steps, &Command::Step::is_work)) throw;
+      context_.driver->clFlush(handle_.get());
+      for (const Command::Step& step : command.steps) static_cast<void>(context_.await(step.event.get()));
+      const bool has_left_steps = context_.is_abandoned() && !command.steps.empty();
+      if (!has_left_steps && std::ranges::none_of(command.steps, &Command::Step::is_work)) throw;
       command.error = after_writing(std::current_exception());
     }
     command.follows = std::exchange(follows_, {});
     return timeline_->push(std::move(command));
+  }
+
+  void wait_for(const Command::Step& step, const Command& command) const {
+    context_.check(context_.driver->clFlush(handle_.get()), command.action);
+    context_.check(context_.await(step.event.get()), command.action);
+  }
+
+  // Through memory of the command's own, in two halves that take turns. A read that is queued cannot be
+  // called back, and on a device that was given up it could land in `to` long afterwards.
+  void add_download(Place from, std::span<std::byte> to, const StepWriter& steps) const {
+    Command& command = steps.command;
+    command.staged.resize(std::min(to.size(), 2 * download_piece_bytes));
+    std::span<const std::byte> arriving;
+    std::byte* destination = nullptr;
+    for (std::size_t offset = 0; offset < to.size(); offset += download_piece_bytes) {
+      const auto room = std::span(command.staged)
+                            .subspan(offset % (2 * download_piece_bytes),
+                                     std::min(download_piece_bytes, to.size() - offset));
+      steps.read(true, block_at(from), from.offset + offset, room);
+      if (offset > 0) wait_for(command.steps[command.steps.size() - 2], command);
+      std::ranges::copy(arriving, destination);
+      arriving = room;
+      destination = to.data() + offset;
+    }
+    command.collect = [=](const Outcome& outcome) {
+      if (!outcome.error) std::ranges::copy(arriving, destination);
+    };
   }
 
   void add_launch(const Kernel& kernel, const Dispatch& dispatch, const StepWriter& steps) {
@@ -118,13 +162,13 @@ class DeviceQueue final : public Queue {
     }
     const bool checks = printed::has_slot(kernel.form, printer::Slot::Kind::reports);
     if (checks) {
-      if (!reports_) reports_.emplace(context_);
+      if (!reports_) reports_ = std::make_unique<ReportRing>(context_);
       memory.reports = reports_->memory();
       memory.report = reports_->take(*timeline_, steps);
     }
     const bool prints = printed::has_slot(kernel.form, printer::Slot::Kind::print_log);
     if (prints) {
-      if (!prints_) prints_.emplace(context_);
+      if (!prints_) prints_ = std::make_unique<PrintBuffer>(context_);
       memory.print_log = prints_->memory();
       prints_->take(*timeline_, steps);
     }
@@ -134,7 +178,7 @@ class DeviceQueue final : public Queue {
       if (command.steps.size() < max_steps_in_flight) return;
       // The first steps stay, because one of them has the time of the start.
       const auto oldest = command.steps.begin() + max_steps_in_flight / 2;
-      context_.check(timeline_->await(oldest->event.get()), command.action);
+      wait_for(*oldest, command);
       command.steps.erase(oldest);
     });
 
@@ -158,15 +202,15 @@ class DeviceQueue final : public Queue {
   }
 
   const Context& context_;
-  const Owned<cl_command_queue> handle_;
+  Owned<cl_command_queue> handle_;
   const ExitGuard exit_guard_;
   const std::shared_ptr<Timeline> timeline_;
   std::vector<std::pair<std::shared_ptr<Timeline>, Ticket>> follows_;
 
   Owned<cl_mem> spills_;
   std::size_t spill_bytes_ = 0;
-  std::optional<ReportRing> reports_;
-  std::optional<PrintBuffer> prints_;
+  std::unique_ptr<ReportRing> reports_;
+  std::unique_ptr<PrintBuffer> prints_;
 };
 
 }  // namespace

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "providers/abandonment.hpp"
+
 namespace kw::providers::opencl {
 
 Ticket Timeline::push(Command command) {
@@ -36,7 +38,8 @@ Ticket Timeline::retire(Ticket until, bool may_wait) {
     turn_is_taken_ = true;
     const Command& command = commands_.front();
     lock.unlock();
-    const bool retires = may_wait || status_of(command.steps.back().event.get()) <= CL_COMPLETE;
+    const bool retires = may_wait || context_.is_abandoned() ||
+                         status_of(context_.driver, command.steps.back().event.get()) <= CL_COMPLETE;
     if (retires) {
       for (const auto& [other, ticket] : command.follows) other->wait(ticket);
       command.observer->finished(outcome_of(command));
@@ -45,34 +48,21 @@ Ticket Timeline::retire(Ticket until, bool may_wait) {
     turn_is_taken_ = false;
     turn_ended_.notify_all();
     if (!retires) break;
+    if (context_.is_abandoned()) keep_for_good(std::make_shared<Command>(std::move(commands_.front())));
     commands_.pop_front();
     ++completed_;
   }
   return completed_;
 }
 
-cl_int Timeline::status_of(cl_event event) const {
-  cl_int status = CL_COMPLETE;
-  const cl_int query = context_.driver->clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS,
-                                                       sizeof status, &status, nullptr);
-  return query != CL_SUCCESS ? query : status;
-}
-
-cl_int Timeline::await(cl_event event) const {
-  if (const cl_int status = status_of(event); status <= CL_COMPLETE) return status;
-  const cl_int waited = context_.driver->clWaitForEvents(1, &event);
-  const cl_int status = status_of(event);
-  return status < 0 ? status : waited;
-}
-
 Outcome Timeline::outcome_of(const Command& command) const {
   // From the last, so that the thread sleeps once. The earliest failure is the cause of the others.
   cl_int failure = CL_SUCCESS;
   for (const Command::Step& step : std::views::reverse(command.steps)) {
-    if (const cl_int status = await(step.event.get()); status != CL_COMPLETE) failure = status;
+    if (const cl_int status = context_.await(step.event.get()); status != CL_COMPLETE) failure = status;
   }
 
-  Outcome outcome;
+  Outcome outcome{.abandoned = context_.is_abandoned()};
   try {
     constexpr FailureEffect effect = FailureEffect::may_have_written;
     if (failure != CL_SUCCESS) {

@@ -29,7 +29,7 @@ struct Command {
   std::vector<Step> steps;
   /// Commands of other queues, whose observers hear first.
   std::vector<std::pair<std::shared_ptr<Timeline>, Ticket>> follows;
-  /// What a step reads until it has finished.
+  /// What a step reads or writes until it has finished.
   std::vector<std::byte> staged;
   /// Set if only some of its steps could be queued.
   std::exception_ptr error;
@@ -52,12 +52,8 @@ class Timeline {
   /// Calls `use` with the ticket's last event, and returns true, unless the ticket has completed.
   bool with_last_event(Ticket ticket, const std::function<void(cl_event)>& use) const;
 
-  /// Returns the event's final status, which is negative if it failed.
-  [[nodiscard]] cl_int await(cl_event event) const;
-
  private:
   Ticket retire(Ticket until, bool may_wait);
-  [[nodiscard]] cl_int status_of(cl_event event) const;
   [[nodiscard]] Outcome outcome_of(const Command& command) const;
   [[nodiscard]] std::chrono::nanoseconds duration_of(const Command& command) const;
 

@@ -29,6 +29,9 @@ void fail_call(const std::string& function, unsigned result, unsigned skipped = 
 /// After `skipped` more kernels have run, one ends in a sticky error.
 void fail_kernel(unsigned result, unsigned skipped = 0);
 
+/// While this holds, no kernel finishes. A program that has not linked the driver can look it up by name.
+extern "C" void hang_kernels(bool hang);
+
 std::uint64_t calls_of(const std::string& function);
 std::uint64_t kernels_run();
 /// Contexts, blocks, modules, streams, events and graphs.

@@ -114,7 +114,8 @@ struct GraphExecState : Object {
 
 void enqueue_launches(Stream handle, const Launches& launches) {
   const auto stream = machine().get<test_driver::Stream>(handle);
-  for (const auto& launch : launches) stream->operations.push_back({nullptr, [launch] { launch->run(); }});
+  for (const auto& launch : launches)
+    stream->operations.push_back({nullptr, [launch] { launch->run(); }, true});
 }
 
 }  // namespace

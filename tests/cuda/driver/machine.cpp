@@ -117,6 +117,11 @@ void fail_kernel(unsigned result, unsigned skipped) {
   machine().failing_kernel = {result, skipped};
 }
 
+void hang_kernels(bool hang) {
+  const std::scoped_lock lock(machine_mutex);
+  machine().kernels_hang = hang;
+}
+
 std::uint64_t calls_of(const std::string& function) {
   const std::scoped_lock lock(machine_mutex);
   return machine().calls[function];

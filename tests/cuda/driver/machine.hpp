@@ -90,6 +90,7 @@ struct Stream : Object {
   struct Operation {
     std::shared_ptr<Moment> after;
     std::function<void()> run;
+    bool is_kernel = false;
   };
 
   /// Runs one operation, of this stream or of one that it waits for. A refusal becomes the sticky error.
@@ -155,6 +156,7 @@ struct Machine {
   std::map<std::string, std::uint64_t> calls;
   std::map<std::string, Countdown> failing_calls;
   Countdown failing_kernel;
+  bool kernels_hang = false;
   std::uint64_t kernels_run = 0;
   std::uint64_t queries = 0;
   std::string violations;

@@ -9,6 +9,7 @@ void Stream::advance() {
     after->stream->advance();
     return;
   }
+  if (operations.front().is_kernel && machine().kernels_hang) return;
   const Operation operation = std::move(operations.front());
   operations.pop_front();
   try {
@@ -19,7 +20,11 @@ void Stream::advance() {
 }
 
 void Stream::drain() {
-  while (!operations.empty()) advance();
+  while (!operations.empty()) {
+    require(!operations.front().is_kernel || !machine().kernels_hang, not_ready,
+            "the call would wait for ever for a kernel that hangs");
+    advance();
+  }
 }
 
 namespace calls {
@@ -88,11 +93,6 @@ void event_query(Event event) {
   machine().current();
   const std::shared_ptr<Moment> moment = machine().get<EventState>(event)->moment;
   if (moment && !moment->time) advance_for_query(*moment->stream);
-}
-
-void event_synchronize(Event event) {
-  const std::shared_ptr<Moment> moment = machine().get<EventState>(event)->moment;
-  for (machine().current(); moment && !moment->time; machine().current()) moment->stream->advance();
 }
 
 void event_elapsed_time(float* milliseconds, Event start, Event end) {
