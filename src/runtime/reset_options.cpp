@@ -1,6 +1,5 @@
 #include "runtime/reset_options.hpp"
 
-#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -84,15 +83,6 @@ void detail::check_reset_options(const ResetOptions& options, std::string_view p
     throw Error(fmt::format("{}timeout is {} s, but must be more than 0", prefix,
                             std::chrono::duration<double>(options.timeout).count()));
   }
-}
-
-ResetType detail::reset_type_named(std::string_view name) {
-  const auto index = std::ranges::find(reset_type_names, name) - reset_type_names.begin();
-  if (index == std::ssize(reset_type_names)) {
-    throw Error(
-        fmt::format("there is no reset_type '{}'; choose from: {}", name, fmt::join(reset_type_names, ", ")));
-  }
-  return static_cast<ResetType>(index);
 }
 
 }  // namespace kw

@@ -9,7 +9,4 @@ namespace kw::detail {
 /// Throws kw::Error, naming the field that is out of range. `prefix` goes before that name.
 void check_reset_options(const ResetOptions& options, std::string_view prefix = {});
 
-/// Throws kw::Error, listing the names, for any other.
-ResetType reset_type_named(std::string_view name);
-
 }  // namespace kw::detail

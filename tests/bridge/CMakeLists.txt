@@ -5,6 +5,7 @@ add_executable(kernway_bridge_tests
   options_test.cpp
   recovery_test.cpp
   reopening_test.cpp
+  reset_test.cpp
   routing_test.cpp
   schedule_test.cpp
   telemetry_test.cpp

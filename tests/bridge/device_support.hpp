@@ -1,11 +1,13 @@
 // For tests that break devices and bring them back.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <numeric>
 #include <optional>
 #include <vector>
 
+#include "../support/named_device.hpp"
 #include "support.hpp"
 
 using Words = std::vector<std::uint32_t>;
@@ -76,9 +78,13 @@ class BreakableDevice : public ::testing::TestWithParam<std::string> {
   std::optional<MockDevice> mock = GetParam() == "mock"
                                        ? std::optional(MockDevice({.is_reluctant = false, .records = true}))
                                        : std::nullopt;
-  kw::Device device = mock ? kw::Device(*mock) : kw::Device(GetParam());
+  kw::Device device = mock ? kw::Device(*mock) : named_device(GetParam());
 };
 
-#define ON_DEVICES(prefix, suite, ...)                                    \
-  INSTANTIATE_TEST_SUITE_P(prefix, suite, ::testing::Values(__VA_ARGS__), \
-                           [](const auto& each) { return each.param; })
+inline std::string name_of_case(const ::testing::TestParamInfo<std::string>& info) {
+  std::string name = info.param;
+  std::ranges::replace(name, '-', '_');
+  return name;
+}
+
+#define ON_DEVICES(prefix, suite, ...) INSTANTIATE_TEST_SUITE_P(prefix, suite, ::testing::Values(__VA_ARGS__), name_of_case)

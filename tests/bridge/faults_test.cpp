@@ -6,8 +6,7 @@ class Faults : public ::testing::Test {
  protected:
   void TearDown() override {
     kw::inject_faults("");
-    while (error_of([&] { cpu.synchronize(); }) != "(no error)") {
-    }
+    forget_errors(cpu);
   }
 
   /// A letter for each launch: its fault's first, or a dot.
@@ -64,5 +63,60 @@ TEST_F(Faults, ARefusedLaunchWritesNothing) {
   EXPECT_THROW(cpu.launch<steps::stir>(8, 1, y), kw::OutOfMemoryError);
   EXPECT_EQ(y.read(), counting(8));
 }
+
+using FaultsOn = BreakableDevice;
+
+TEST_P(FaultsOn, PartialRunsWholeGroupsAndThenFails) {
+  // A failed launch's buffer cannot be read, but what it printed shows which items ran.
+  std::string printed;
+  const kw::Queue queue(device);
+  queue.redirect_printf([&](std::string_view text) { printed += text; });
+  const auto run = [&](auto launch) {
+    inject("partial:1");
+    printed.clear();
+    const kw::Event event = launch();
+    const auto failure = failure_of([&] { event.wait(); });
+    EXPECT_TRUE(failure && failure->failure_class() == kw::FailureClass::transient &&
+                failure->effect() == kw::FailureEffect::may_have_written);
+    std::ranges::sort(printed);
+    return printed;
+  };
+  EXPECT_EQ(run([&] { return queue.launch<steps::name_item>(8); }), "0123");
+  EXPECT_EQ(run([&] { return queue.launch<steps::name_item>(1); }), "0");
+  EXPECT_EQ(run([&] { return queue.launch<steps::name_item>({4, 2}); }), "0123");
+  EXPECT_EQ(run([&] { return queue.launch<steps::name_item>({.items = 10, .group = 3}); }), "012");
+  EXPECT_EQ(run([&] { return queue.launch<steps::name_item>({.items = 3, .group = 4}); }), "012");
+  EXPECT_EQ(run([&] { return queue.launch<steps::name_size>(4); }), "4444");
+  EXPECT_TRUE(works());
+}
+
+TEST_P(FaultsOn, EachDispatchOfASequenceCounts) {
+  kw::Buffer y{counting(8)};
+  const kw::Recorder recorder;
+  for (unsigned salt = 0; salt < 3; ++salt) recorder.launch<steps::stir>(8, salt, y);
+  const kw::Sequence sequence = recorder.finish();
+  device.replay(sequence).wait();
+  inject("transient:5");
+  device.replay(sequence).wait();
+  EXPECT_ERROR(device.replay(sequence).wait(), "transient:5");
+}
+
+TEST_P(FaultsOn, AHangHoldsBackWhatFollowsItUntilTheDeviceIsLost) {
+  const kw::Queue follower(device), stranger(device);
+  kw::Buffer y{counting(8)}, z{counting(8)}, w{counting(8)};
+  inject("hang:1," + device.provider() + ":crash:5");
+  const std::array held{device.launch<steps::stir>(8, 1, y), device.launch<steps::stir>(8, 1, z),
+                        follower.launch<steps::stir>(8, 1, y)};
+  stranger.launch<steps::stir>(8, 1, w).wait();
+  for (const kw::Event& event : held) EXPECT_FALSE(event.ready());
+
+  const std::optional<std::int64_t> worker = device.worker_process_id();
+  EXPECT_ERROR(stranger.launch<steps::stir>(8, 1, w).wait(), "crash:5");
+  for (const kw::Event& event : held) EXPECT_EQ(class_of([&] { event.wait(); }), kw::FailureClass::device_lost);
+  while (worker && std::filesystem::exists("/proc/" + std::to_string(*worker) + "/exe")) std::this_thread::yield();
+}
+
+ON_DEVICES(Host, FaultsOn, "cpu", "isolated-cpu");
+ON_DEVICES(Drivers, FaultsOn, "cuda");
 
 }  // namespace

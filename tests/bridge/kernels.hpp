@@ -56,6 +56,10 @@ KW_KERNEL void announce(std::uint32_t number, std::span<std::uint32_t> y) {
   y[0] = y[0] * 10 + number;
 }
 
+KW_KERNEL void name_item() { printf("%zu", kw::global_id()); }
+
+KW_KERNEL void name_size() { printf("%zu", kw::global_size()); }
+
 KW_KERNEL void wait_for_ever(std::span<std::uint32_t> y) {
   while (kw::atomic_load(y[0]) == 0) {
   }

@@ -1,4 +1,5 @@
 #include <atomic>
+#include <functional>
 #include <future>
 
 #include "device_support.hpp"
@@ -117,7 +118,28 @@ TEST_P(Reopening, AProbeFailsAloneOnABrokenDevice) {
   EXPECT_ERROR(kw::detail::probe(state, 20s), "it was lost");
 }
 
-ON_DEVICES(Host, Reopening, "cpu", "mock");
+ON_DEVICES(Host, Reopening, "cpu", "mock", "isolated-cpu");
 ON_DEVICES(Drivers, Reopening, "opencl", "cuda");
+
+TEST(ReopeningTheMock, MayFailAndHoldsUpNoOtherDevice) {
+  auto on_open = std::make_shared<std::function<void()>>([] {});
+  const MockDevice device({.is_reluctant = false, .on_open = [on_open] { (*on_open)(); }});
+  kw::Buffer y{counting(8)};
+  device.launch<steps::stir>(8, 1, y);
+
+  *on_open = [&] {
+    std::async(std::launch::async, [&] { kw::Device("cpu").launch<steps::stir>(8, 2, y).wait(); }).get();
+    throw kw::Error("the card is gone");
+  };
+  EXPECT_ERROR(device.reset(kw::ResetOptions::complete_cleanup()), "did not open again: the card is gone");
+  EXPECT_EQ(class_of([&] { device.initialize(); }), kw::FailureClass::device_lost);
+  EXPECT_ERROR(device.launch<steps::stir>(8, 3, y), "the card is gone");
+  EXPECT_EQ(device.health(), kw::Health::unhealthy);
+
+  *on_open = [] {};
+  device.initialize();
+  device.launch<steps::stir>(8, 3, y);
+  EXPECT_EQ(y.read(), stirred(stirred(stirred(stirred(counting(8), 1), 2), 2), 3));
+}
 
 }  // namespace

@@ -353,6 +353,7 @@ class MockProvider final : public providers::Provider {
         .capabilities = {.device_type = kw::DeviceType::gpu, .max_memory_allocation_size = options_.memory}};
   }
   std::unique_ptr<providers::Executor> open(std::size_t /*index*/) override {
+    if (options_.on_open) options_.on_open();
     return std::make_unique<MockExecutor>(options_);
   }
 

@@ -14,6 +14,8 @@ struct MockOptions {
   bool is_reluctant = true;
   bool reaches_peers = false;
   bool records = false;
+  /// Runs whenever the device is opened, and may throw.
+  std::function<void()> on_open{};
 };
 
 enum class Operation : std::uint8_t { launch, upload, download, clear, copy, prepare, record, sensors };

@@ -23,6 +23,8 @@ TEST(Lifetime, EndsWellWithStaticHandlesAndQueuedWork) {
   EXPECT_EQ(output_on_test_device("statics"), "item 0 says 5\n");
 }
 
+TEST(Lifetime, EndsDespiteAnInjectedHang) { EXPECT_EQ(output_on_test_device("hang"), "leaving\n"); }
+
 TEST(Lifetime, InTheChildOfAForkIsRightOrANamedError) {
 #if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
   GTEST_SKIP() << "TSan refuses new threads after a fork, and ASan's allocator may be left locked by one";

@@ -45,6 +45,12 @@ void leave_with_static_handles() {
   queue.launch<say>(1, 5);
 }
 
+void leave_with_a_hang() {
+  kw::inject_faults(test_device().provider() + ":hang");
+  test_device().launch<nothing>(1);
+  std::cout << "leaving\n";
+}
+
 void launch_fork_launch() {
   const kw::Device device = test_device();
   kw::Buffer<unsigned> values(1000, 1);
@@ -143,7 +149,8 @@ void go_idle() {
 int main(int count, char** words) try {
   const std::map<std::string, void (*)()> scenarios{{"leave", leave_with_queued_work},
                                                     {"statics", leave_with_static_handles},
-                                                    {"child", launch_fork_launch},
+                                                    {"hang", leave_with_a_hang},
+{"child", launch_fork_launch},
                                                     {"fork", fork_while_busy},
                                                     {"describe", describe},
                                                     {"pinned", describe_pinned},
