@@ -3,7 +3,7 @@ pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
 
 add_custom_target(kernway_examples)
 
-foreach(example saxpy paint)
+foreach(example saxpy paint scoring_service)
   set(target kernway_example_${example})
   add_executable(${target} ${example}/main.cpp)
   kernway_add_kernels(${target} ${example}/kernels.hpp)

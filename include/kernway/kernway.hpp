@@ -3,7 +3,10 @@
 
 #include <kernway/base/error.hpp>
 #include <kernway/base/math_mode.hpp>
+#include <kernway/bridge/batcher.hpp>
 #include <kernway/bridge/bridge.hpp>
+#include <kernway/bridge/pipeline.hpp>
+#include <kernway/bridge/streamer.hpp>
 #include <kernway/providers/capabilities.hpp>
 #include <kernway/runtime/argument.hpp>
 #include <kernway/runtime/buffer.hpp>

@@ -4,6 +4,20 @@ kernway_add_layer(bridge
     bridge_launch.cpp
     core.cpp
     errand.cpp
+    batching/batch_runner.cpp
+    batching/batcher.cpp
+    batching/independence_proof.cpp
+    batching/inequalities.cpp
+    batching/merging_proof.cpp
+    batching/pipeline.cpp
+    batching/request_queue.cpp
+    batching/slotted_call.cpp
+    batching/stream_lane.cpp
+    batching/stream_plan.cpp
+    batching/stream_proof.cpp
+    batching/stream_schedule.cpp
+    batching/streamer.cpp
+    batching/symbolic_values.cpp
     config/config_text.cpp
     config/durations.cpp
     config/fields.cpp

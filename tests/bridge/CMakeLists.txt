@@ -1,17 +1,20 @@
 add_executable(kernway_bridge_tests
   ../runtime/mock_device.cpp
+  batcher_test.cpp
   faults_test.cpp
   isolation_test.cpp
   options_test.cpp
+  pipeline_test.cpp
   recovery_test.cpp
   reopening_test.cpp
   reset_test.cpp
   routing_test.cpp
   schedule_test.cpp
+  stream_test.cpp
   telemetry_test.cpp
   timeout_test.cpp
   worker_death_test.cpp)
-kernway_add_kernels(kernway_bridge_tests endless_kernels.hpp kernels.hpp MATH strict)
+kernway_add_kernels(kernway_bridge_tests batching_kernels.hpp endless_kernels.hpp kernels.hpp MATH strict)
 kernway_add_kernels(kernway_bridge_tests unchecked_kernels.hpp UNCHECKED)
 add_dependencies(kernway_bridge_tests kernway_fake_provider)
 set_property(SOURCE isolation_test.cpp PROPERTY COMPILE_DEFINITIONS "FAKE_PROVIDER=\"$<TARGET_FILE:kernway_fake_provider>\"")

@@ -1,5 +1,7 @@
 """The programs of examples/."""
 
+import re
+
 import numpy as np
 import pytest
 from conftest import BUILD, execute
@@ -48,3 +50,15 @@ def test_paint_agrees_with_numpy(shape):
 
 def test_paint_names_a_file_that_it_cannot_read():
     assert "absent.jpg" in execute(BUILD / "examples/paint", "absent.jpg", "out.png", status=1).stderr
+
+
+@pytest.mark.parametrize("faults", ["", "cpu:partial:3-4,cpu:transient:9,cpu:crash:20,cpu:lost:40"])
+def test_scoring_service_is_right_through_a_bad_request_and_a_killed_worker(faults, monkeypatch):
+    monkeypatch.setenv("KERNWAY_FAULTS", faults)
+    account = execute(BUILD / "examples/scoring_service").stdout
+    assert "read weights[50001], but weights has 50000 elements" in account
+    assert "It served again" in account
+    sent, right, retried = re.search(r"(\d+) requests .*: (\d+) right \((\d+) after", account).groups()
+    assert int(right) == int(sent) >= 60000
+    assert int(retried) > 0 or not faults
+    assert "kernway_restarts_total" in account

@@ -1,0 +1,118 @@
+#include "bridge/batching/batch_runner.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include <fmt/format.h>
+
+#include "bridge/batching/failures.hpp"
+#include "bridge/steering.hpp"
+
+namespace kw::detail {
+namespace {
+
+/// Whether one request of a batch may be to blame, by being too large or by never ending.
+bool may_spare_a_part(const std::exception_ptr& error) {
+  const std::optional<DeviceError> failure = error_as<DeviceError>(error);
+  if (!failure) return error_as<Error>(error) && !error_as<UnsupportedError>(error);
+  return failure->failure_class() == FailureClass::kernel_bug ||
+         failure->failure_class() == FailureClass::resource || error_as<TimeoutError>(error);
+}
+
+}  // namespace
+
+BatchRunner::BatchRunner(Bridge bridge, SlottedCall call, RequestQueue& queue, bool may_merge)
+    : bridge_(std::move(bridge)),
+      call_(std::move(call)),
+      queue_(queue),
+      may_merge_(may_merge),
+      offsets_parameter_(call_.find(SlotRole::offsets)) {}
+
+void BatchRunner::serve_until_closed() {
+  for (std::vector<std::shared_ptr<Request>> batch; queue_.take(batch);) serve(batch);
+}
+
+// A failed launch names one culprit. That runs alone, so that its error speaks of its own elements. The
+// window shrinks while failures are frequent, so a batch of nothing but bad requests costs a launch for each.
+void BatchRunner::serve(Requests requests) {
+  for (std::size_t window = requests.size(); !requests.empty();) {
+    if (requests.front()->has_outcome) {
+      requests = requests.subspan(1);
+      continue;
+    }
+    const Requests part = requests.first(may_merge_ ? std::min(window, requests.size()) : 1);
+    LaunchReport report = launch(part);
+    window = report.error ? std::max<std::size_t>(part.size() / 2, 1) : part.size() * 2;
+    if (!report.error || part.size() == 1 || !may_spare_a_part(report.error)) {
+      queue_.deliver(part, std::move(report));
+      requests = requests.subspan(part.size());
+    } else if (const std::optional<KernelError> error = error_as<KernelError>(report.error)) {
+      const std::size_t culprit = std::min(request_of_item(error->item()[0]), part.size() - 1);
+      serve(part.first(culprit));
+      serve(part.subspan(culprit, 1));
+      requests = requests.subspan(culprit + 1);
+    }
+  }
+}
+
+std::size_t BatchRunner::request_of_item(std::size_t item) const {
+  return offsets_parameter_ != nullptr ? item
+                                       : std::ranges::upper_bound(offsets_, item) - offsets_.begin() - 1;
+}
+
+UntypedBuffer BatchRunner::pack_offsets() const {
+  if (offsets_parameter_ == nullptr) return {};
+  const ir::Layout& layout = offsets_parameter_->layout;
+  const unsigned bits = 8 * layout.size - (layout.kind == ir::Layout::Kind::signed_integer ? 1 : 0);
+  if (bits < 64 && offsets_.back() >> bits != 0) {
+    call_.refuse(fmt::format("a request has {} elements, which does not fit the offsets of type {}",
+                             offsets_.back(), layout.name));
+  }
+  UntypedBuffer buffer = roomy_buffer(offsets_.size(), layout);
+  buffer.write_in_place([&](std::span<std::byte> bytes) {
+    for (std::size_t i = 0; i < offsets_.size(); ++i)
+      std::memcpy(&bytes[i * layout.size], &offsets_[i], layout.size);
+  });
+  return buffer;
+}
+
+// Each launch has new buffers, so that nothing of an earlier batch can show in a later one.
+LaunchReport BatchRunner::launch(Requests requests) {
+  LaunchReport report;
+  try {
+    offsets_.assign(1, 0);
+    for (const auto& request : requests)
+      offsets_.push_back(offsets_.back() + request->bytes.size() / call_.input().size);
+    UntypedBuffer input = roomy_buffer(offsets_.back(), call_.input());
+    input.write_in_place([&](std::span<std::byte> bytes) {
+      char* next = reinterpret_cast<char*>(bytes.data());
+      for (const auto& request : requests) next = std::ranges::copy(request->bytes, next).out;
+    });
+
+    const std::size_t items = offsets_parameter_ != nullptr ? requests.size() : offsets_.back();
+    const bool has_one_result_each = offsets_parameter_ != nullptr && call_.find(SlotRole::output) != nullptr;
+    const ir::Parameter* output = call_.output();
+    const ir::Layout& result = output != nullptr ? output->layout : call_.input();
+    const UntypedBuffer results =
+        output != nullptr ? roomy_buffer(has_one_result_each ? items : offsets_.back(), result) : input;
+
+    queue_.count_launch(requests.size());
+    report = launch_steered(bridge_, call_.kernel(), {.items = items},
+                            call_.arguments(input, pack_offsets(), results), {.is_remembered = false})
+                 .report();
+    if (report.error) return report;
+    results.read_in_place([&](std::span<const std::byte> bytes) {
+      const char* next = reinterpret_cast<const char*>(bytes.data());
+      for (std::size_t i = 0; i < requests.size(); ++i) {
+        const std::size_t size = (has_one_result_each ? 1 : offsets_[i + 1] - offsets_[i]) * result.size;
+        requests[i]->bytes.assign(std::string_view(next, size));
+        next += size;
+      }
+    });
+  } catch (...) {
+    report.error = std::current_exception();
+  }
+  return report;
+}
+
+}  // namespace kw::detail

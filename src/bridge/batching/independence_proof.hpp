@@ -1,0 +1,85 @@
+// Shows that an item does the same wherever it stands in a launch, as long as its own parts of the buffers
+// move along with it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "bridge/batching/symbolic_values.hpp"
+#include "runtime/arguments.hpp"
+#include "runtime/program.hpp"
+
+namespace kw::detail {
+
+/// A subclass says what the launch's positions and lengths are, and which accesses it allows.
+class IndependenceProof {
+ public:
+  IndependenceProof(const IndependenceProof&) = delete;
+  IndependenceProof& operator=(const IndependenceProof&) = delete;
+
+ protected:
+  IndependenceProof(const KernelState& kernel, const BoundArguments& arguments)
+      : kernel_(kernel), arguments_(arguments), values_(kernel.function) {}
+  ~IndependenceProof() = default;
+
+  struct BufferAccess {
+    const ir::Op& op;
+    std::size_t parameter;
+    Sum offset;  ///< In bytes, like the size.
+    Wide size;
+    /// Every item makes it, unless a check fails first.
+    bool is_certain;
+  };
+
+  /// Walks the kernel once. Returns the first objection, with its place, or else nothing.
+  std::optional<std::string> run();
+  void object(const ir::Op& op, const std::string& what);
+
+  /// Whether each item has its own part of that buffer.
+  [[nodiscard]] virtual bool is_divided(std::size_t parameter) const = 0;
+  /// Of a position, of a divided buffer's length, or of a parameter. Nothing leaves it as the launch has it.
+  virtual std::optional<Sum> meaning_of(const ir::Op& op) = 0;
+  /// Returns whether it has dealt with the access. If not, the offset must not vary.
+  virtual bool judge(const BufferAccess& access) = 0;
+
+  [[nodiscard]] std::size_t parameter_of(const ir::Op& op) const {
+    return kernel_.function.objects[op.object].parameter;
+  }
+  /// The argument of an integer parameter.
+  [[nodiscard]] Sum argument_of(const ir::Op& parameter) const;
+
+  const KernelState& kernel_;
+  const BoundArguments& arguments_;
+  SymbolicValues values_;
+
+ private:
+  struct Construct {
+    const ir::Op* op = nullptr;
+    std::size_t mark = 0;
+    std::size_t loop_depth = 0;
+    /// What holds at every exit so far.
+    std::optional<std::vector<Sum>> facts_at_exits;
+    bool has_repeated = false;
+  };
+
+  [[nodiscard]] bool is_in_divided_buffer(const ir::Op& op) const;
+  void define_inputs();
+  /// `loop` is given if the region is its body.
+  void walk(const ir::Region& region, const ir::Op* loop, const SymbolicValues::Iteration* iteration);
+  void visit_construct(const ir::Op& op, const ir::Op* loop, const SymbolicValues::Iteration* iteration);
+  void visit_jump(const ir::Op& op);
+  void visit_check(const ir::Op& op);
+  void visit_access(const ir::Op& op);
+  void require_steady(const ir::Op& op, std::span<const ir::Value> values, const char* what);
+
+  std::vector<Construct> constructs_;
+  std::size_t depth_ = 0;
+  std::size_t loop_depth_ = 0;
+  bool may_have_returned_ = false;
+  std::optional<std::string> objection_;
+};
+
+}  // namespace kw::detail

@@ -1,0 +1,100 @@
+#include "bridge/batching/stream_lane.hpp"
+
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "bridge/batching/failures.hpp"
+
+namespace kw::detail {
+
+StreamLane::StreamLane(const Bridge& bridge, const StreamPlan& plan, StreamSchedule& schedule,
+                       std::size_t device, Steering steering)
+    : bridge_(bridge),
+      plan_(plan),
+      schedule_(schedule),
+      device_(device),
+      steering_(steering),
+      staging_(plan.divided.size()),
+      parts_(plan.divided.size()) {}
+
+void StreamLane::work(StreamSchedule::Ticket first) {
+  for (StreamSchedule::Ticket ticket = std::move(first); ticket; ticket = schedule_.take(device_)) {
+    while (const std::optional<Layers> layers = schedule_.next_micro_batch(ticket, device_))
+      run(ticket, *layers);
+  }
+}
+
+void StreamLane::run(const StreamSchedule::Ticket& ticket, const Layers& layers) {
+  const auto start = StreamSchedule::Clock::now();
+  const LaunchReport report = compute(layers);
+  schedule_.note_attempts(report);
+  // The bridge hides a lack of memory by going elsewhere, so any such move is a reason to try smaller.
+  const bool has_moved = steering_.device && report.device != steering_.device->id();
+  const std::optional<OutOfMemoryError> lack = error_as<OutOfMemoryError>(report.error);
+  bool can_shrink = false;
+  if (lack || (has_moved && report.attempts > 1)) {
+    can_shrink = schedule_.shrink(device_, layers);
+    staging_.assign(staging_.size(), {});
+  }
+
+  if (lack) {
+    const OutOfMemoryError error(
+        fmt::format("a micro-batch of {} items does not fit, so lower default_micro_batch: {}",
+                    plan_.items_in(layers), lack->what()));
+    if (!can_shrink) schedule_.fail(ticket, layers, std::make_exception_ptr(error));
+  } else if (const std::optional<KernelError> fault = error_as<KernelError>(report.error)) {
+    schedule_.fail(ticket, layers, std::make_exception_ptr(plan_.in_whole_job(*fault, layers)));
+  } else if (report.error) {
+    schedule_.fail(ticket, layers, report.error);
+  } else {
+    schedule_.note_time(device_, layers, StreamSchedule::Clock::now() - start);
+    if (!schedule_.begin_commit(ticket, layers)) return;
+    std::exception_ptr error;
+    try {
+      copy_out(layers);
+    } catch (...) {
+      error = std::current_exception();
+    }
+    schedule_.finish_commit(layers, report, error);
+  }
+}
+
+LaunchReport StreamLane::compute(const Layers& layers) {
+  LaunchReport report;
+  try {
+    for (std::size_t i = 0; i < parts_.size(); ++i) copy_in(i, layers);
+    report = launch_steered(bridge_, plan_.kernel, plan_.shape_of(layers), plan_.arguments_of(layers, parts_),
+                            steering_)
+                 .report();
+    // All results reach the host before any is stored, so that a micro-batch counts whole or not at all.
+    for (std::size_t i = 0; i < parts_.size() && !report.error; ++i) {
+      if (plan_.divided[i].is_written) parts_[i].read_in_place([](std::span<const std::byte>) {});
+    }
+  } catch (...) {
+    report.error = std::current_exception();
+  }
+  return report;
+}
+
+void StreamLane::copy_in(std::size_t buffer, const Layers& layers) {
+  const DividedBuffer& divided = plan_.divided[buffer];
+  const UntypedBuffer source = divided.part(layers);
+  const std::size_t size = source.size_bytes();
+  UntypedBuffer& staging = staging_[buffer];
+  // A new buffer is zeros, which need no upload.
+  if (staging.size_bytes() < size || divided.is_overwritten)
+    staging = UntypedBuffer(size, 1, plan_.state.function.parameters[divided.parameters[0]].layout.alignment);
+  parts_[buffer] = staging.view(0, size);
+  if (!divided.is_overwritten)
+    source.read_in_place([&](std::span<const std::byte> bytes) { parts_[buffer].write(bytes); });
+}
+
+void StreamLane::copy_out(const Layers& layers) {
+  for (std::size_t i = 0; i < parts_.size(); ++i) {
+    if (!plan_.divided[i].is_written) continue;
+    plan_.divided[i].part(layers).write_in_place([&](std::span<std::byte> bytes) { parts_[i].read(bytes); });
+  }
+}
+
+}  // namespace kw::detail

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <algorithm>
+#include <cassert>
+#include <cstdint>
+
+#include <kernway/kernel.hpp>
+
+using Numbers = std::span<std::uint32_t>;
+using ConstNumbers = std::span<const std::uint32_t>;
+
+// For batchers. Those with offsets have an item for each request.
+namespace served {
+
+KW_KERNEL void square(Numbers values) {
+  const std::size_t i = kw::global_id();
+  values[i] *= values[i];
+}
+
+KW_KERNEL void look_up(ConstNumbers keys, std::span<const float> table, float scale, std::span<float> found) {
+  const auto i = static_cast<int>(kw::global_id());
+  if (static_cast<std::size_t>(i) >= keys.size()) return;
+  assert(keys[i] != 13);
+  found[i] = table[keys[i]] * scale;
+}
+
+KW_KERNEL void score(ConstNumbers features, ConstNumbers offsets, ConstNumbers weights, Numbers scores) {
+  const std::size_t request = kw::global_id();
+  std::uint32_t sum = 0;
+  for (std::uint32_t k = offsets[request]; k < offsets[request + 1]; ++k) sum += weights[features[k]];
+  scores[request] = sum;
+}
+
+/// A request's first element is an index into that request.
+KW_KERNEL void pick(ConstNumbers values, std::span<const std::int64_t> offsets, Numbers picked) {
+  const std::size_t request = kw::global_id();
+  const ConstNumbers own = values.subspan(offsets[request], offsets[request + 1] - offsets[request]);
+  std::uint32_t sum = 0;
+  for (const std::uint32_t value : own) sum += value;
+  picked[request] = own[own[0]] * 1000 + sum;
+}
+
+KW_KERNEL void pick_anywhere(ConstNumbers values, ConstNumbers offsets, Numbers picked) {
+  const std::size_t request = kw::global_id();
+  picked[request] = values[offsets[request] + values[offsets[request]]];
+}
+
+KW_KERNEL void sum_from_the_end(ConstNumbers values, std::span<const int> offsets, Numbers sums) {
+  const std::size_t request = kw::global_id();
+  std::uint32_t sum = 0;
+  for (int k = offsets[request + 1] - 1; k >= offsets[request]; --k) sums[k] = sum += values[k];
+}
+
+/// An empty request would get its neighbour's.
+KW_KERNEL void last(ConstNumbers values, ConstNumbers offsets, Numbers found) {
+  found[kw::global_id()] = values[offsets[kw::global_id() + 1] - 1];
+}
+
+KW_KERNEL void clamped(ConstNumbers values, ConstNumbers offsets, Numbers found) {
+  const std::uint32_t begin = offsets[kw::global_id()];
+  const std::uint32_t count = offsets[kw::global_id() + 1] - begin;
+  if (count == 0) return;
+  found[kw::global_id()] = values[begin + std::min(values[begin], count - 1)];
+}
+
+KW_KERNEL void one_too_many(ConstNumbers values, ConstNumbers offsets, Numbers sums) {
+  const std::size_t request = kw::global_id();
+  for (std::uint32_t k = offsets[request]; k <= offsets[request + 1]; ++k) sums[request] += values[k];
+}
+
+}  // namespace served
+
+// For streams.
+namespace streamed {
+
+KW_KERNEL void number(std::uint64_t first, Numbers y) {
+  y[kw::global_id()] = static_cast<std::uint32_t>(first + kw::global_id());
+}
+
+KW_KERNEL void add_size(Numbers y) { y[kw::global_id()] += static_cast<std::uint32_t>(y.size()); }
+
+KW_KERNEL void add_items(Numbers y) { y[kw::global_id()] += static_cast<std::uint32_t>(kw::global_size()); }
+
+KW_KERNEL void guarded(int count, Numbers y) {
+  const auto i = static_cast<int>(kw::global_id());
+  if (i < count) y[i] += 1;
+}
+
+KW_KERNEL void cycle(ConstNumbers table, Numbers y) { y[kw::global_id()] = table[kw::global_id() % 7]; }
+
+KW_KERNEL void sum_windows(int step, int width, ConstNumbers x, Numbers y) {
+  const auto i = static_cast<int>(kw::global_id());
+  std::uint32_t sum = 0;
+  for (int j = 0; j < width; ++j) sum = sum * 3 + x[i * step + j];
+  y[i] = sum;
+}
+
+KW_KERNEL void add_column(Numbers image) {
+  image[kw::global_id(1) * kw::global_size(0) + kw::global_id(0)] +=
+      static_cast<std::uint32_t>(kw::global_id(0));
+}
+
+KW_KERNEL void sum_groups(ConstNumbers x, Numbers sums) {
+  kw::atomic_add(sums[kw::group_id()], x[kw::global_id()] * static_cast<std::uint32_t>(kw::local_id()));
+}
+
+}  // namespace streamed
