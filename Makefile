@@ -60,7 +60,8 @@ bench-peers:
 	micromamba create --yes --quiet --prefix "$$PWD/$(PEER_TOOLS)/ispc" --channel conda-forge ispc
 
 gpu-bundle: packages configure
-	cmake --build --preset release --target kernway_cli kernway_conformance kernway_runtime_tests kernway_bridge_tests kernway_gpu_bench
+	cmake --build --preset release --target kernway_cli kernway_conformance kernway_runtime_tests kernway_bridge_tests \
+	  kernway_gpu_bench kernway_bridge_bench
 	scripts/gpu_bundle/assemble.py $(BUILD)
 
 gpu-registers: build

@@ -9,5 +9,6 @@ target_link_libraries(kernway_bench PRIVATE kernway_bench_workloads)
 set_target_properties(kernway_bench PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/benchmarks)
 add_dependencies(kernway_bench Kernway::compiler)
 
+add_subdirectory(bridge)
 add_subdirectory(gpu)
 add_subdirectory(startup)

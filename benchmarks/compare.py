@@ -15,13 +15,17 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 from suite.goals import Results
 from suite.library import BENCHMARKS, UNCHECKED, BenchmarkError, Library
 from suite.peers import RECIPES, Workshop, find_peers
-from suite.report import markdown
+from suite.report import markdown, markdown_parts
 from suite.sections import SECTIONS, Setup, progress
 from suite.timing import Timer
 
 ROOT = BENCHMARKS.parent
 PAGE = ROOT / "docs/benchmarks.md"
-START, END = "<!-- make bench-docs writes from here -->\n", "<!-- to here -->\n"
+STARTS = {
+    "kernels": "<!-- make bench-docs writes from here -->\n",
+    "bridge": "<!-- make bench-docs SECTIONS=bridge writes from here -->\n",
+}
+END = "<!-- to here -->\n"
 SIDES = [UNCHECKED, *RECIPES]
 FORMAT_VERSION = 1
 
@@ -57,7 +61,9 @@ def make_parser() -> argparse.ArgumentParser:
 
 def measure(options: argparse.Namespace, library: Library) -> Results:
     workshop = Workshop(library.path.parent / "peers", library.device)
-    peers, missing = find_peers([name for name in options.peers if name != UNCHECKED], workshop)
+    # The bridge has no peer, but takes PoCL as its OpenCL device.
+    wanted = {"PoCL"} if options.sections == ["bridge"] else set(RECIPES)
+    peers, missing = find_peers([name for name in options.peers if name in wanted], workshop)
     for name, reason in missing.items():
         progress(f"Going on without {name}: {reason}")
     if missing and options.publish:
@@ -92,13 +98,15 @@ def save(results: Results, folder: Path) -> None:
     progress(f"The results are in {folder}")
 
 
-def publish(folder: Path) -> None:
-    before, _, rest = PAGE.read_text().partition(START)
-    _, end, after = rest.partition(END)
-    if not end:
-        raise BenchmarkError(f"{PAGE} lacks the lines {START.strip()} and {END.strip()}")
-    PAGE.write_text(f"{before}{START}\n{(folder / 'results.md').read_text()}\n{END}{after}")
-    shutil.copyfile(folder / "results.svg", PAGE.with_suffix(".svg"))
+def publish(results: Results, folder: Path) -> None:
+    for name, text in markdown_parts(results).items():
+        before, start, rest = PAGE.read_text().partition(STARTS[name])
+        _, end, after = rest.partition(END)
+        if not end:
+            raise BenchmarkError(f"{PAGE} lacks the lines {STARTS[name].strip()} and {END.strip()}")
+        PAGE.write_text(f"{before}{start}\n{text}\n{END}{after}")
+    if "workloads" in results:
+        shutil.copyfile(folder / "results.svg", PAGE.with_suffix(".svg"))
 
 
 def main() -> None:
@@ -108,9 +116,9 @@ def main() -> None:
         parser.error("--rounds must be at least 1")
     if not 0 < options.scale <= 1:
         parser.error("--scale must be above 0 and at most 1")
-    is_partial = options.workloads or options.sections or options.peers != SIDES or options.scale != 1
-    if options.publish and (is_partial or not options.output):
-        parser.error("--publish needs a whole run and --output")
+    is_partial = options.workloads or options.peers != SIDES or options.scale != 1
+    if options.publish and (is_partial or options.sections not in (None, ["bridge"]) or not options.output):
+        parser.error("--publish needs a whole run, or the bridge's section alone, and --output")
     path = options.build.resolve() / "benchmarks/libkernway_bench.so"
     if not path.exists():
         parser.error(f"there is no {path}; build the target kernway_bench")
@@ -125,7 +133,7 @@ def main() -> None:
         if options.output:
             save(results, options.output)
         if options.publish:
-            publish(options.output)
+            publish(results, options.output)
     except (BenchmarkError, OSError) as error:
         sys.exit(f"{parser.prog}: {error}")
 

@@ -51,7 +51,7 @@ def _mean(ratios: dict[str, float]) -> float | None:
     return geometric_mean(ratios.values()) if ratios else None
 
 
-def _worst(measure: str, values: dict[str, float], bound: float, is_least: bool, unit: str = "x") -> Goal:
+def worst(measure: str, values: dict[str, float], bound: float, is_least: bool, unit: str = "x") -> Goal:
     name = (min if is_least else max)(values, key=values.__getitem__, default="")
     return Goal(measure, values.get(name), bound, is_least, unit, name if len(values) > 1 else "")
 
@@ -59,10 +59,10 @@ def _worst(measure: str, values: dict[str, float], bound: float, is_least: bool,
 def _speed_goals(results: Results) -> Iterator[Goal]:
     eight, further = speedups(results, EIGHT), speedups(results, FURTHER, "g++")
     yield Goal("The eight workloads against each one's best peer, geometric mean", _mean(eight), 1, True)
-    yield _worst("The worst of them", eight, 0.8, True)
-    yield _worst("The tiled matrix product against its best peer", speedups(results, ["matmul"]), 1.5, True)
+    yield worst("The worst of them", eight, 0.8, True)
+    yield worst("The tiled matrix product against its best peer", speedups(results, ["matmul"]), 1.5, True)
     yield Goal("The further workloads against g++, geometric mean", _mean(further), 2.5, True)
-    yield _worst("The worst of them", further, 1, True)
+    yield worst("The worst of them", further, 1, True)
     unchecked = _mean(speedups(results, EIGHT + FURTHER, UNCHECKED))
     yield Goal("Time with checks against without, geometric mean", unchecked and 1 / unchecked, 1.1, False)
 
@@ -79,7 +79,7 @@ def _runtime_goals(results: Results) -> Iterator[Goal]:
     first = {
         name: ms[KERNWAY] / ms["Numba"] for name, ms in results.get("compile", {}).items() if "Numba" in ms
     }
-    yield _worst("A first compile against Numba's, at worst", first, 0.4, False)
+    yield worst("A first compile against Numba's, at worst", first, 0.4, False)
 
 
 def _growth_goals(results: Results) -> Iterator[Goal]:
@@ -87,8 +87,8 @@ def _growth_goals(results: Results) -> Iterator[Goal]:
     slowing = {name: row["large"]["ns_per_item"] / row["small"]["ns_per_item"] for name, row in rows.items()}
     huge = {name for name, row in rows.items() if row["large"]["items"] > 2**32}
     tenfold = {name: ratio for name, ratio in slowing.items() if name not in huge}
-    yield _worst("Time per item at ten times the size, at worst", tenfold, 1.25, False)
-    yield _worst("Time per item past 2^32 items", {name: slowing[name] for name in huge}, 1.25, False)
+    yield worst("Time per item at ten times the size, at worst", tenfold, 1.25, False)
+    yield worst("Time per item past 2^32 items", {name: slowing[name] for name in huge}, 1.25, False)
     extra = {name: row["large"]["extra_mib"] for name, row in rows.items()}
     yield Goal(
         "Memory beyond the buffers at those sizes", max(extra.values(), default=None), 1, False, " MiB"

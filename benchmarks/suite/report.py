@@ -1,11 +1,13 @@
 """A run's results as Markdown."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from .goals import Results, best_peer, goals
+from .bridge import bridge_goals, bridge_tables
+from .goals import Goal, Results, best_peer, goals
 from .library import KERNWAY, UNCHECKED
 
+SCALED = "**The work is scaled by {:g}, so the sizes and goals do not apply.**"
 LAUNCHES = {
     "one_item": "Kernway, an empty kernel of one item",
     "many_items": "Kernway, an empty kernel of 1024 items for each thread",
@@ -54,14 +56,14 @@ def _introduction(results: Results) -> Iterator[str]:
     statistic = "the fastest" if results["fastest"] else "medians"
     yield f"{machine_of(results)} Times are {statistic} of {results['rounds']} interleaved rounds."
     if results["scale"] != 1:
-        yield f"**The work is scaled by {results['scale']:g}, so the sizes and goals do not apply.**"
+        yield SCALED.format(results["scale"])
     peers = [f"- {name} {description}" for name, description in results["peers"].items()]
     peers += [f"- **{name} did not run**: {reason}" for name, reason in results["missing_peers"].items()]
     if peers:
         yield "\n".join(peers)
 
 
-def _goals(results: Results) -> Iterator[str]:
+def _goals(judged: Iterable[Goal]) -> Iterator[str]:
     rows = [
         [
             goal.measure,
@@ -71,7 +73,7 @@ def _goals(results: Results) -> Iterator[str]:
             else f"{goal.value:.2f}{goal.unit}" + (goal.remark and f" ({goal.remark})"),
             "**missed**" if goal.verdict == "missed" else goal.verdict,
         ]
-        for goal in goals(results)
+        for goal in judged
     ]
     yield "### Goals"
     yield table(["Measure", "Goal", "Result", "Verdict"], rows, 4)
@@ -130,6 +132,32 @@ def _runtime(results: Results) -> Iterator[str]:
         yield table(["Workload", "Items", "Nanoseconds per item", "MiB beyond the buffers"], rows)
 
 
+def _bridge(results: Results) -> Iterator[str]:
+    machine = machine_of({"device": results["device"]})
+    yield f"{machine} Times are medians of {results['rounds']} interleaved rounds."
+    if results["scale"] != 1:
+        yield SCALED.format(results["scale"])
+    for heading, rows in bridge_tables(results["bridge"]):
+        yield table(
+            heading, [[cell if isinstance(cell, str) else number(cell) for cell in row] for row in rows], 2
+        )
+    yield from _goals(bridge_goals(results["bridge"]))
+
+
+def markdown_parts(results: Results) -> dict[str, str]:
+    """The bridge's part of the page can be measured and published alone."""
+    parts = {}
+    if results.keys() & {"workloads", "limits", "launch", "compile", "growth"}:
+        parts["kernels"] = [
+            *_introduction(results),
+            *_workloads(results),
+            *_runtime(results),
+            *_goals(goals(results)),
+        ]
+    if "bridge" in results:
+        parts["bridge"] = list(_bridge(results))
+    return {name: "\n\n".join(paragraphs) + "\n" for name, paragraphs in parts.items()}
+
+
 def markdown(results: Results) -> str:
-    parts = [*_introduction(results), *_workloads(results), *_runtime(results), *_goals(results)]
-    return "\n\n".join(parts) + "\n"
+    return "\n".join(markdown_parts(results).values())

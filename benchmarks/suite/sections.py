@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from .bridge import measure_bridge
 from .library import BENCHMARKS, KERNWAY, UNCHECKED, Contest, Library, Run, Workload
 from .peers import NativePeer, NumbaPeer, Peer, Workshop
 from .timing import Timer, others_cpu_seconds, seconds_of, wait_until_threads_sleep
@@ -201,10 +202,16 @@ def growth(setup: Setup) -> dict[str, Any]:
     return results
 
 
+def bridge(setup: Setup) -> list[dict[str, Any]]:
+    devices = ["cpu", *(["opencl"] if "PoCL" in setup.peers else [])]
+    return measure_bridge(setup.library.path.parents[1], devices, setup.timer.rounds, setup.scale)
+
+
 SECTIONS: dict[str, Callable[[Setup], object]] = {
     "workloads": workloads,
     "limits": limits,
     "launch": launch,
     "compile": compilation,
     "growth": growth,
+    "bridge": bridge,
 }

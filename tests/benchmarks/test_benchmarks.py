@@ -39,6 +39,12 @@ def test_every_workload_is_right_and_gets_a_ratio():
     assert re.search(r"libgomp region .*(met|missed)", table)
 
 
+def test_the_bridges_results_are_right_and_judged():
+    table = compare("--peers", "g++", "--sections", "bridge").stdout
+    assert len(re.findall(r"\| (?:met|\*\*missed\*\*) ", table)) == 5
+    assert re.search(r"on OpenCL .* not measured", table)
+
+
 def test_an_absent_peer_is_named_with_the_way_to_get_it():
     table = compare("--peers", "ispc", "--sections", "growth", "mark", PATH="").stdout
     assert "**ISPC did not run**: ispc is not on the PATH. To get it: `make bench-peers`" in table

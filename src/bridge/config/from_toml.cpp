@@ -251,7 +251,8 @@ class FileReader {
     std::string advice =
         fmt::format("did you mean '{}'{}?", keys[nearest], table == prefix ? "" : " " + place);
     if (keys[nearest] == key) advice = fmt::format("'{}' belongs {}", key, place);
-    if (is_provider && table != prefix) advice += " (a provider's table takes only 'isolate')";
+    if (is_provider && table != prefix && keys[nearest] != key)
+      advice = "a provider's table takes only 'isolate'";
     throw OptionError(prefix + std::string(key), "is an unknown key; " + advice);
   }
 
