@@ -150,7 +150,7 @@ bool run_service() {
 
   const kw::BatcherStatistics statistics = scorer.statistics();
   std::cout << tally.sent << " requests in " << statistics.launches << " launches, "
-            << tally.sent * 1s / (Clock::now() - start) << " a second: " << tally.right << " right ("
+            << tally.sent.load() * 1s / (Clock::now() - start) << " a second: " << tally.right << " right ("
             << tally.retried << " after a retry), " << tally.wrong << " wrong, " << tally.failed
             << " failed.\n";
   print_health_and_metrics(bridge);

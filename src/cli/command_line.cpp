@@ -228,6 +228,43 @@ void add_devices_options(CLI::App& app, DevicesCommand& devices) {
   add_preference("large-memory", &Criteria::prefer_large_memory, "Memory weighs in the score");
 }
 
+void add_reset_options(CLI::App& app, ResetCommand& reset) {
+  add(app, "--device", "D", "Reset this device alone",
+      [&](auto& word) { reset.device = parse_device(word); });
+  const auto set = [&reset](auto field, auto value) {
+    reset.changes.emplace_back([=](ResetOptions& options) { options.*field = value; });
+  };
+  CLI::Option* type = add(app, "--type", "T", "soft (the default), context, hard or full", [set](auto& word) {
+    constexpr std::array<std::string_view, 4> types{"soft", "context", "hard", "full"};
+    set(&ResetOptions::reset_type, static_cast<ResetType>(choose(word, types)));
+  });
+  add(app, "--preset", "P", "A type, error_recovery, grain_deactivation or complete_cleanup",
+      [&](std::string word) {
+        std::ranges::replace(word, '-', '_');
+        try {
+          reset.preset = ResetOptions::preset(word);
+        } catch (const Error& error) {
+          throw UsageError(error.what());
+        }
+      })
+      ->excludes(type);
+  const auto add_switch = [&](const char* name, bool ResetOptions::* field, const char* help) {
+    app.add_flag_function(
+           fmt::format("--{0},!--no-{0}", name), [=](std::int64_t count) { set(field, count > 0); },
+           fmt::format("{}; {} by default", help, ResetOptions{}.*field ? "on" : "off"))
+        ->take_last();
+  };
+  add_switch("clear-kernel-cache", &ResetOptions::clear_kernel_cache, "Drop the loaded kernels");
+  add_switch("clear-memory-pool", &ResetOptions::clear_memory_pool, "Release the pooled memory");
+  add_switch("wait-for-completion", &ResetOptions::wait_for_completion, "Let queued work finish");
+  add_switch("force", &ResetOptions::force, "Tear down even a healthy device");
+  add_switch("reinitialize", &ResetOptions::reinitialize, "Open the device again, and check it");
+  add(app, "--timeout", "SECONDS", "Give up on a device after this long",
+      [set](auto& word) { set(&ResetOptions::timeout, parse_timeout(word)); });
+  add_config(app, reset.settings);
+  app.add_flag("--json", reset.json, "Print a JSON array instead of text");
+}
+
 void add_emit_options(CLI::App& app, CompileCommand& compile) {
   add_source(app, compile.file, compile.compile);
   add(app, "--emit", "KIND", fmt::format("{}", fmt::join(emit_kinds, ", ")),
@@ -277,6 +314,8 @@ std::optional<Command> parse_command_line(int argc, const char* const* argv) {
                    compile);
   DevicesCommand devices;
   add_devices_options(*app.add_subcommand("devices", "List and rank the devices, or show one"), devices);
+  ResetCommand reset;
+  add_reset_options(*app.add_subcommand("reset", "Reset devices, and check that they come back"), reset);
   CacheCommand cache;
   add_cache_options(*app.add_subcommand("cache", "Show, trim or clear the cache of compiled kernels"), cache);
 
@@ -297,6 +336,7 @@ std::optional<Command> parse_command_line(int argc, const char* const* argv) {
   if (app.got_subcommand("run")) return run;
   if (app.got_subcommand("verify")) return verify;
   if (app.got_subcommand("devices")) return devices;
+  if (app.got_subcommand("reset")) return reset;
   if (app.got_subcommand("cache")) return cache;
   if (!app.got_subcommand("compile")) throw UsageError("name a command\n\n" + app.help());
   return compile;

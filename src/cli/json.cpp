@@ -176,6 +176,28 @@ std::string json_of(std::span<const UnavailableProvider> providers) {
   return dump(array, 2);
 }
 
+std::string json_of(std::span<const ResetReport> reports) {
+  Json array = Json::array();
+  for (const ResetReport& report : reports) {
+    Json& json = array.emplace_back(Json{{"device", report.device},
+                                         {"isolated", report.is_isolated},
+                                         {"health", report.health},
+                                         {"error", report.error.empty() ? Json() : Json(report.error)}});
+    const ResetResult result = report.result.value_or(ResetResult{});
+    const Json fields{{"reset_type", to_string(result.reset_type)},
+                      {"start", std::chrono::duration<double>(result.start.time_since_epoch()).count()},
+                      {"duration_ms", Milliseconds(result.duration).count()},
+                      {"bytes_freed", result.bytes_freed},
+                      {"kernels_dropped", result.kernels_dropped},
+                      {"operations_cancelled", result.operations_cancelled},
+                      {"buffers_lost", result.buffers_lost},
+                      {"teardown_skipped", result.teardown_skipped},
+                      {"reopened", result.reopened}};
+    for (const auto& [name, value] : fields.items()) json[name] = report.result ? value : Json();
+  }
+  return dump(array, 2);
+}
+
 std::string json_of(const CacheStatus& status, const std::optional<CacheUsage>& removed) {
   const auto text_or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   Json json{{"directory", text_or_null(status.directory.string())},

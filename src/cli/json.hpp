@@ -1,5 +1,4 @@
-// The JSON of devices, the cache and verifications. One source file builds it all, as the library is slow to
-// compile.
+// The JSON of all commands. One source file builds it, as the library is slow to compile.
 #pragma once
 
 #include <optional>
@@ -13,6 +12,8 @@
 #include <kernway/runtime/selection.hpp>
 #include <kernway/runtime/verify.hpp>
 
+#include "cli/reset.hpp"
+
 namespace kw::cli {
 
 struct DeviceListing {
@@ -25,6 +26,7 @@ struct DeviceListing {
 std::string json_of(std::span<const Detour> detours);
 std::string json_of(std::span<const DeviceListing> devices);
 std::string json_of(std::span<const UnavailableProvider> providers);
+std::string json_of(std::span<const ResetReport> reports);
 std::string json_of(const CacheStatus& status, const std::optional<CacheUsage>& removed);
 /// The members of an object, without its braces.
 std::string json_members_of(const Verification& verification, std::size_t repeat);

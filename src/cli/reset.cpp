@@ -15,7 +15,8 @@ namespace {
 std::vector<Device> devices_to_reset(const ResetCommand& command, const BridgeOptions& options) {
   if (command.device) return {device_named(*command.device, options)};
   std::vector<Device> devices;
-  for (detail::DeviceState* each : detail::devices_named("auto", detail::scope_of(options), options.selection)) {
+  for (detail::DeviceState* each :
+       detail::devices_named("auto", detail::scope_of(options), options.selection)) {
     devices.push_back(detail::Access::construct<Device>(*each));
   }
   return devices;
@@ -38,8 +39,9 @@ ResetReport reset_and_check(const Device& device, const ResetOptions& options) {
 std::string line_of(const ResetReport& report) {
   if (!report.result) return fmt::format("{}: not reset; {}\n", report.device, report.health);
   const ResetResult& result = *report.result;
-  return fmt::format("{}{}: {} reset in {:.3f} ms{}{}; {}\n", report.device, report.is_isolated ? " (isolated)" : "",
-                     to_string(result.reset_type), std::chrono::duration<double, std::milli>(result.duration).count(),
+  return fmt::format("{}{}: {} reset in {:.3f} ms{}{}; {}\n", report.device,
+                     report.is_isolated ? " (isolated)" : "", to_string(result.reset_type),
+                     std::chrono::duration<double, std::milli>(result.duration).count(),
                      result.reopened ? ", reopened" : "",
                      result.teardown_skipped ? ", teardown skipped (--force insists)" : "", report.health);
 }
@@ -57,7 +59,8 @@ void execute(const ResetCommand& command) {
     const ResetReport& report = reports.emplace_back(reset_and_check(device, reset));
     if (!command.json) write_output(line_of(report));
     if (report.error.empty()) continue;
-    errors += fmt::format("{}{} did not come back: {}", errors.empty() ? "" : "\n", report.device, report.error);
+    errors +=
+        fmt::format("{}{} did not come back: {}", errors.empty() ? "" : "\n", report.device, report.error);
   }
   if (command.json) write_output(json_of(reports) + "\n");
   if (!errors.empty()) throw Error(errors);

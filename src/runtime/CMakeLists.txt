@@ -33,6 +33,7 @@ kernway_add_layer(runtime
     queue_state.cpp
     ranking.cpp
     recipe.cpp
+    rescue.cpp
     reset.cpp
     reset_options.cpp
     scheduler.cpp

@@ -210,6 +210,7 @@ void DeviceState::mark_closed() {
 void DeviceState::end_loss() {
   const std::lock_guard lock(loss_mutex_);
   ++openings_;
+  is_stopped_on_purpose = false;
   is_lost_ = false;
   is_closed_ = false;
 }

@@ -87,6 +87,8 @@ class DeviceState {
   void throw_if_lost() const;
   /// Commands that have ended with a kw::CancelledError.
   std::atomic<std::uint64_t> cancellations = 0;
+  /// A reset brings about the present loss, so the launches that it ends count as cancelled.
+  std::atomic<bool> is_stopped_on_purpose = false;
 
   /// Held throughout a reset or a reopening. The next two are for its holder, on a closed link.
   std::mutex changing;

@@ -79,10 +79,15 @@ std::exception_ptr Launch::Step::error_of(const providers::Fault& fault) const {
 void Launch::Step::finished(const providers::Outcome& outcome) noexcept {
   launch_.duration_ += outcome.duration;
   if (outcome.fault && !launch_.error_) launch_.error_ = error_of(*outcome.fault);
-  if (const std::exception_ptr error =
+  if (std::exception_ptr error =
           launch_.time_limit ? end_watch(*launch_.time_limit, outcome, kernel_.function.name, launch_.device_)
                              : outcome.error) {
     launch_.device_.notice(error);
+    if (launch_.device_.is_stopped_on_purpose && launch_.device_.is_lost()) {
+      error = std::make_exception_ptr(
+          CancelledError("a reset stopped the launch by force", FailureEffect::may_have_written));
+      launch_.device_.notice(error);
+    }
     if (!launch_.error_ || launch_.terms_.is_repeatable) launch_.error_ = error;
     launch_.leaves_garbage_ |= number_ > 1 || !never_started(outcome.error);
   }

@@ -12,6 +12,9 @@
 namespace kw::detail {
 namespace {
 
+/// One long copy would look like a stall.
+constexpr std::size_t rescue_step = std::size_t{16} << 20;
+
 void rescue_buffer(DeviceState& device, BufferState& buffer) {
   Lock lock = lock_runtime();
   if (!Claim::is_free(buffer)) return;
@@ -25,7 +28,9 @@ void rescue_buffer(DeviceState& device, BufferState& buffer) {
     if (copy.is_current && copy.write.passed()) finished.push_back(segment.range);
   });
   for (const Range& range : finished) {
-    if (!device.is_lost()) bring_to_host(lock, buffer, range);
+    for (std::size_t begin = range.begin; begin < range.end && !device.is_lost(); begin += rescue_step) {
+      bring_to_host(lock, buffer, {begin, std::min(range.end, begin + rescue_step)});
+    }
   }
 }
 
@@ -36,7 +41,8 @@ std::uint64_t bytes_downloaded_from(const DeviceState& device) {
 
 }  // namespace
 
-void rescue_finished_bytes(DeviceState& device, std::chrono::nanoseconds stall, std::chrono::nanoseconds limit) {
+void rescue_finished_bytes(DeviceState& device, std::chrono::nanoseconds stall,
+                           std::chrono::nanoseconds limit) {
   const auto start = std::chrono::steady_clock::now();
   std::vector<std::weak_ptr<BufferState>> buffers;
   {

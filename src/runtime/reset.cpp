@@ -1,13 +1,16 @@
 // Device::reset and Device::initialize.
 #include <algorithm>
 #include <mutex>
+#include <optional>
 #include <utility>
 
 #include <kernway/runtime/device.hpp>
 
 #include "runtime/halt.hpp"
 #include "runtime/probe.hpp"
+#include "runtime/rescue.hpp"
 #include "runtime/reset_options.hpp"
+#include "runtime/stopping.hpp"
 
 namespace kw {
 namespace detail {
@@ -17,6 +20,8 @@ using std::chrono::nanoseconds;
 
 /// A healthy device needs microseconds, but may have to share itself with other programs.
 constexpr nanoseconds longest_probe = std::chrono::seconds(5);
+/// What work that cannot be cancelled gets before force is used.
+constexpr nanoseconds longest_grace = std::chrono::seconds(1);
 
 class Reset {
  public:
@@ -35,7 +40,10 @@ class Reset {
 
     const std::uint64_t cancelled_before = device_.cancellations;
     Halt halt(device_, patience_);
-    patience_.wait("waited for queued work", [&] { return halt.has_settled(); });
+    patience_.wait("waited for queued work", [&] {
+      if (!options_.wait_for_completion) cancel_work();
+      return halt.has_settled();
+    });
     result_.operations_cancelled = device_.cancellations - cancelled_before;
 
     const DeviceState::Resetting resetting(device_);
@@ -47,6 +55,19 @@ class Reset {
 
  private:
   [[nodiscard]] bool reaches(ResetType level) const { return options_.reset_type >= level; }
+
+  /// Called again and again, since launches that began before the halt may still reach the queues.
+  void cancel_work() {
+    if (cancel_launches(device_) || !options_.force || device_.is_lost()) return;
+    const nanoseconds grace = std::min(longest_grace, options_.timeout / 4);
+    if (!first_refusal_) first_refusal_ = std::chrono::steady_clock::now();
+    if (std::chrono::steady_clock::now() - *first_refusal_ < grace) return;
+    first_refusal_ = std::chrono::steady_clock::time_point::max();
+
+    rescue_finished_bytes(device_, grace, patience_.left() / 2);
+    device_.is_stopped_on_purpose = true;
+    if (!stop_by_force(device_)) device_.is_stopped_on_purpose = false;
+  }
 
   void clear(Halt& halt) {
     const bool evicts = reaches(ResetType::hard) || !options_.reinitialize || device_.is_lost();
@@ -92,6 +113,7 @@ class Reset {
   DeviceState& device_;
   const ResetOptions& options_;
   const Patience patience_;
+  std::optional<std::chrono::steady_clock::time_point> first_refusal_;
   ResetResult result_;
 };
 

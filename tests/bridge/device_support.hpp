@@ -87,4 +87,5 @@ inline std::string name_of_case(const ::testing::TestParamInfo<std::string>& inf
   return name;
 }
 
-#define ON_DEVICES(prefix, suite, ...) INSTANTIATE_TEST_SUITE_P(prefix, suite, ::testing::Values(__VA_ARGS__), name_of_case)
+#define ON_DEVICES(prefix, suite, ...) \
+  INSTANTIATE_TEST_SUITE_P(prefix, suite, ::testing::Values(__VA_ARGS__), name_of_case)

@@ -112,8 +112,10 @@ TEST_P(FaultsOn, AHangHoldsBackWhatFollowsItUntilTheDeviceIsLost) {
 
   const std::optional<std::int64_t> worker = device.worker_process_id();
   EXPECT_ERROR(stranger.launch<steps::stir>(8, 1, w).wait(), "crash:5");
-  for (const kw::Event& event : held) EXPECT_EQ(class_of([&] { event.wait(); }), kw::FailureClass::device_lost);
-  while (worker && std::filesystem::exists("/proc/" + std::to_string(*worker) + "/exe")) std::this_thread::yield();
+  for (const kw::Event& event : held)
+    EXPECT_EQ(class_of([&] { event.wait(); }), kw::FailureClass::device_lost);
+  while (worker && std::filesystem::exists("/proc/" + std::to_string(*worker) + "/exe"))
+    std::this_thread::yield();
 }
 
 ON_DEVICES(Host, FaultsOn, "cpu", "isolated-cpu");

@@ -203,7 +203,7 @@ TEST(DriversIsolated, RecoverFromAStickyCudaError) {
   bridge.launch<steps::stir>(weights.size(), 1U, weights).wait();
   const auto first_worker = static_cast<pid_t>(device.worker_process_id().value_or(0));
 
-  const kw::Buffer<std::uint32_t> victim(1);
+  kw::Buffer<std::uint32_t> victim(1);
   EXPECT_ERROR(bridge.launch<wild::store_at>(1, wild_index, victim).wait(), "CUDA_ERROR_ILLEGAL_ADDRESS");
   EXPECT_TRUE(is_gone(first_worker));
 

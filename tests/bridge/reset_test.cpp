@@ -48,7 +48,9 @@ class Resetting : public BreakableDevice {
     last = device.launch<steps::mix>(size, dropped, y);
   }
 
-  [[nodiscard]] std::uint64_t bytes(std::uint64_t blocks) const { return has_own_memory() ? blocks * block : 0; }
+  [[nodiscard]] std::uint64_t bytes(std::uint64_t blocks) const {
+    return has_own_memory() ? blocks * block : 0;
+  }
 
   void expect_nothing_lost() const {
     EXPECT_TRUE(works());
@@ -88,7 +90,8 @@ TEST_P(Resetting, EachLevelDoesItsPartAndLosesNothing) {
     EXPECT_TRUE(last.ready());
     EXPECT_EQ(result.device, device.id());
     EXPECT_EQ(result.reset_type, options.reset_type);
-    EXPECT_TRUE(before <= result.start && result.duration > 0s && result.start + result.duration <= after + 1ms);
+    EXPECT_TRUE(before <= result.start && result.duration > 0s &&
+                result.start + result.duration <= after + 1ms);
     EXPECT_EQ(result.kernels_dropped > 0, drops_kernels);
     EXPECT_EQ(result.bytes_freed, bytes(blocks_freed));
     const kw::MemoryStatistics left = device.memory_statistics();
@@ -152,7 +155,8 @@ TEST_P(Resetting, HoldsBackOtherThreadsWithoutFailingThem) {
   const std::array queues{device.default_queue(), kw::Queue(device), kw::Device("cpu").default_queue()};
   std::atomic<int> resets_left = mock || GetParam() == "cpu" ? 100 : 10;
   in_threads(5, [&](unsigned thread) {
-    for (int turn = 0; thread >= 3 && (turn = resets_left--) > 0;) device.reset(kinds.at(turn % kinds.size()));
+    for (int turn = 0; thread >= 3 && (turn = resets_left--) > 0;)
+      device.reset(kinds.at(turn % kinds.size()));
     kw::Buffer mine{counting(16)};
     const kw::Recorder recorder;
     recorder.launch<steps::stir>(16, 7, mine);
@@ -215,7 +219,9 @@ TEST(ResettingTheMock, WaitsOnlyForLoansThatADownloadWouldOverwrite) {
   const MockDevice device({.is_reluctant = false});
   kw::Buffer y{counting(8)};
   const auto reset_elsewhere = [&](std::chrono::nanoseconds timeout) {
-    return std::async(std::launch::async, [&] { return device.reset({.reset_type = hard, .timeout = timeout}); }).get();
+    return std::async(std::launch::async,
+                      [&] { return device.reset({.reset_type = hard, .timeout = timeout}); })
+        .get();
   };
   device.launch<steps::stir>(8, 1, y);
   y.view(0, 4).update_in_place([&](std::span<std::uint32_t> words) {

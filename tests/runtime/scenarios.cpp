@@ -150,7 +150,7 @@ int main(int count, char** words) try {
   const std::map<std::string, void (*)()> scenarios{{"leave", leave_with_queued_work},
                                                     {"statics", leave_with_static_handles},
                                                     {"hang", leave_with_a_hang},
-{"child", launch_fork_launch},
+                                                    {"child", launch_fork_launch},
                                                     {"fork", fork_while_busy},
                                                     {"describe", describe},
                                                     {"pinned", describe_pinned},
