@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "batching_kernels.hpp"
-#include "bridge/core.hpp"
+#include "bridge/steering.hpp"
 #include "runtime/access.hpp"
 #include "support.hpp"
 
@@ -22,11 +22,8 @@ inline Values ascending(std::size_t count, std::uint32_t first = 0) {
 }
 
 inline kw::Bridge bridge_over(const std::vector<kw::Device>& devices,
-                              kw::BridgeOptions options = chain_of({})) {
-  options.fallback_chain = {"cpu"};
-  kw::Bridge bridge(options);
-  kw::detail::Access::state(bridge)->core->chain.replace(devices);
-  return bridge;
+                              const kw::BridgeOptions& options = chain_of({})) {
+  return kw::detail::bridge_over(devices, options);
 }
 
 /// The test's timeout ends a wait in vain.

@@ -60,7 +60,7 @@ TEST(WorkerDeath, IsNoticedWhenIdle) {
 
 TEST(WorkerDeath, ReleasesCallsThatAreBlocked) {
   const OwnWorker worker;
-  const kw::Buffer large{counting(1 << 19)};
+  kw::Buffer large{counting(1 << 19)};
   const kw::Event endless = launch_endless(worker.device);
   std::vector<std::jthread> threads;
   const auto block_in = [&](auto call) {

@@ -62,15 +62,6 @@ std::vector<Detour> Chain::unavailable_last() {
   return unavailable_;
 }
 
-void Chain::replace(const std::vector<Device>& devices) {
-  routes_.clear();
-  for (const Device& device : devices)
-    routes_.emplace_back(core_, *Access::state(device), std::vector<Detour>());
-  for (std::size_t index = 1; index < routes_.size(); ++index) routes_[index - 1].next = &routes_[index];
-  first_ = &routes_.at(0);
-  is_complete_ = true;
-}
-
 void Chain::extend() {
   for (const std::size_t known = routes_.size(); routes_.size() == known && next_source_ < sources_.size();) {
     for (DeviceState* device : devices_of(sources_[next_source_++])) append(*device);

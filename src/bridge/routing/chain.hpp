@@ -26,9 +26,6 @@ class Chain {
   Route* find(const Device& device);
   /// The names at the end that have no device.
   std::vector<Detour> unavailable_last();
-  /// Before any other use: makes it consist of devices that have no name to be found by, such as test
-  /// doubles.
-  void replace(const std::vector<Device>& devices);
 
  private:
   struct Source {
