@@ -1,5 +1,6 @@
 #include <atomic>
 #include <bit>
+#include <csignal>
 #include <future>
 
 #include "device_support.hpp"
@@ -107,11 +108,12 @@ TEST_P(Resetting, EachLevelDoesItsPartAndLosesNothing) {
 }
 
 TEST_P(Resetting, CanLeaveTheDeviceClosed) {
+  const std::optional<std::int64_t> worker = device.worker_process_id();
   const kw::ResetResult result = device.reset({.reinitialize = false});
   EXPECT_FALSE(result.reopened);
   EXPECT_EQ(result.bytes_freed, bytes(2));
   EXPECT_EQ(device.health(), kw::Health::unhealthy);
-  EXPECT_FALSE(device.worker_process_id());
+  EXPECT_FALSE(worker && ::kill(static_cast<pid_t>(*worker), 0) == 0);
   EXPECT_ERROR(works(), "a reset left it closed; call Device::initialize()");
   EXPECT_ERROR(device.sensors(), "closed");
   EXPECT_EQ(y.read()[0], 17U);

@@ -83,7 +83,7 @@ TEST(WorkerDeath, LeavesNoDescriptorMappingOrThread) {
     const auto queue = executor->create_queue(true);
     const auto id = static_cast<pid_t>(executor->worker_process_id().value_or(0));
     EXPECT_TRUE(executor->kill_worker());
-    EXPECT_TRUE(contains(loss_of([&] { executor->allocate(256); }), "SIGKILL"));
+    EXPECT_TRUE(contains(loss_of([&] { executor->allocate(256); }), "killed"));
     EXPECT_TRUE(is_gone(id));
   };
   const auto holdings = [] {

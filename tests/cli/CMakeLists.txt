@@ -29,6 +29,7 @@ kernway_add_pytest(faults cli)
 kernway_add_pytest(options cli)
 kernway_add_pytest(output cli)
 kernway_add_pytest(plugins cli)
+kernway_add_pytest(reset cli)
 kernway_add_pytest(resources cli)
 kernway_add_pytest(verify cli)
 

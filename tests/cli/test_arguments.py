@@ -91,7 +91,7 @@ def test_scalar_from_a_file():
         ("--group 4x4", "write X, X,Y"),
         ("--save y=-", "/dev/stdout"),
         ("--device cpu:first", "--device"),
-        ("--timeout 3", "--timeout"),
+        ("--timeout 0", "--timeout"),
     ],
 )
 def test_wrong_usage(words, cause):
