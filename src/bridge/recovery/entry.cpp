@@ -25,6 +25,16 @@ bool is_in_doubt(const BufferState& buffer, const Segment& segment) {
   return true;
 }
 
+/// The bytes are at rest on the host, and fewer than the log takes to describe them.
+bool is_cheaper_to_copy(const Segment& segment, std::uint64_t bytes) {
+  constexpr std::uint64_t bytes_of_an_entry = 1024;
+  constexpr std::uint64_t fewest_launches = 4;
+  const std::uint64_t launches = entry_of(segment).tally->launches;
+  const Copy& copy = segment.copies[host_site];
+  return launches >= fewest_launches && bytes <= launches * bytes_of_an_entry && copy.is_current &&
+         copy.write.passed();
+}
+
 }  // namespace
 
 Version Piece::version() const {
@@ -157,17 +167,22 @@ std::optional<Damage> prune_log(Lock& lock, BridgeCore& core, const Device& devi
   for (const BufferUse& use : uses) {
     if (!use.reads && !use.writes) continue;
     bool is_full = false;
+    bool has_log = false;
+    bool is_cheap = true;
     const bool is_sound = use.buffer->segments.all_of(use.range, [&](const Segment& segment) {
       if (!segment.recipe) return true;
+      has_log = true;
+      is_cheap = is_cheap && is_cheaper_to_copy(segment, use.range.size());
       const Tally& tally = *entry_of(segment).tally;
       is_full = std::cmp_greater_equal(tally.launches, core.options.max_replay_launches) ||
                 tally.bytes > most_bytes;
       return !is_full && !is_in_doubt(*use.buffer, segment);
     });
-    if (is_sound) continue;
+    if (is_sound && !(has_log && is_cheap)) continue;
     if (std::optional<Damage> damage = secure(lock, *use.buffer, use.range)) return damage;
+    if (!is_full) continue;
     const Unlocked unlocked(lock);
-    if (is_full) core.telemetry.note(Incident::checkpoint, device);
+    core.telemetry.note(Incident::checkpoint, device);
   }
   return std::nullopt;
 }

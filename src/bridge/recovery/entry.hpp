@@ -102,8 +102,8 @@ class Entry final : public Recipe, public std::enable_shared_from_this<Entry> {
   std::atomic<bool> is_rebuilt_ = false;
 };
 
-/// Before a launch is logged, takes a checkpoint of those of its buffers whose log is full or in doubt. They
-/// are claimed. `device` is for telemetry.
+/// Before a launch is logged, takes a checkpoint of those of its buffers whose log is full, in doubt or
+/// not worth keeping. They are claimed. `device` is for telemetry.
 std::optional<Damage> prune_log(Lock& lock, BridgeCore& core, const Device& device,
                                 std::span<const BufferUse> uses);
 
