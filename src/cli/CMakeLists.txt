@@ -4,7 +4,7 @@ find_package(nlohmann_json REQUIRED)
 add_executable(kernway_cli
   binding.cpp command_line.cpp compile.cpp devices.cpp dtype.cpp main.cpp mapping.cpp npy.cpp numbers.cpp
   output.cpp print.cpp python_literal.cpp repack.cpp run.cpp shape.cpp signals.cpp
-  cache.cpp device_names.cpp itinerary.cpp job.cpp json.cpp reset.cpp settings.cpp verify.cpp)
+  cache.cpp device_names.cpp itinerary.cpp job.cpp json.cpp reset.cpp settings.cpp stream.cpp verify.cpp)
 target_compile_options(kernway_cli PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
 target_include_directories(kernway_cli PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(kernway_cli PRIVATE Kernway::kernway fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)

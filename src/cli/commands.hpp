@@ -34,6 +34,11 @@ struct RunCommand : KernelCommand {
   std::string device = "auto";
   std::optional<std::filesystem::path> metrics;
   std::optional<std::filesystem::path> profile;
+  bool stream = false;
+  /// The parameter that takes the number of a micro-batch's first item.
+  std::string first_item;
+  /// By default only a terminal gets it.
+  std::optional<bool> progress;
 };
 
 struct VerifyCommand : KernelCommand {

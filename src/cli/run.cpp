@@ -12,6 +12,7 @@
 #include "cli/json.hpp"
 #include "cli/output.hpp"
 #include "cli/print.hpp"
+#include "cli/stream.hpp"
 #include "cli/usage_error.hpp"
 #include "runtime/access.hpp"
 
@@ -66,25 +67,45 @@ void check_repeatable(std::span<const Binding> bindings) {
   }
 }
 
-/// Of the runs on the device that made the last. Every run starts from the same data, so the buffers end as
-/// after a single one.
-std::vector<Milliseconds> launch_repeatedly(const RunCommand& command, const Bridge& bridge, Job& job,
-                                            Itinerary& itinerary) {
-  const std::vector<Argument> arguments = job.load(1);
+struct Runs {
+  Itinerary itinerary;
+  /// By device.
   std::map<std::string, std::vector<Milliseconds>> times;
+  /// Of the last run.
+  std::optional<StreamResult> stream;
+};
+
+Milliseconds launch_once(const RunCommand& command, const Bridge& bridge, const Kernel& kernel,
+                         std::span<const Argument> arguments, Runs& runs) {
+  if (!command.stream) {
+    const Event event = bridge.launch(kernel, command.shape, arguments);
+    runs.itinerary.add(event.report());
+    return event.duration();
+  }
+  const auto start = std::chrono::steady_clock::now();
+  runs.stream = stream(command, bridge, kernel, arguments);
+  const Milliseconds time = std::chrono::steady_clock::now() - start;
+  runs.itinerary.add(report_of(*runs.stream, bridge));
+  return time;
+}
+
+/// Every run starts from the same data, so the buffers end as after a single one.
+Runs launch_repeatedly(const RunCommand& command, const Bridge& bridge, Job& job) {
+  const std::vector<Argument> arguments = job.load(1);
+  Runs runs;
   for (std::uint64_t run = 0; run < command.repeat; ++run) {
     for (Binding& binding : job.bindings()) {
       if (run != 0 && binding.parameter().is_buffer && binding.parameter().writes) binding.load();
     }
-    const Event event = bridge.launch(job.kernel(), command.shape, arguments);
-    itinerary.add(event.report());
-    times[itinerary.summary().device].emplace_back(event.duration());
+    const Milliseconds time = launch_once(command, bridge, job.kernel(), arguments, runs);
+    runs.times[runs.itinerary.summary().device].push_back(time);
   }
-  return times[itinerary.summary().device];
+  return runs;
 }
 
-void print_result(const RunCommand& command, const Job& job, const LaunchReport& report,
-                  std::vector<Milliseconds> times) {
+void print_result(const RunCommand& command, const Job& job, const Runs& runs) {
+  const LaunchReport& report = runs.itinerary.summary();
+  std::vector<Milliseconds> times = runs.times.at(report.device);
   std::ranges::sort(times);
   const Milliseconds median = (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
   const std::string& kernel = job.kernel().name();
@@ -95,6 +116,7 @@ void print_result(const RunCommand& command, const Job& job, const LaunchReport&
         json_string(kernel), json_string(report.provider), json_string(report.device), report.attempts,
         json_of(report.detours), command.repeat, median.count()));
     job.print_as_json();
+    if (runs.stream) write_output(R"(, "stream": )" + json_of(*runs.stream));
     write_output("}\n");
     return;
   }
@@ -114,17 +136,16 @@ void execute(const RunCommand& command) {
   Job job(command);
   if (command.repeat > 1) check_repeatable(job.bindings());
 
-  Itinerary itinerary;
-  std::vector<Milliseconds> times;
+  Runs runs;
   try {
-    times = launch_repeatedly(command, bridge, job, itinerary);
+    runs = launch_repeatedly(command, bridge, job);
     job.save();
   } catch (const Error&) {
     write_reports(command, bridge);
     throw;
   }
   write_reports(command, bridge);
-  print_result(command, job, itinerary.summary(), std::move(times));
+  print_result(command, job, runs);
 }
 
 }  // namespace kw::cli

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <utility>
 #include <vector>
 
 #include <fmt/format.h>
@@ -41,38 +42,35 @@ class ProgressBar {
 
 }  // namespace
 
-Milliseconds StreamedRun::launch(const RunCommand& command, const Bridge& bridge, const Kernel& kernel,
-                                 std::span<const Argument> arguments, Itinerary& itinerary) {
-  const auto start = std::chrono::steady_clock::now();
-  {
-    ProgressBar bar;
-    StreamOptions options{.first_item_parameter = command.first_item};
-    if (command.progress.value_or(bar.is_terminal))
-      options.on_progress = [&](const StreamProgress& progress) { bar.show(progress); };
-    result_ = Streamer(bridge, options).launch(kernel, command.shape, arguments);
-  }
-  const Milliseconds time = std::chrono::steady_clock::now() - start;
-
-  const auto nominal = [&] {
-    const Device first = bridge.devices().front();
-    return StreamShare{.device = first.id(), .provider = first.provider()};
-  };
-  const StreamShare busiest = result_.devices.empty() ? nominal() : result_.devices.front();
-  itinerary.add({.device = busiest.device,
-                 .provider = busiest.provider,
-                 .attempts = result_.attempts,
-                 .detours = result_.detours});
-  return time;
+StreamResult stream(const RunCommand& command, const Bridge& bridge, const Kernel& kernel,
+                    std::span<const Argument> arguments) {
+  ProgressBar bar;
+  StreamOptions options{.first_item_parameter = command.first_item};
+  if (command.progress.value_or(bar.is_terminal))
+    options.on_progress = [&](const StreamProgress& progress) { bar.show(progress); };
+  return Streamer(bridge, options).launch(kernel, command.shape, arguments);
 }
 
-std::string StreamedRun::as_json() const {
+LaunchReport report_of(const StreamResult& result, const Bridge& bridge) {
+  if (result.devices.empty()) {
+    const Device first = bridge.devices().front();
+    return {.device = first.id(), .provider = first.provider()};
+  }
+  const StreamShare& busiest = result.devices.front();
+  return {.device = busiest.device,
+          .provider = busiest.provider,
+          .attempts = result.attempts,
+          .detours = result.detours};
+}
+
+std::string json_of(const StreamResult& result) {
   std::vector<std::string> shares;
-  shares.reserve(result_.devices.size());
-  for (const StreamShare& share : result_.devices) {
+  shares.reserve(result.devices.size());
+  for (const StreamShare& share : result.devices) {
     shares.push_back(fmt::format(R"({{"device": {}, "items": {}, "micro_batches": {}}})",
                                  json_string(share.device), share.items, share.micro_batches));
   }
-  return fmt::format(R"({{"micro_batches": {}, "devices": [{}]}})", result_.micro_batches,
+  return fmt::format(R"({{"micro_batches": {}, "devices": [{}]}})", result.micro_batches,
                      fmt::join(shares, ", "));
 }
 

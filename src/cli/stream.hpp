@@ -6,23 +6,17 @@
 
 #include <kernway/bridge/streamer.hpp>
 
-#include "cli/itinerary.hpp"
-#include "cli/job.hpp"
+#include "cli/commands.hpp"
 
 namespace kw::cli {
 
-/// Streams a command's job, as often as it is asked to.
-class StreamedRun {
- public:
-  /// Returns the time of the whole job, with its copies.
-  Milliseconds launch(const RunCommand& command, const Bridge& bridge, const Kernel& kernel,
-                      std::span<const Argument> arguments, Itinerary& itinerary);
+/// Runs the job, and shows its progress if the command asks for that.
+StreamResult stream(const RunCommand& command, const Bridge& bridge, const Kernel& kernel,
+                    std::span<const Argument> arguments);
 
-  /// Of the last launch.
-  [[nodiscard]] std::string as_json() const;
+/// As if the busiest device had done it all.
+LaunchReport report_of(const StreamResult& result, const Bridge& bridge);
 
- private:
-  StreamResult result_;
-};
+std::string json_of(const StreamResult& result);
 
 }  // namespace kw::cli

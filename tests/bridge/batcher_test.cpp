@@ -110,6 +110,18 @@ TEST(Batcher, ManyBadRequestsCostAboutALaunchEach) {
   }
 }
 
+TEST(Batcher, AnEndlessRequestFailsAloneAndOpensNoBreaker) {
+  kw::BridgeOptions options = chain_of({"cpu"});
+  options.launch_timeout = 300ms;
+  options.probe_interval = 10s;
+  const auto batcher = kw::make_batcher<served::wait_for_nonzero>(kw::Bridge(options), patient, slot::input);
+  std::vector<kw::Reply<std::uint32_t>> replies;
+  while (replies.size() < 32) replies.push_back(batcher.submit(ascending(1, replies.size())));
+  batcher.close();
+  EXPECT_THROW(static_cast<void>(replies[0].get()), kw::TimeoutError);
+  for (std::uint32_t i = 1; i < 32; ++i) EXPECT_EQ(replies[i].value(), i + 1);
+}
+
 TEST(Batcher, ARequestCannotReachItsNeighbours) {
   const kw::Bridge bridge = batching_bridge();
   const auto checked =
@@ -147,6 +159,10 @@ TEST(Batcher, MergesOnlyKernelsThatKeepRequestsApart) {
   EXPECT_ERROR(kw::make_batcher<served::last>(bridge, {}, slot::input, slot::offsets, slot::output),
                "'values'");
   EXPECT_ERROR(kw::make_batcher<served::one_too_many>(bridge, {}, slot::input, slot::offsets, slot::output),
+               "'values'");
+  EXPECT_ERROR(kw::make_batcher<served::first_four>(bridge, {}, slot::input, slot::offsets, slot::output),
+               "'values'");
+  EXPECT_ERROR(kw::make_batcher<served::first_again>(bridge, {}, slot::input, slot::offsets, slot::output),
                "'values'");
   EXPECT_ERROR(kw::make_batcher<streamed::number>(bridge, {}, 0, slot::input), "stores a value that depends");
   EXPECT_ERROR(kw::make_batcher<streamed::add_size>(bridge, {}, slot::input), "stores a value that depends");
@@ -220,6 +236,22 @@ TEST(Batcher, DestructionServesWhatIsQueued) {
   const auto closed = scorer_on(batching_bridge(), {});
   closed.close();
   EXPECT_ERROR(closed.submit(Values{1}).get(), "is closed");
+}
+
+TEST(Batcher, DestructionDoesNotWaitForALaunchThatNobodyAwaits) {
+  const MockDevice device;
+  const Gate gate;
+  device.intercept(Operation::prepare, [gate] { gate.pass(); });
+  const kw::Bridge bridge = bridge_over({device});
+  std::optional batcher = kw::make_batcher<served::square>(bridge, {}, slot::input);
+  const auto running = batcher->submit(Values{2});
+  gate.wait_for_arrival();
+  const auto queued = batcher->submit(Values{3}, 20ms);
+  running.cancel();
+  batcher.reset();
+  EXPECT_THROW(static_cast<void>(queued.get()), kw::TimeoutError);
+  gate.open();
+  await([&] { return kw::detail::Access::state(bridge).use_count() == 1; });
 }
 
 void serve_random_requests(const std::string& provider) {

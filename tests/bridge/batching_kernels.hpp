@@ -68,6 +68,31 @@ KW_KERNEL void one_too_many(ConstNumbers values, ConstNumbers offsets, Numbers s
   for (std::uint32_t k = offsets[request]; k <= offsets[request + 1]; ++k) sums[request] += values[k];
 }
 
+/// Its counter wraps when it is read as unsigned, so that the test passes for 0 to 3.
+KW_KERNEL void first_four(ConstNumbers values, ConstNumbers offsets, Numbers sums) {
+  const std::size_t request = kw::global_id();
+  for (std::uint32_t j = 0xFFFF'FFF0; j != sums[request] % 4 + 40; ++j) {
+    if (j < 4) sums[request] += values[offsets[request] + j];
+  }
+}
+
+/// The remainder would show that the request has elements, but it is taken only if it has.
+KW_KERNEL void first_again(ConstNumbers values, ConstNumbers offsets, Numbers sums) {
+  const std::uint32_t begin = offsets[kw::global_id()];
+  const std::uint32_t count = offsets[kw::global_id() + 1] - begin;
+  for (std::uint32_t hash = 1;; hash = hash * 7 % count) {
+    sums[kw::global_id()] += values[begin];
+    if (count == 0 || hash <= 1) break;
+  }
+}
+
+/// It never ends for an element that is 0.
+KW_KERNEL void wait_for_nonzero(Numbers values) {
+  while (kw::atomic_load(values[kw::global_id()]) == 0) {
+  }
+  values[kw::global_id()] += 1;
+}
+
 }  // namespace served
 
 // For streams.

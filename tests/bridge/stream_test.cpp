@@ -139,29 +139,26 @@ TEST(Stream, UsesUpToMaxDevices) {
     kw::Buffer y{ascending(5000)};
     kw::Streamer(bridge_over({devices.begin(), devices.end()}, options)).launch<steps::stir>(5000, 5, y);
     EXPECT_EQ(y.read(), stirred_once(ascending(5000)));
-    await([&] { return devices.at(max_devices - 1).launches_run() > 0; });
+    EXPECT_GT(devices.at(max_devices - 1).launches_run(), 0U);
     EXPECT_EQ(devices.at(max_devices).launches_run(), 0U);
   }
 }
 
-TEST(Stream, AStuckDeviceDoesNotHoldUpTheEnd) {
-  const MockDevice stuck;
+TEST(Stream, ASlowDeviceGetsLittleOfTheJob) {
+  const MockDevice slow;
   const MockDevice quick;
   const Gate gate;
-  stuck.intercept(Operation::prepare, [gate] { gate.pass(); });
+  slow.intercept(Operation::prepare, [gate] { gate.pass(); });
+  const auto open_at_the_end = [&](const kw::StreamProgress& progress) {
+    if (progress.done >= progress.total - 300) gate.open();
+  };
   kw::Buffer y{ascending(5000)};
-  // The thread's end waits for the stuck lane, whose late results must change nothing.
-  std::jthread([&] {
-    const kw::StreamResult result =
-        kw::Streamer(bridge_over({stuck, quick}, in_micro_batches(100))).launch<steps::stir>(5000, 5, y);
-    std::uint64_t items = 0;
-    for (const kw::StreamShare& share : result.devices) items += share.items;
-    EXPECT_EQ(items, 5000U);
-    EXPECT_EQ(y.read(), stirred_once(ascending(5000)));
-    y.write(ascending(5000));
-    gate.open();
-  }).join();
-  EXPECT_EQ(y.read(), ascending(5000));
+  const kw::Streamer streamer(bridge_over({slow, quick}, in_micro_batches(100)),
+                              {.on_progress = open_at_the_end});
+  const kw::StreamResult result = streamer.launch<steps::stir>(5000, 5, y);
+  EXPECT_EQ(y.read(), stirred_once(ascending(5000)));
+  EXPECT_EQ(quick.memory_statistics().bytes_uploaded, 4700U * 4);
+  EXPECT_EQ(result.attempts, result.micro_batches);
 }
 
 void stream_through(const std::string& faults, std::vector<std::string> chain) {

@@ -9,31 +9,20 @@
 #include "bridge/steering.hpp"
 
 namespace kw::detail {
-namespace {
 
-/// Whether one request of a batch may be to blame, by being too large or by never ending.
-bool may_spare_a_part(const std::exception_ptr& error) {
-  const std::optional<DeviceError> failure = error_as<DeviceError>(error);
-  if (!failure) return error_as<Error>(error) && !error_as<UnsupportedError>(error);
-  return failure->failure_class() == FailureClass::kernel_bug ||
-         failure->failure_class() == FailureClass::resource || error_as<TimeoutError>(error);
-}
-
-}  // namespace
-
-BatchRunner::BatchRunner(Bridge bridge, SlottedCall call, RequestQueue& queue, bool may_merge)
+BatchRunner::BatchRunner(Bridge bridge, SlottedCall call, std::shared_ptr<RequestQueue> queue, bool may_merge)
     : bridge_(std::move(bridge)),
       call_(std::move(call)),
-      queue_(queue),
+      queue_(std::move(queue)),
       may_merge_(may_merge),
       offsets_parameter_(call_.find(SlotRole::offsets)) {}
 
 void BatchRunner::serve_until_closed() {
-  for (std::vector<std::shared_ptr<Request>> batch; queue_.take(batch);) serve(batch);
+  for (std::vector<Request*> batch; queue_->take(batch);) serve(batch);
 }
 
-// A failed launch names one culprit. That runs alone, so that its error speaks of its own elements. The
-// window shrinks while failures are frequent, so a batch of nothing but bad requests costs a launch for each.
+// Only a request that has failed alone gets an error, which then speaks of its own elements. The window
+// shrinks while failures are frequent, so a batch of nothing but bad requests costs a launch for each.
 void BatchRunner::serve(Requests requests) {
   for (std::size_t window = requests.size(); !requests.empty();) {
     if (requests.front()->has_outcome) {
@@ -42,15 +31,18 @@ void BatchRunner::serve(Requests requests) {
     }
     const Requests part = requests.first(may_merge_ ? std::min(window, requests.size()) : 1);
     LaunchReport report = launch(part);
-    window = report.error ? std::max<std::size_t>(part.size() / 2, 1) : part.size() * 2;
-    if (!report.error || part.size() == 1 || !may_spare_a_part(report.error)) {
-      queue_.deliver(part, std::move(report));
+    if (!report.error || part.size() == 1) {
+      window = report.error ? 1 : part.size() * 2;
+      queue_->deliver(part, std::move(report));
       requests = requests.subspan(part.size());
     } else if (const std::optional<KernelError> error = error_as<KernelError>(report.error)) {
-      const std::size_t culprit = std::min(request_of_item(error->item()[0]), part.size() - 1);
-      serve(part.first(culprit));
-      serve(part.subspan(culprit, 1));
-      requests = requests.subspan(culprit + 1);
+      window = part.size() / 2;
+      std::swap(part.front(), part[std::min(request_of_item(error->item()[0]), part.size() - 1)]);
+      queue_->deliver(part.first(1), launch(part.first(1)));
+    } else {
+      // Any request may be endless, too large or deadly. Halving could fail often enough in a row to open
+      // the kernel's breaker; growing puts successes between the failures.
+      window = 1;
     }
   }
 }
@@ -81,12 +73,12 @@ LaunchReport BatchRunner::launch(Requests requests) {
   LaunchReport report;
   try {
     offsets_.assign(1, 0);
-    for (const auto& request : requests)
+    for (const Request* request : requests)
       offsets_.push_back(offsets_.back() + request->bytes.size() / call_.input().size);
     UntypedBuffer input = roomy_buffer(offsets_.back(), call_.input());
     input.write_in_place([&](std::span<std::byte> bytes) {
       char* next = reinterpret_cast<char*>(bytes.data());
-      for (const auto& request : requests) next = std::ranges::copy(request->bytes, next).out;
+      for (const Request* request : requests) next = std::ranges::copy(request->bytes, next).out;
     });
 
     const std::size_t items = offsets_parameter_ != nullptr ? requests.size() : offsets_.back();
@@ -96,11 +88,11 @@ LaunchReport BatchRunner::launch(Requests requests) {
     const UntypedBuffer results =
         output != nullptr ? roomy_buffer(has_one_result_each ? items : offsets_.back(), result) : input;
 
-    queue_.count_launch(requests.size());
+    queue_->count_launch(requests.size());
     report = launch_steered(bridge_, call_.kernel(), {.items = items},
                             call_.arguments(input, pack_offsets(), results), {.is_remembered = false})
                  .report();
-    if (report.error) return report;
+    if (report.error || std::ranges::all_of(requests, &Request::has_outcome)) return report;
     results.read_in_place([&](std::span<const std::byte> bytes) {
       const char* next = reinterpret_cast<const char*>(bytes.data());
       for (std::size_t i = 0; i < requests.size(); ++i) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <utility>
+#include <memory>
 #include <vector>
 
 #include "bridge/batching/request_queue.hpp"
@@ -12,7 +12,7 @@ namespace kw::detail {
 /// Launches batches, and gives each request its outcome.
 class BatchRunner {
  public:
-  BatchRunner(Bridge bridge, SlottedCall call, RequestQueue& queue, bool may_merge);
+  BatchRunner(Bridge bridge, SlottedCall call, std::shared_ptr<RequestQueue> queue, bool may_merge);
 
   /// Returns when the queue is closed and empty.
   void serve_until_closed();
@@ -24,9 +24,9 @@ class BatchRunner {
   [[nodiscard]] UntypedBuffer pack_offsets() const;
   [[nodiscard]] std::size_t request_of_item(std::size_t item) const;
 
-  const Bridge bridge_;
-  const SlottedCall call_;
-  RequestQueue& queue_;
+  Bridge bridge_;
+  SlottedCall call_;
+  std::shared_ptr<RequestQueue> queue_;
   const bool may_merge_;
   /// Null for an item for each element.
   const ir::Parameter* const offsets_parameter_;

@@ -1,7 +1,9 @@
 #include <kernway/bridge/batcher.hpp>
 
 #include <algorithm>
+#include <future>
 #include <thread>
+#include <tuple>
 
 #include <fmt/format.h>
 
@@ -13,6 +15,9 @@ namespace {
 
 // Below it, the offsets and a kernel's sums of them fit an int.
 constexpr std::int64_t max_batch_count = std::int64_t{1} << 30;
+
+// For a launch whose requests have all timed out or were cancelled. It may never end.
+constexpr std::chrono::seconds patience_with_a_launch{1};
 
 void check_options(const BatcherOptions& options) {
   if (options.max_delay.count() < 0)
@@ -57,27 +62,37 @@ class BatcherState {
         queue(std::make_shared<RequestQueue>(
             call.kernel().name(), options,
             std::min({bridge.options().batch_size, options.max_queued, max_batch_count}),
-            options.max_batch_elements * element_size)),
-        runner_(bridge, call, *queue, may_merge(call, options, queue->batch_size)),
-        thread_([this] { runner_.serve_until_closed(); }) {}
+            options.max_batch_elements * element_size)) {
+    BatchRunner runner(bridge, call, queue, may_merge(call, options, queue->batch_size));
+    std::promise<void> promise;
+    has_served_ = promise.get_future();
+    thread_ = std::thread([runner = std::move(runner), promise = std::move(promise)]() mutable {
+      runner.serve_until_closed();
+      promise.set_value();
+    });
+  }
   BatcherState(const BatcherState&) = delete;
   BatcherState& operator=(const BatcherState&) = delete;
 
   ~BatcherState() {
     if (!queue->is_in_own_process()) {
       // Its condition variables still count the parent's waiters, so destroying them would hang.
-      new std::pair(queue, std::move(thread_));
+      new std::tuple(queue, std::move(thread_), std::move(has_served_));
       return;
     }
-    queue->close();
-    thread_.join();
+    queue->drain();
+    if (has_served_.wait_for(patience_with_a_launch) == std::future_status::ready) {
+      thread_.join();
+    } else {
+      thread_.detach();
+    }
   }
 
   const std::size_t element_size;
   const std::shared_ptr<RequestQueue> queue;
 
  private:
-  BatchRunner runner_;
+  std::future<void> has_served_;
   std::thread thread_;
 };
 

@@ -26,11 +26,10 @@ bool leaves_loop(const ir::Region& arm, const ir::Op& branch, const ir::Op& loop
 
 }  // namespace
 
-std::optional<std::string> IndependenceProof::run() {
+void IndependenceProof::run() {
   constructs_.resize(kernel_.function.label_count);
   define_inputs();
   walk(kernel_.function.body, nullptr, nullptr);
-  return objection_;
 }
 
 void IndependenceProof::object(const ir::Op& op, const std::string& what) {
@@ -135,14 +134,17 @@ void IndependenceProof::visit_jump(const ir::Op& op) {
   if (op.label == ir::function_label) return;
   Construct& target = constructs_[op.label];
   for (std::size_t i = 0; i < op.operands.size(); ++i) {
-    if (op.code == ir::Opcode::exit || !values_.is_counter(target.op->parameters[i]))
+    if (op.code == ir::Opcode::repeat && values_.is_counter(target.op->parameters[i])) {
+      values_.advance(target.op->parameters[i]);
+    } else {
       require_steady(*target.op, {&op.operands[i], 1}, "carries a value through a branch or a loop");
+    }
   }
   if (op.code == ir::Opcode::repeat) {
     target.has_repeated = true;
     return;
   }
-  // A loop may end because its counter has wrapped, so its facts end with it.
+  // The symbols of a loop stand for one iteration, so its facts end with it.
   const std::span<const Sum> facts =
       target.loop_depth == loop_depth_ ? values_.known.since(target.mark) : std::span<const Sum>();
   if (!target.facts_at_exits) target.facts_at_exits.emplace(facts.begin(), facts.end());

@@ -20,9 +20,23 @@ class IndependenceProof {
   IndependenceProof(const IndependenceProof&) = delete;
   IndependenceProof& operator=(const IndependenceProof&) = delete;
 
+  /// The first objection of a `Proof`, with its place, or else nothing. It starts over, more wary, as long as
+  /// it has relied on a loop counter that may wrap.
+  template <class Proof, class... Arguments>
+  static std::optional<std::string> objection_of(Arguments&&... arguments) {
+    for (SymbolicValues::Readings may_wrap;;) {
+      Proof proof(may_wrap, arguments...);
+      proof.run();
+      SymbolicValues::Readings unfounded = proof.values_.unfounded();
+      if (unfounded.empty()) return proof.objection_;
+      may_wrap.merge(unfounded);
+    }
+  }
+
  protected:
-  IndependenceProof(const KernelState& kernel, const BoundArguments& arguments)
-      : kernel_(kernel), arguments_(arguments), values_(kernel.function) {}
+  IndependenceProof(const SymbolicValues::Readings& may_wrap, const KernelState& kernel,
+                    const BoundArguments& arguments)
+      : kernel_(kernel), arguments_(arguments), values_(kernel.function, may_wrap) {}
   ~IndependenceProof() = default;
 
   struct BufferAccess {
@@ -34,8 +48,6 @@ class IndependenceProof {
     bool is_certain;
   };
 
-  /// Walks the kernel once. Returns the first objection, with its place, or else nothing.
-  std::optional<std::string> run();
   void object(const ir::Op& op, const std::string& what);
 
   /// Whether each item has its own part of that buffer.
@@ -66,6 +78,7 @@ class IndependenceProof {
   };
 
   [[nodiscard]] bool is_in_divided_buffer(const ir::Op& op) const;
+  void run();
   void define_inputs();
   /// `loop` is given if the region is its body.
   void walk(const ir::Region& region, const ir::Op* loop, const SymbolicValues::Iteration* iteration);

@@ -9,8 +9,9 @@ namespace {
 
 class MergingProof final : public IndependenceProof {
  public:
-  MergingProof(const SlottedCall& call, const BoundArguments& arguments, Wide max_requests, Wide max_elements)
-      : IndependenceProof(call.state(), arguments),
+  MergingProof(const SymbolicValues::Readings& may_wrap, const SlottedCall& call,
+               const BoundArguments& arguments, Wide max_requests, Wide max_elements)
+      : IndependenceProof(may_wrap, call.state(), arguments),
         call_(call),
         is_ragged_(call.find(SlotRole::offsets) != nullptr),
         max_items_(is_ragged_ ? max_requests : max_elements),
@@ -20,8 +21,6 @@ class MergingProof final : public IndependenceProof {
         count_(is_ragged_ ? values_.known.symbol(0, max_elements) : Sum(1)),
         items_(at_least(item_ + 1, max_items_)),
         elements_(is_ragged_ ? at_least(first_ + count_, max_elements_) : items_) {}
-
-  using IndependenceProof::run;
 
  private:
   Sum at_least(const Sum& least, Wide most) {
@@ -88,7 +87,7 @@ std::optional<std::string> objection_to_merging(const SlottedCall& call, std::ui
   if (call.state().requirements.observes_groups)
     return "it uses groups or subgroups, which would hold the items of several requests";
   const BoundArguments arguments = bind_arguments(call.state().function, call.arguments({}, {}, {}));
-  return MergingProof(call, arguments, max_requests, max_elements).run();
+  return IndependenceProof::objection_of<MergingProof>(call, arguments, max_requests, max_elements);
 }
 
 }  // namespace kw::detail

@@ -1,5 +1,6 @@
 #include <kernway/bridge/pipeline.hpp>
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <list>

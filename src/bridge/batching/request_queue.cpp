@@ -108,9 +108,16 @@ void RequestQueue::admit(const std::shared_ptr<Request>& request) {
   if (is_news) has_work_.notify_one();
 }
 
-bool RequestQueue::take(std::vector<std::shared_ptr<Request>>& batch) {
+bool RequestQueue::take(std::vector<Request*>& batch) {
   batch.clear();
   std::unique_lock lock(mutex_);
+  // Callers need not wait while the last batch is freed.
+  std::vector<std::shared_ptr<Request>> served = std::exchange(taken_, {});
+  lock.unlock();
+  served.clear();
+  lock.lock();
+  taken_ = std::move(served);
+
   while (!is_closed_ && !is_batch_full() && Deadline::clock::now() < due_) {
     const Deadline due = due_;
     wait_by(has_work_, lock, due, [&] { return is_closed_ || is_batch_full() || due_ != due; });
@@ -123,7 +130,8 @@ bool RequestQueue::take(std::vector<std::shared_ptr<Request>>& batch) {
     bytes += request.bytes.size();
     if (bytes > batch_bytes_ && !batch.empty()) break;
     dequeue(request);
-    batch.push_back(std::move(waiting_.front()));
+    batch.push_back(&request);
+    taken_.push_back(std::move(waiting_.front()));
   }
   if (!is_batch_full()) {
     due_ = Deadline::max();
@@ -141,6 +149,15 @@ void RequestQueue::close() {
   has_room_.notify_all();
 }
 
+void RequestQueue::drain() {
+  close();
+  std::unique_lock lock(mutex_);
+  std::vector<std::shared_ptr<Request>> admitted = taken_;
+  admitted.insert(admitted.end(), waiting_.begin(), waiting_.end());
+  lock.unlock();
+  for (const std::shared_ptr<Request>& request : admitted) wait(*request);
+}
+
 void RequestQueue::count_launch(std::size_t requests) {
   const std::lock_guard lock(mutex_);
   ++statistics_.launches;
@@ -152,7 +169,7 @@ void RequestQueue::deliver(Requests requests, LaunchReport report) {
   const auto outcome = std::make_shared<const LaunchReport>(std::move(report));
   const Deadline now = Deadline::clock::now();
   std::unique_lock lock(mutex_);
-  for (const std::shared_ptr<Request>& request : requests) {
+  for (Request* request : requests) {
     if (request->outcome) continue;
     if (request->deadline <= now) {
       time_out(*request);

@@ -31,7 +31,7 @@ struct Request {
   std::atomic<bool> has_outcome = false;
 };
 
-using Requests = std::span<const std::shared_ptr<Request>>;
+using Requests = std::span<Request*>;
 
 /// Where requests wait for a batch, and their callers for an outcome. Whoever gives one first wins: a launch,
 /// a cancellation, or anyone who sees that the deadline has passed.
@@ -44,9 +44,12 @@ class RequestQueue {
 
   /// The request is queued, or else gets its outcome.
   void admit(const std::shared_ptr<Request>& request);
-  /// Waits until a batch is due. Returns false when the queue is closed and empty.
-  bool take(std::vector<std::shared_ptr<Request>>& batch);
+  /// Waits until a batch is due. Its requests live until the next call. Returns false when the queue is
+  /// closed and empty.
+  bool take(std::vector<Request*>& batch);
   void close();
+  /// Closes, and waits until each request has its outcome.
+  void drain();
 
   void count_launch(std::size_t requests);
   void deliver(Requests requests, LaunchReport report);
@@ -55,13 +58,13 @@ class RequestQueue {
   void wait(Request& request);
 
   [[nodiscard]] BatcherStatistics statistics();
-  /// Throws kw::Error in the child of a fork, which lacks the batcher's thread.
-  void require_own_process() const;
   [[nodiscard]] bool is_in_own_process() const;
 
  private:
   using Count = std::uint64_t BatcherStatistics::*;
 
+  /// Throws kw::Error in the child of a fork, which lacks the batcher's thread.
+  void require_own_process() const;
   [[nodiscard]] bool is_batch_full() const;
   void dequeue(Request& request);
   void settle(Request& request, std::shared_ptr<const LaunchReport> outcome, Count count);
@@ -81,6 +84,7 @@ class RequestQueue {
   std::condition_variable has_outcomes_;
   /// Some are no longer queued, having been cancelled or timed out.
   std::deque<std::shared_ptr<Request>> waiting_;
+  std::vector<std::shared_ptr<Request>> taken_;
   std::size_t queued_bytes_ = 0;
   Deadline due_ = Deadline::max();
   bool is_closed_ = false;

@@ -18,46 +18,44 @@ StreamLane::StreamLane(const Bridge& bridge, const StreamPlan& plan, StreamSched
       staging_(plan.divided.size()),
       parts_(plan.divided.size()) {}
 
-void StreamLane::work(StreamSchedule::Ticket first) {
-  for (StreamSchedule::Ticket ticket = std::move(first); ticket; ticket = schedule_.take(device_)) {
-    while (const std::optional<Layers> layers = schedule_.next_micro_batch(ticket, device_))
-      run(ticket, *layers);
+void StreamLane::work(Layers first) {
+  Layers rest = first;
+  try {
+    while (rest.size() != 0) {
+      const Layers layers = schedule_.first_micro_batch(rest, device_);
+      if (run(layers)) rest.first = layers.end;
+      if (rest.size() == 0) rest = schedule_.take(device_).value_or(rest);
+    }
+  } catch (...) {
+    schedule_.fail(rest, std::current_exception());
   }
 }
 
-void StreamLane::run(const StreamSchedule::Ticket& ticket, const Layers& layers) {
+bool StreamLane::run(const Layers& layers) {
   const auto start = StreamSchedule::Clock::now();
   const LaunchReport report = compute(layers);
   schedule_.note_attempts(report);
   // The bridge hides a lack of memory by going elsewhere, so any such move is a reason to try smaller.
   const bool has_moved = steering_.device && report.device != steering_.device->id();
   const std::optional<OutOfMemoryError> lack = error_as<OutOfMemoryError>(report.error);
-  bool can_shrink = false;
   if (lack || (has_moved && report.attempts > 1)) {
-    can_shrink = schedule_.shrink(device_, layers);
+    const bool can_shrink = schedule_.shrink(device_, layers);
     staging_.assign(staging_.size(), {});
+    if (lack && can_shrink) return false;
   }
-
   if (lack) {
-    const OutOfMemoryError error(
+    throw OutOfMemoryError(
         fmt::format("a micro-batch of {} items does not fit, so lower default_micro_batch: {}",
                     plan_.items_in(layers), lack->what()));
-    if (!can_shrink) schedule_.fail(ticket, layers, std::make_exception_ptr(error));
-  } else if (const std::optional<KernelError> fault = error_as<KernelError>(report.error)) {
-    schedule_.fail(ticket, layers, std::make_exception_ptr(plan_.in_whole_job(*fault, layers)));
-  } else if (report.error) {
-    schedule_.fail(ticket, layers, report.error);
-  } else {
-    schedule_.note_time(device_, layers, StreamSchedule::Clock::now() - start);
-    if (!schedule_.begin_commit(ticket, layers)) return;
-    std::exception_ptr error;
-    try {
-      copy_out(layers);
-    } catch (...) {
-      error = std::current_exception();
-    }
-    schedule_.finish_commit(layers, report, error);
   }
+  if (const std::optional<KernelError> fault = error_as<KernelError>(report.error))
+    throw plan_.in_whole_job(*fault, layers);
+  if (report.error) std::rethrow_exception(report.error);
+
+  schedule_.note_time(device_, layers, StreamSchedule::Clock::now() - start);
+  copy_out(layers);
+  schedule_.finish(layers, report);
+  return true;
 }
 
 LaunchReport StreamLane::compute(const Layers& layers) {

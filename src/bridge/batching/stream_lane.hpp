@@ -16,11 +16,12 @@ class StreamLane {
   StreamLane(const Bridge& bridge, const StreamPlan& plan, StreamSchedule& schedule, std::size_t device,
              Steering steering);
 
-  /// Starts with that assignment, and returns when the schedule has no more.
-  void work(StreamSchedule::Ticket first);
+  /// Starts with those layers, and returns when the schedule has no more for it.
+  void work(Layers first);
 
  private:
-  void run(const StreamSchedule::Ticket& ticket, const Layers& layers);
+  /// Returns false if a smaller one may succeed where this has failed.
+  bool run(const Layers& layers);
   LaunchReport compute(const Layers& layers);
   void copy_in(std::size_t buffer, const Layers& layers);
   void copy_out(const Layers& layers);

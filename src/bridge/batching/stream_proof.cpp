@@ -17,10 +17,11 @@ constexpr Wide max_overlap_bytes = Wide{1} << 24;
 /// It runs twice: first to guess the strides, with every buffer taken as whole, and then to prove them.
 class StreamProof final : public IndependenceProof {
  public:
-  StreamProof(const StreamPlan& plan, const providers::Dispatch& grid, const BoundArguments& arguments,
+  StreamProof(const SymbolicValues::Readings& may_wrap, const StreamPlan& plan,
+              const providers::Dispatch& grid, const BoundArguments& arguments,
               std::optional<std::size_t> first_item_parameter, std::vector<DividedBuffer>& buffers,
               bool is_guessing)
-      : IndependenceProof(plan.state, arguments),
+      : IndependenceProof(may_wrap, plan.state, arguments),
         plan_(plan),
         grid_(grid),
         first_item_parameter_(first_item_parameter),
@@ -42,8 +43,6 @@ class StreamProof final : public IndependenceProof {
     }
     values_.known.assume_always(Wide{grid.items.at(plan.dimension)} - 1 - position() - first_item());
   }
-
-  using IndependenceProof::run;
 
  private:
   [[nodiscard]] const Sum& position() const { return global_ids_.at(plan_.dimension); }
@@ -149,8 +148,8 @@ Division divide_buffers(const StreamPlan& plan, const providers::Dispatch& grid,
                         const BoundArguments& arguments, std::optional<std::size_t> first_item_parameter) {
   Division division{.buffers = std::vector<DividedBuffer>(arguments.bindings.size())};
   for (const bool is_guessing : {true, false}) {
-    division.objection =
-        StreamProof(plan, grid, arguments, first_item_parameter, division.buffers, is_guessing).run();
+    division.objection = IndependenceProof::objection_of<StreamProof>(
+        plan, grid, arguments, first_item_parameter, division.buffers, is_guessing);
   }
   return division;
 }

@@ -11,73 +11,48 @@ using namespace std::chrono_literals;
 
 // Long beside a launch's overhead, and short beside anyone's patience for progress or a stop.
 constexpr auto micro_batch_time = 20ms;
-// A device is late when a helper could have done its layers twice over, and this has passed too.
-constexpr auto grace = 10ms;
 constexpr std::uint64_t batches_before_raising_a_ceiling = 64;
 constexpr std::size_t max_detours = 16;
-
-bool prints(const KernelState& kernel) {
-  return std::ranges::count(kernel.report_sites, ir::Opcode::print, &ir::Op::code) != 0;
-}
 
 }  // namespace
 
 StreamSchedule::StreamSchedule(const StreamPlan& plan, const std::vector<std::uint64_t>& limits,
                                std::size_t lanes)
-    : plan_(plan), lanes_(lanes), may_race_(!prints(plan.state)) {
+    : plan_(plan), lanes_(lanes) {
   for (const std::uint64_t limit : limits) paces_.push_back({.ceiling = limit, .limit = limit});
 }
 
-StreamSchedule::Ticket StreamSchedule::deal(std::size_t device) {
-  if (!is_dealing()) return nullptr;
+bool StreamSchedule::is_too_slow_for_the_rest(const Pace& pace) const {
+  const std::uint64_t left = plan_.layer_count - next_layer_;
+  return pace.time_for_a_layer && std::ranges::any_of(paces_, [&](const Pace& other) {
+           return !other.has_retired && other.time_for_a_layer &&
+                  *other.time_for_a_layer * left < *pace.time_for_a_layer * std::min(left, plan_.granule);
+         });
+}
+
+std::optional<Layers> StreamSchedule::take(std::size_t device) {
+  const std::lock_guard lock(mutex_);
+  if (!is_dealing()) return std::nullopt;
+  Pace& pace = paces_[device];
+  pace.has_retired |= is_too_slow_for_the_rest(pace);
+  if (pace.has_retired) return std::nullopt;
   // Towards the end the pieces get smaller, so that all lanes finish together.
   const std::uint64_t left = plan_.layer_count - next_layer_;
-  const std::uint64_t granules = std::min(paces_[device].size, divide_up(left / plan_.granule + 1, lanes_));
+  const std::uint64_t granules = std::min(pace.size, divide_up(left / plan_.granule + 1, lanes_));
   const Layers layers{next_layer_, next_layer_ + std::min(left, granules * plan_.granule)};
   next_layer_ = layers.end;
-  return open_.emplace_back(std::make_shared<Assignment>(Assignment{layers, device, Clock::now()}));
+  layers_under_way_ += layers.size();
+  return layers;
 }
 
-StreamSchedule::Ticket StreamSchedule::take_new(std::size_t device) {
+Layers StreamSchedule::first_micro_batch(const Layers& layers, std::size_t device) {
   const std::lock_guard lock(mutex_);
-  return deal(device);
-}
-
-StreamSchedule::Clock::time_point StreamSchedule::overdue_at(const Assignment& assignment,
-                                                             std::size_t helper) const {
-  const auto& time_for_a_layer = paces_[helper].time_for_a_layer;
-  if (!may_race_ || assignment.device == helper || assignment.has_helper || !time_for_a_layer)
-    return Clock::time_point::max();
-  return assignment.since + grace +
-         std::chrono::duration_cast<Clock::duration>(*time_for_a_layer * 2 * assignment.rest.size());
-}
-
-StreamSchedule::Ticket StreamSchedule::take(std::size_t device) {
-  std::unique_lock lock(mutex_);
-  if (Ticket ticket = deal(device)) return ticket;
-  while (!open_.empty()) {
-    const auto overdue = [&](const Ticket& ticket) { return overdue_at(*ticket, device); };
-    Ticket latest = *std::ranges::min_element(open_, {}, overdue);
-    if (overdue(latest) <= Clock::now()) {
-      latest->has_helper = true;
-      return latest;
-    }
-    changed_.wait_until(lock, std::min(overdue(latest), Clock::now() + 1h));
-  }
-  return nullptr;
-}
-
-std::optional<Layers> StreamSchedule::next_micro_batch(const Ticket& ticket, std::size_t device) {
-  const std::lock_guard lock(mutex_);
-  const Layers& rest = ticket->rest;
-  if (rest.size() == 0) return std::nullopt;
-  return Layers{rest.first, rest.first + std::min(rest.size(), paces_[device].ceiling * plan_.granule)};
+  return {layers.first, layers.first + std::min(layers.size(), paces_[device].ceiling * plan_.granule)};
 }
 
 void StreamSchedule::note_attempts(const LaunchReport& report) {
   const std::lock_guard lock(mutex_);
-  // A launch that succeeded counts when its results are stored, since it may yet lose a race.
-  result_.attempts += report.attempts - (report.error || report.attempts == 0 ? 0 : 1);
+  result_.attempts += report.attempts;
   for (const Detour& detour : report.detours) {
     const auto is_same = [&](const Detour& old) {
       return old.device == detour.device && old.reason == detour.reason;
@@ -111,21 +86,10 @@ bool StreamSchedule::shrink(std::size_t device, const Layers& layers) {
   return granules > 1;
 }
 
-bool StreamSchedule::begin_commit(const Ticket& ticket, const Layers& layers) {
+void StreamSchedule::finish(const Layers& layers, const LaunchReport& report) {
   const std::lock_guard lock(mutex_);
-  if (ticket->rest.first != layers.first) return false;
-  ticket->rest.first = layers.end;
-  if (ticket->rest.size() == 0) open_.remove(ticket);
-  ++commits_under_way_;
-  return true;
-}
-
-void StreamSchedule::finish_commit(const Layers& layers, const LaunchReport& report,
-                                   const std::exception_ptr& error) {
-  const std::lock_guard lock(mutex_);
-  --commits_under_way_;
+  layers_under_way_ -= layers.size();
   changed_.notify_all();
-  if (error) return keep_error(layers, error);
   auto share = std::ranges::find(result_.devices, report.device, &StreamShare::device);
   if (share == result_.devices.end())
     share = result_.devices.insert(share, {.device = report.device, .provider = report.provider});
@@ -133,20 +97,12 @@ void StreamSchedule::finish_commit(const Layers& layers, const LaunchReport& rep
   items_done_ += plan_.items_in(layers);
   ++share->micro_batches;
   ++result_.micro_batches;
-  ++result_.attempts;
 }
 
-void StreamSchedule::fail(const Ticket& ticket, const Layers& layers, const std::exception_ptr& error) {
+void StreamSchedule::fail(const Layers& layers, const std::exception_ptr& error) {
   const std::lock_guard lock(mutex_);
-  // The loser of a race may have read what the winner had already stored.
-  if (ticket->rest.first != layers.first) return;
-  ticket->rest.first = ticket->rest.end;
-  open_.remove(ticket);
-  keep_error(layers, error);
+  layers_under_way_ -= layers.size();
   changed_.notify_all();
-}
-
-void StreamSchedule::keep_error(const Layers& layers, const std::exception_ptr& error) {
   is_stopped_ = true;
   if (error_ && error_layer_ < layers.first) return;
   error_ = error;
@@ -161,9 +117,7 @@ void StreamSchedule::stop() {
 
 std::optional<std::uint64_t> StreamSchedule::wait_for_progress(std::uint64_t done) {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] {
-    return items_done_ > done || (!is_dealing() && open_.empty() && commits_under_way_ == 0);
-  });
+  changed_.wait(lock, [&] { return items_done_ > done || (!is_dealing() && layers_under_way_ == 0); });
   return items_done_ > done ? std::optional(items_done_) : std::nullopt;
 }
 

@@ -5,8 +5,6 @@
 #include <condition_variable>
 #include <cstdint>
 #include <exception>
-#include <list>
-#include <memory>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -21,25 +19,13 @@ class StreamSchedule {
  public:
   using Clock = std::chrono::steady_clock;
 
-  /// Layers that were dealt together. Two devices may race for them, since each works on copies.
-  struct Assignment {
-    /// Those that nobody has finished yet.
-    Layers rest;
-    std::size_t device;
-    Clock::time_point since;
-    bool has_helper = false;
-  };
-  using Ticket = std::shared_ptr<Assignment>;
-
   /// `limits` has the most granules in a micro-batch for each device.
   StreamSchedule(const StreamPlan& plan, const std::vector<std::uint64_t>& limits, std::size_t lanes);
 
-  /// New layers, or at the end those that a slower device is late with. Null when there is nothing more.
-  Ticket take(std::size_t device);
-  /// The same without waiting, and only for new layers.
-  Ticket take_new(std::size_t device);
-  /// The next of its layers that suit the device. Nothing once they are all done.
-  std::optional<Layers> next_micro_batch(const Ticket& ticket, std::size_t device);
+  /// The next layers, which the caller must `finish` or `fail`. Nothing if there are none for that device.
+  std::optional<Layers> take(std::size_t device);
+  /// As many of their first layers as the device has room for.
+  Layers first_micro_batch(const Layers& layers, std::size_t device);
 
   void note_attempts(const LaunchReport& report);
   /// Sizes the device's next micro-batches by its speed.
@@ -47,10 +33,9 @@ class StreamSchedule {
   /// Keeps the device's micro-batches smaller than this one for a while. Returns false if none is smaller.
   bool shrink(std::size_t device, const Layers& layers);
 
-  /// Whether the caller is the first with these results. If so, it stores them and calls `finish_commit`.
-  bool begin_commit(const Ticket& ticket, const Layers& layers);
-  void finish_commit(const Layers& layers, const LaunchReport& report, const std::exception_ptr& error);
-  void fail(const Ticket& ticket, const Layers& layers, const std::exception_ptr& error);
+  /// Their results are stored.
+  void finish(const Layers& layers, const LaunchReport& report);
+  void fail(const Layers& layers, const std::exception_ptr& error);
   /// Deals no more layers.
   void stop();
 
@@ -67,23 +52,21 @@ class StreamSchedule {
     std::uint64_t limit = 1;
     std::uint64_t batches_at_ceiling = 0;
     std::optional<std::chrono::duration<double>> time_for_a_layer;
+    /// It leaves the rest of the job to faster devices.
+    bool has_retired = false;
   };
 
-  Ticket deal(std::size_t device);
-  [[nodiscard]] Clock::time_point overdue_at(const Assignment& assignment, std::size_t helper) const;
-  void keep_error(const Layers& layers, const std::exception_ptr& error);
+  [[nodiscard]] bool is_too_slow_for_the_rest(const Pace& pace) const;
   [[nodiscard]] bool is_dealing() const { return !is_stopped_ && next_layer_ < plan_.layer_count; }
 
   const StreamPlan& plan_;
   const std::size_t lanes_;
-  const bool may_race_;
 
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<Pace> paces_;
   std::uint64_t next_layer_ = 0;
-  std::list<Ticket> open_;
-  std::size_t commits_under_way_ = 0;
+  std::uint64_t layers_under_way_ = 0;
   bool is_stopped_ = false;
   std::uint64_t items_done_ = 0;
   StreamResult result_;

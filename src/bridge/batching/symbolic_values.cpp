@@ -1,6 +1,8 @@
 #include "bridge/batching/symbolic_values.hpp"
 
 #include <algorithm>
+#include <array>
+#include <iterator>
 
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
@@ -12,8 +14,8 @@ using ir::Opcode;
 
 constexpr int max_expression_depth = 48;
 constexpr int max_steps_for_an_operation = 1000;
-// It only serves to show that sums such as `counter + 1` do not wrap.
-constexpr Wide assumed_iterations = Wide{1} << 30;
+// No item lives to run so many.
+constexpr Wide max_iterations = Wide{1} << 52;
 
 Wide lowest_of(ir::Type type, bool is_signed) { return is_signed ? -(Wide{1} << (bit_width(type) - 1)) : 0; }
 Wide highest_of(ir::Type type, bool is_signed) {
@@ -30,8 +32,11 @@ bool tests_equality(Opcode code) { return code == Opcode::eq || code == Opcode::
 
 }  // namespace
 
-SymbolicValues::SymbolicValues(const ir::Function& kernel)
-    : kernel_(kernel), definitions_(ir::definitions(kernel)), is_steady_(kernel.types.size()) {}
+SymbolicValues::SymbolicValues(const ir::Function& kernel, Readings may_wrap)
+    : kernel_(kernel),
+      definitions_(ir::definitions(kernel)),
+      may_wrap_(std::move(may_wrap)),
+      is_steady_(kernel.types.size()) {}
 
 template <class Result, class Step>
 Result SymbolicValues::descend(const Step& step, Result otherwise) {
@@ -65,7 +70,7 @@ void SymbolicValues::reach(const ir::Op& op) {
 }
 
 SymbolicValues::Iteration SymbolicValues::enter_loop(const ir::Op& loop) {
-  const Sum count = known.symbol(0, assumed_iterations);
+  const Sum count = known.symbol(0, max_iterations);
   std::vector<const ir::Op*> repeats;
   ir::for_each_op(loop.regions[0], [&](const ir::Op& op) {
     if (op.code == Opcode::repeat && op.label == loop.label) repeats.push_back(&op);
@@ -77,16 +82,36 @@ SymbolicValues::Iteration SymbolicValues::enter_loop(const ir::Op& loop) {
     if (repeats.empty() || (type != ir::Type::i32 && type != ir::Type::i64)) continue;
     const auto step_of = [&](const ir::Op* repeat) {
       steps_ = 0;
-      return form(repeat->operands[i], false) - form(parameter, false);
+      // Looking ahead learns facts from operations that may never run.
+      const std::size_t mark = known.mark();
+      Sum step = form(repeat->operands[i], false) - form(parameter, false);
+      forget_since(mark);
+      return step;
     };
     const Sum step = step_of(repeats[0]);
     if (!step.is_constant() || std::ranges::any_of(repeats, [&](auto* op) { return step_of(op) != step; }))
       continue;
-    counters_[parameter] = {loop.operands[i], count * wrapped(step.constant, type, true)};
+    counters_[parameter] = {loop.operands[i], wrapped(step.constant, type, true), count};
     is_steady_[parameter] = is_steady_[loop.operands[i]];
-    forms_.clear();
   }
   return {only_symbol(count), loop.parameters.empty() ? 0 : loop.parameters[0]};
+}
+
+void SymbolicValues::advance(ir::Value counter) {
+  const ir::Type type = kernel_.types[counter];
+  const auto& [first, step, iterations] = counters_.at(counter);
+  for (const bool is_signed : {false, true}) {
+    steps_ = 0;
+    const Sum next = exact(first, is_signed) + (iterations + 1) * step;
+    if (!known.proves(step < 0 ? next - lowest_of(type, is_signed) : highest_of(type, is_signed) - next))
+      unproven_.emplace(counter, is_signed);
+  }
+}
+
+SymbolicValues::Readings SymbolicValues::unfounded() const {
+  Readings both;
+  std::ranges::set_intersection(relied_on_, unproven_, std::inserter(both, both.end()));
+  return both;
 }
 
 void SymbolicValues::forget_since(std::size_t mark) {
@@ -114,7 +139,7 @@ Sum SymbolicValues::form(ir::Value value, bool is_signed) {
   const ir::Op& op = *definitions_[value];
   const auto find = [&]() -> std::optional<Sum> {
     if (const auto counter = counters_.find(value); counter != counters_.end())
-      return exact(counter->second.first, is_signed) + counter->second.advance;
+      return exact(counter->second.first, is_signed) + counter->second.iterations * counter->second.step;
     std::optional<Sum> sum = expand(op, is_signed);
     return sum ? sum : opaque(op, value, is_signed);
   };
@@ -128,8 +153,11 @@ Sum SymbolicValues::exact(ir::Value value, bool is_signed) {
   const ir::Type type = kernel_.types[value];
   Sum sum = form(value, is_signed);
   if (sum.is_constant()) return wrapped(sum.constant, type, is_signed);
-  if (is_counter(value) || known.proves_within(sum, lowest_of(type, is_signed), highest_of(type, is_signed)))
+  if (is_counter(value) && !may_wrap_.contains({value, is_signed})) {
+    relied_on_.emplace(value, is_signed);
     return sum;
+  }
+  if (known.proves_within(sum, lowest_of(type, is_signed), highest_of(type, is_signed))) return sum;
   return name(value, is_signed, varies(sum));
 }
 

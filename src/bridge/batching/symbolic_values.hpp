@@ -15,7 +15,11 @@ namespace kw::detail {
 /// It follows a walk through the kernel in program order. Answers hold where the walk stands.
 class SymbolicValues {
  public:
-  explicit SymbolicValues(const ir::Function& kernel);
+  /// Loop counters, each with whether it is read as signed.
+  using Readings = std::set<std::pair<ir::Value, bool>>;
+
+  /// Other counters are taken not to wrap, so no answer holds unless `unfounded()` is empty after the walk.
+  SymbolicValues(const ir::Function& kernel, Readings may_wrap);
 
   Inequalities known;
 
@@ -31,8 +35,12 @@ class SymbolicValues {
     Symbol count;
     ir::Value first_value;
   };
-  /// Makes sums of the parameters that advance by a constant. They are taken not to wrap.
+  /// Makes sums of the parameters that advance by a constant.
   Iteration enter_loop(const ir::Op& loop);
+  /// Where the loop repeats: the step of the induction that shows a counter not to wrap.
+  void advance(ir::Value counter);
+  /// Those that were taken not to wrap, and for which that induction has failed.
+  [[nodiscard]] Readings unfounded() const;
   [[nodiscard]] bool is_counter(ir::Value value) const { return counters_.contains(value); }
 
   /// `ends` names a loop that tests this in every iteration, and ends when the outcome is another.
@@ -49,7 +57,8 @@ class SymbolicValues {
  private:
   struct Counter {
     ir::Value first;
-    Sum advance;
+    Wide step;
+    Sum iterations;
   };
 
   Sum form(ir::Value value, bool is_signed);
@@ -77,6 +86,9 @@ class SymbolicValues {
   std::set<Symbol> positional_;
   std::map<ir::Value, Sum> defined_;
   std::map<ir::Value, Counter> counters_;
+  const Readings may_wrap_;
+  Readings relied_on_;
+  Readings unproven_;
   /// Those that were found not to vary where they are defined.
   std::vector<bool> is_steady_;
   std::map<std::tuple<ir::Value, bool, std::map<Symbol, Wide>>, Sum> names_;
