@@ -88,7 +88,8 @@ bool eventually(const Condition& condition) {
 bool bad_request_fails(const Scorer& scorer) {
   const std::vector<Feature> request{{7, 1}, {feature_count + 1, 1}};
   try {
-    std::cout << "The bad request got the score " << scorer.submit(request).value() << '\n';
+    const float score = scorer.submit(request).value();
+    std::cout << "The bad request got the score " << score << '\n';
     return false;
   } catch (const kw::KernelError& error) {
     std::cout << "The bad request failed alone:\n" << error.what() << '\n';

@@ -168,8 +168,8 @@ TEST(Batcher, MergesOnlyKernelsThatKeepRequestsApart) {
   EXPECT_ERROR(kw::make_batcher<streamed::add_size>(bridge, {}, slot::input), "stores a value that depends");
   EXPECT_ERROR(kw::make_batcher<streamed::guarded>(bridge, {}, 5, slot::input), "tests a condition");
   EXPECT_ERROR(kw::make_batcher<streamed::sum_groups>(bridge, {}, slot::input, slot::output), "uses groups");
-  EXPECT_ERROR(kw::make_batcher<steps::count>(bridge, {}, slot::input, kw::Buffer<std::uint32_t>(4)),
-               "writes to 'bins', which all requests share");
+  EXPECT_ERROR(kw::make_batcher<steps::exchange>(bridge, {}, slot::input, kw::Buffer<std::uint32_t>(4)),
+               "writes to 'b', which all requests share");
 }
 
 TEST(Batcher, RefusesBadOptionsAndArguments) {

@@ -59,7 +59,7 @@ KW_KERNEL void last(ConstNumbers values, ConstNumbers offsets, Numbers found) {
 KW_KERNEL void clamped(ConstNumbers values, ConstNumbers offsets, Numbers found) {
   const std::uint32_t begin = offsets[kw::global_id()];
   const std::uint32_t count = offsets[kw::global_id() + 1] - begin;
-  if (count == 0) return;
+  assert(count > 0);
   found[kw::global_id()] = values[begin + std::min(values[begin], count - 1)];
 }
 
@@ -118,6 +118,15 @@ KW_KERNEL void sum_windows(int step, int width, ConstNumbers x, Numbers y) {
   std::uint32_t sum = 0;
   for (int j = 0; j < width; ++j) sum = sum * 3 + x[i * step + j];
   y[i] = sum;
+}
+
+struct Window {
+  int step;
+  int width;
+};
+
+KW_KERNEL void fill_windows(Window window, Numbers y) {
+  for (int j = 0; j < window.width; ++j) y[kw::global_id() * window.step + j] += j;
 }
 
 KW_KERNEL void add_column(Numbers image) {

@@ -35,6 +35,7 @@ TEST(Stream, GivesTheResultOfOneLaunch) {
   expect_as_one_launch<streamed::guarded>({.items = 1001}, 1001, 1001);
   expect_as_one_launch<streamed::sum_windows>({.items = 1001}, 1010, 8, 8, x);
   expect_as_one_launch<streamed::sum_windows>({.items = 1001}, 1001, 1, 100, x);
+  expect_as_one_launch<streamed::fill_windows>({.items = 1001}, 5005, streamed::Window{5, 3});
   expect_as_one_launch<streamed::add_column>({.items = {13, 77}}, 13 * 77);
   expect_as_one_launch<streamed::sum_groups>({.items = 1001, .group = 32}, 32, x);
 
@@ -55,6 +56,7 @@ TEST(Stream, RefusesWhatCuttingWouldChange) {
   EXPECT_ERROR(streamer.launch<streamed::add_items>(100, y), "stores a value that depends");
   EXPECT_ERROR(streamer.launch<streamed::guarded>(100, 99, y), "tests a condition that depends");
   EXPECT_ERROR(streamer.launch<streamed::cycle>(100, x, y), "indexes 'table', which is not divided");
+  EXPECT_ERROR(streamer.launch<streamed::fill_windows>(30, streamed::Window{2, 3}, y), "another item");
   EXPECT_ERROR(streamer.launch<steps::count>(100, x, y), "writes to 'bins'");
   EXPECT_ERROR(streamer.launch<steps::mix>(99, y.view(1, 99), y), "'y' and 'x' overlap");
   EXPECT_ERROR(streamer.launch<streamed::sum_windows>(50, 1, 3, y, y), "overlap");
@@ -148,16 +150,20 @@ TEST(Stream, ASlowDeviceGetsLittleOfTheJob) {
   const MockDevice slow;
   const MockDevice quick;
   const Gate gate;
-  slow.intercept(Operation::prepare, [gate] { gate.pass(); });
+  const std::function<void()> hold_up = [&] {
+    slow.intercept(Operation::launch, hold_up);
+    gate.pass();
+  };
+  slow.intercept(Operation::launch, hold_up);
   const auto open_at_the_end = [&](const kw::StreamProgress& progress) {
-    if (progress.done >= progress.total - 300) gate.open();
+    if (progress.done >= 4000) gate.open();
   };
   kw::Buffer y{ascending(5000)};
   const kw::Streamer streamer(bridge_over({slow, quick}, in_micro_batches(100)),
                               {.on_progress = open_at_the_end});
   const kw::StreamResult result = streamer.launch<steps::stir>(5000, 5, y);
   EXPECT_EQ(y.read(), stirred_once(ascending(5000)));
-  EXPECT_EQ(quick.memory_statistics().bytes_uploaded, 4700U * 4);
+  EXPECT_GT(quick.memory_statistics().bytes_uploaded, 3000U * 4);
   EXPECT_EQ(result.attempts, result.micro_batches);
 }
 

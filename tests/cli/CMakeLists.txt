@@ -31,6 +31,7 @@ kernway_add_pytest(output cli)
 kernway_add_pytest(plugins cli)
 kernway_add_pytest(reset cli)
 kernway_add_pytest(resources cli)
+kernway_add_pytest(stream cli)
 kernway_add_pytest(verify cli)
 
 if(KERNWAY_BUILD_EXAMPLES)

@@ -4,19 +4,20 @@ import json
 import os
 import pty
 import re
+import subprocess
 from pathlib import Path
 
 import numpy as np
-from conftest import KERNWAY, execute, refusal, run
+from conftest import KERNWAY, execute, refusal, run, run_words
 
 COUNT = 100_001
 
 
-def stream_saxpy(*words, **options):
+def stream_saxpy(*words):
     x = np.arange(COUNT, dtype="f4")
     np.save("x.npy", x)
     arguments = ["a=2", "x=x.npy", "y=x.npy", "--save", "y=y.npy"]
-    result = run("saxpy", "--stream", *arguments, *words, items=COUNT, **options)
+    result = run("saxpy", "--stream", *arguments, *words, items=COUNT)
     assert np.array_equal(np.load("y.npy"), 3 * x)
     return result
 
@@ -44,9 +45,10 @@ def test_progress_is_written_when_asked_for():
 
 def test_a_terminal_gets_a_bar():
     reader, terminal = pty.openpty()
-    stream_saxpy("--no-progress", stderr=terminal)
+    words = [str(word) for word in run_words("increment", f"data=zeros:{COUNT}", "--stream", items=COUNT)]
+    subprocess.run([*words, "--no-progress"], stderr=terminal, check=True, timeout=300)
     os.write(terminal, b"|")
-    stream_saxpy(stderr=terminal)
+    subprocess.run(words, stderr=terminal, check=True, timeout=300)
     shown = ""
     while not shown.endswith("\n"):
         shown += os.read(reader, 4096).decode()

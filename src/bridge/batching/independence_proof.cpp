@@ -24,6 +24,14 @@ bool leaves_loop(const ir::Region& arm, const ir::Op& branch, const ir::Op& loop
   return leaves;
 }
 
+bool is_whole_number(ir::Type type) { return is_integer(type) && type != ir::Type::boolean; }
+
+Sum integer_in(std::span<const std::byte> bytes, ir::Type type) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, bytes.data(), std::min<std::size_t>(bytes.size(), byte_size(type)));
+  return Wide{ir::sign_extend(bits, type)};
+}
+
 }  // namespace
 
 void IndependenceProof::run() {
@@ -41,10 +49,18 @@ void IndependenceProof::object(const ir::Op& op, const std::string& what) {
 }
 
 Sum IndependenceProof::argument_of(const ir::Op& parameter) const {
-  const std::span<const std::byte> bytes = arguments_.bindings[parameter.immediate].value;
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, bytes.data(), std::min(bytes.size(), sizeof bits));
-  return Wide{ir::sign_extend(bits, kernel_.function.types[parameter.result()])};
+  return integer_in(arguments_.bindings[parameter.immediate].value,
+                    kernel_.function.types[parameter.result()]);
+}
+
+// A kernel changes only its own copy of a struct that it gets by value.
+std::optional<Sum> IndependenceProof::member_of_argument(const ir::Op& load) const {
+  const ir::Type type = kernel_.function.types[load.result()];
+  const std::optional<std::uint64_t> offset = values_.constant_of(load.operands[0]);
+  if (kernel_.function.objects[load.object].space != ir::Space::argument || !is_whole_number(type) || !offset)
+    return std::nullopt;
+  const std::span<const std::byte> bytes = arguments_.bindings[parameter_of(load)].value;
+  return *offset < bytes.size() ? std::optional(integer_in(bytes.subspan(*offset), type)) : std::nullopt;
 }
 
 bool IndependenceProof::is_in_divided_buffer(const ir::Op& op) const {
@@ -57,8 +73,10 @@ void IndependenceProof::define_inputs() {
   ir::for_each_op(kernel_.function.body, [&](const ir::Op& op) {
     std::optional<Sum> meaning;
     if (op.code == Opcode::parameter) {
-      const ir::Type type = kernel_.function.types[op.result()];
-      if (is_integer(type) && type != ir::Type::boolean) meaning = meaning_of(op).value_or(argument_of(op));
+      if (is_whole_number(kernel_.function.types[op.result()]))
+        meaning = meaning_of(op).value_or(argument_of(op));
+    } else if (op.code == Opcode::load) {
+      meaning = member_of_argument(op);
     } else if (op.code == Opcode::base && is_in_divided_buffer(op)) {
       meaning = values_.positional_symbol(0, Wide{1} << 62);
     } else if (ir::is_position(op.code) || (op.code == Opcode::length && is_in_divided_buffer(op))) {
@@ -86,6 +104,7 @@ void IndependenceProof::walk(const ir::Region& region, const ir::Op* loop,
       visit_jump(op);
     } else if (ir::is_check(op.code)) {
       visit_check(op);
+      if (op.code == ir::Opcode::check && values_.constant_of(op.operands[0]) == 0) return;  // An `assert`.
     } else if (has(op.code, ir::accesses)) {
       visit_access(op);
     } else if (has(op.code, ir::has_effect)) {

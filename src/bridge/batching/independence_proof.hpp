@@ -78,6 +78,7 @@ class IndependenceProof {
   };
 
   [[nodiscard]] bool is_in_divided_buffer(const ir::Op& op) const;
+  [[nodiscard]] std::optional<Sum> member_of_argument(const ir::Op& load) const;
   void run();
   void define_inputs();
   /// `loop` is given if the region is its body.

@@ -24,7 +24,7 @@ void StreamLane::work(Layers first) {
     while (rest.size() != 0) {
       const Layers layers = schedule_.first_micro_batch(rest, device_);
       if (run(layers)) rest.first = layers.end;
-      if (rest.size() == 0) rest = schedule_.take(device_).value_or(rest);
+      if (rest.size() == 0) rest = schedule_.take(device_, steering_.lane).value_or(rest);
     }
   } catch (...) {
     schedule_.fail(rest, std::current_exception());

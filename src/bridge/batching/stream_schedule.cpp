@@ -30,15 +30,17 @@ bool StreamSchedule::is_too_slow_for_the_rest(const Pace& pace) const {
          });
 }
 
-std::optional<Layers> StreamSchedule::take(std::size_t device) {
+std::optional<Layers> StreamSchedule::take(std::size_t device, std::size_t lane) {
   const std::lock_guard lock(mutex_);
   if (!is_dealing()) return std::nullopt;
   Pace& pace = paces_[device];
   pace.has_retired |= is_too_slow_for_the_rest(pace);
   if (pace.has_retired) return std::nullopt;
+  // If all lanes ran out of memory together, they would open the kernel's breaker.
+  const std::uint64_t size = lane == 0 ? pace.size : std::min(pace.size, pace.largest_success);
   // Towards the end the pieces get smaller, so that all lanes finish together.
   const std::uint64_t left = plan_.layer_count - next_layer_;
-  const std::uint64_t granules = std::min(pace.size, divide_up(left / plan_.granule + 1, lanes_));
+  const std::uint64_t granules = std::min(size, divide_up(left / plan_.granule + 1, lanes_));
   const Layers layers{next_layer_, next_layer_ + std::min(left, granules * plan_.granule)};
   next_layer_ = layers.end;
   layers_under_way_ += layers.size();
@@ -71,6 +73,7 @@ void StreamSchedule::note_time(std::size_t device, const Layers& layers, Clock::
     pace.batches_at_ceiling = 0;
   }
   const std::uint64_t granules = divide_up(layers.size(), plan_.granule);
+  pace.largest_success = std::min(std::max(pace.largest_success, granules), pace.ceiling);
   if (time < micro_batch_time / 2) pace.size = std::max(pace.size, granules * 2);
   if (time > micro_batch_time * 2) pace.size = std::min(pace.size, divide_up(granules, 2));
   pace.size = std::min(pace.size, pace.ceiling);
@@ -82,6 +85,7 @@ bool StreamSchedule::shrink(std::size_t device, const Layers& layers) {
   const std::uint64_t granules = divide_up(layers.size(), plan_.granule);
   pace.ceiling = std::min(pace.ceiling, std::max<std::uint64_t>(granules / 2, 1));
   pace.size = std::min(pace.size, pace.ceiling);
+  pace.largest_success = std::min(pace.largest_success, pace.ceiling);
   pace.batches_at_ceiling = 0;
   return granules > 1;
 }

@@ -23,7 +23,7 @@ class StreamSchedule {
   StreamSchedule(const StreamPlan& plan, const std::vector<std::uint64_t>& limits, std::size_t lanes);
 
   /// The next layers, which the caller must `finish` or `fail`. Nothing if there are none for that device.
-  std::optional<Layers> take(std::size_t device);
+  std::optional<Layers> take(std::size_t device, std::size_t lane);
   /// As many of their first layers as the device has room for.
   Layers first_micro_batch(const Layers& layers, std::size_t device);
 
@@ -48,6 +48,7 @@ class StreamSchedule {
   struct Pace {
     /// In granules.
     std::uint64_t size = 1;
+    std::uint64_t largest_success = 1;
     std::uint64_t ceiling = 1;
     std::uint64_t limit = 1;
     std::uint64_t batches_at_ceiling = 0;

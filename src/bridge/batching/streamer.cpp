@@ -45,7 +45,8 @@ std::vector<std::jthread> start_lanes(const Bridge& bridge, const StreamPlan& pl
   // All first micro-batches are dealt before any runs, so each device gets measured.
   std::vector<Layers> firsts;
   for (std::size_t i = 0; i < devices.size() * lanes_of_a_device; ++i) {
-    if (const std::optional<Layers> layers = schedule.take(i % devices.size())) firsts.push_back(*layers);
+    if (const std::optional<Layers> layers = schedule.take(i % devices.size(), i / devices.size()))
+      firsts.push_back(*layers);
   }
   std::vector<std::jthread> lanes;
   for (std::size_t i = 0; i < firsts.size(); ++i) {

@@ -119,6 +119,11 @@ void SymbolicValues::forget_since(std::size_t mark) {
   forms_.clear();
 }
 
+std::optional<std::uint64_t> SymbolicValues::constant_of(ir::Value value) const {
+  const ir::Op& op = *definitions_[value];
+  return op.code == Opcode::constant ? std::optional(op.immediate) : std::nullopt;
+}
+
 Sum SymbolicValues::name(ir::Value value, bool is_signed, bool is_murky, const Sum& base) {
   const ir::Type type = kernel_.types[value];
   auto [entry, is_new] = names_.try_emplace({value, is_signed, base.terms});
@@ -353,8 +358,13 @@ void SymbolicValues::assume(ir::Value condition, bool outcome, const Iteration* 
     } else if (!ir::compares_integers(op.code) || kernel_.types[op.operands[0]] == ir::Type::boolean) {
       return false;
     } else if (tests_equality(op.code)) {
-      if ((op.code == Opcode::ne) == outcome)
+      if ((op.code == Opcode::ne) == outcome) {
         assume_unequal(sum_of(op.operands[0]) - sum_of(op.operands[1]), ends);
+      } else {
+        const Sum difference = exact(op.operands[0], false) - exact(op.operands[1], false);
+        known.assume(difference);
+        known.assume(difference * -1);
+      }
     } else if (op.code == (outcome ? Opcode::ult : Opcode::ule)) {
       assume_below(op.operands[outcome ? 0 : 1], op.operands[outcome ? 1 : 0]);
     } else {

@@ -48,6 +48,8 @@ class SymbolicValues {
   void assume_below(ir::Value index, ir::Value limit);
   void forget_since(std::size_t mark);
 
+  /// The bits of a literal.
+  [[nodiscard]] std::optional<std::uint64_t> constant_of(ir::Value value) const;
   /// Equal to the value, modulo its width.
   Sum sum_of(ir::Value value) { return form(value, false); }
   [[nodiscard]] bool varies(const Sum& sum) const;
