@@ -1,10 +1,12 @@
 // What crosses between a program and its worker. The runtime's tests and the conformance suite also run in
 // one.
 #include <fcntl.h>
+#include <sys/resource.h>
 
 #include <random>
 
 #include "providers/isolation/protocol.hpp"
+#include "providers/isolation/worker.hpp"
 #include "providers/plugins.hpp"
 #include "worker_support.hpp"
 
@@ -120,6 +122,30 @@ TEST(Isolation, AWorkerThatDoesNotStartIsAClearError) {
 
   const ScopedVariable timeout("KERNWAY_WORKER_TIMEOUT", "0.1");
   EXPECT_TRUE(contains(with("FAKE_PLUGIN", "hanging count"), "gave no answer for 0.1 s"));
+}
+
+TEST(Isolation, ALimitOnFileSizesIsAnErrorAndNoSignal) {
+  const kw::Descriptor file = isolation::create_memory_file();
+  rlimit before{};
+  ::getrlimit(RLIMIT_FSIZE, &before);
+  const rlimit small{4096, before.rlim_max};
+  ::setrlimit(RLIMIT_FSIZE, &small);
+  const std::string error =
+      error_of([&] { const isolation::Channel channel(file.get(), 0, isolation::Channel::End::program); });
+  ::setrlimit(RLIMIT_FSIZE, &before);
+  EXPECT_TRUE(contains(error, "cannot share memory with a worker: File too large"));
+}
+
+TEST(Isolation, ABurstOfCallersIsServedOnceTheWorkerRuns) {
+  isolation::Worker worker("cpu");
+  worker.call(isolation::Call::start, std::string("cpu"), std::string());
+  ::kill(worker.process_id(), SIGSTOP);
+  std::vector<isolation::Worker::Lease> channels(400);
+  for (isolation::Worker::Lease& channel : channels) channel = worker.lease_channel();
+  ::kill(worker.process_id(), SIGCONT);
+  const auto descriptions = worker.call_on<std::vector<kw::providers::Description>>(
+      *channels.back(), isolation::Writer().start(isolation::Call::describe));
+  EXPECT_EQ(descriptions.size(), 1U);
 }
 
 TEST(Isolation, MessagesOfAnySizeArriveWhole) {

@@ -76,6 +76,40 @@ TEST(WorkerDeath, ReleasesCallsThatAreBlocked) {
   ::kill(worker.id, SIGKILL);
 }
 
+TEST(WorkerDeath, EndsACopyThatHangsButNoLongKernel) {
+  const auto impatient_worker = [] {
+    // A worker takes the limit when it starts, which a busy machine may not let it do in time.
+    const ScopedVariable timeout("KERNWAY_WORKER_TIMEOUT", "0.3");
+    std::unique_ptr<OwnWorker> worker;
+    EXPECT_TRUE(comes_true(
+        [&] { return error_of([&] { worker = std::make_unique<OwnWorker>(); }) == "(no error)"; }));
+    return worker;
+  };
+  for (const bool uploads : {true, false}) {
+    const auto worker = impatient_worker();
+    kw::Buffer y{counting(1 << 19)};
+    const std::string loss = loss_of([&] {
+      worker->device.launch<steps::stir>(1, 1U, y).wait();
+      if (uploads) y.write(counting(y.size()));
+      ::kill(worker->id, SIGSTOP);
+      if (uploads) worker->device.launch<steps::stir>(1, 1U, y).wait();
+      return y.read();
+    });
+    EXPECT_TRUE(contains(loss, "gave no answer"));
+    EXPECT_TRUE(is_gone(worker->id));
+  }
+
+  const auto worker = impatient_worker();
+  std::optional<kw::Event> endless;
+  if (failure_of([&] { endless = launch_endless(worker->device); }))
+    GTEST_SKIP() << "the machine is too busy";
+  const std::jthread killer([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(800));
+    ::kill(worker->id, SIGTERM);
+  });
+  EXPECT_TRUE(contains(loss_of([&] { endless->wait(); }), "SIGTERM"));
+}
+
 TEST(WorkerDeath, LeavesNoDescriptorMappingOrThread) {
   kw::providers::Provider& provider = start_isolated(built_in("cpu"));
   const auto cycle = [&] {
@@ -159,6 +193,37 @@ TEST_F(WorkersParent, TakesEvenAStoppedWorkerWithIt) {
     std::raise(SIGKILL);
   };
   EXPECT_EXIT(die(), testing::KilledBySignal(SIGKILL), "the worker ended");
+}
+
+// The process lives on, so only the end of the spawning thread can tell the worker.
+TEST_F(WorkersParent, TakesItsWorkerWithItOnExec) {
+  const auto become_a_shell = [] {
+    const OwnWorker worker;
+    launch_endless(worker.device);
+    ::kill(worker.id, SIGSTOP);
+    const std::string watch = "for i in $(seq 2000); do grep -qs '^State:.[^Z]' " + worker.file("status") +
+                              " || exit 0; sleep 0.01; done; exit 1";
+    ::execl("/bin/sh", "sh", "-c", watch.c_str(), nullptr);
+  };
+  EXPECT_EXIT(become_a_shell(), testing::ExitedWithCode(0), "");
+}
+
+TEST_F(WorkersParent, KeepsItsWorkerWhenAForkedChildTriesItAndExits) {
+  const auto fork_with_a_worker = [] {
+    const OwnWorker worker;
+    const bool works_before = computes(worker.device);
+    const pid_t child = ::fork();
+    if (child == 0) {
+      std::cerr << loss_of([&] { return computes(worker.device); });
+      std::exit(0);
+    }
+    ::waitpid(child, nullptr, 0);
+    std::_Exit(works_before && computes(worker.device) ? 0 : 1);
+  };
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+  GTEST_SKIP() << "a sanitizer's own locks and checks at exit do not survive a fork with threads";
+#endif
+  EXPECT_EXIT(fork_with_a_worker(), testing::ExitedWithCode(0), "does not work in the child of a fork");
 }
 
 TEST_F(WorkersParent, MayForkAChildThatStartsItsOwn) {

@@ -6,7 +6,7 @@
 #include <fstream>
 #include <thread>
 
-#include "device_support.hpp"
+#include "faulty_bridge.hpp"
 #include "providers/isolation/isolated_provider.hpp"
 #include "runtime/access.hpp"
 #include "runtime/device_state.hpp"
@@ -57,15 +57,6 @@ inline std::vector<std::string> lines_with(std::string_view part, const std::fil
   return lines;
 }
 
-template <class Condition>
-bool comes_true(Condition condition) {
-  for (int tries = 0; tries < 10'000; ++tries) {
-    if (condition()) return true;
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
-  }
-  return false;
-}
-
 /// Not even a zombie is left.
 inline bool is_gone(pid_t process) {
   return comes_true([&] { return ::kill(process, 0) != 0; });
@@ -80,12 +71,14 @@ std::string loss_of(Action action) {
 class ScopedVariable {
  public:
   ScopedVariable(const char* name, const std::string& value) : name_(name) {
+    if (const char* earlier = std::getenv(name)) earlier_ = earlier;
     ::setenv(name, value.c_str(), 1);
   }
   ScopedVariable(const ScopedVariable&) = delete;
   ScopedVariable& operator=(const ScopedVariable&) = delete;
-  ~ScopedVariable() { ::unsetenv(name_); }
+  ~ScopedVariable() { earlier_ ? ::setenv(name_, earlier_->c_str(), 1) : ::unsetenv(name_); }
 
  private:
   const char* name_;
+  std::optional<std::string> earlier_;
 };

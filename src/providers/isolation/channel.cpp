@@ -36,8 +36,7 @@ constexpr std::uint32_t origin = 0x6b3779c0;
 
 void* map_channel(int file, std::size_t number, std::size_t bytes, Channel::End end) {
   const auto offset = static_cast<off_t>(number * bytes);
-  const bool has_room =
-      end == Channel::End::worker || ::ftruncate(file, offset + static_cast<off_t>(bytes)) == 0;
+  const bool has_room = end == Channel::End::worker || grow_memory_file(file, (number + 1) * bytes);
   void* memory =
       has_room ? ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, offset) : MAP_FAILED;
   if (memory == MAP_FAILED) throw OutOfMemoryError("cannot share memory with a worker: " + system_message());

@@ -37,8 +37,8 @@ class RemoteExecutor final : public Executor {
   // This process may have changed its folder since the worker started.
   bool read_file(const std::string& path, std::uint64_t offset, Place to, std::uint64_t bytes) override {
     std::error_code unknown;
-    const std::string real = std::filesystem::canonical(path, unknown);
-    return !unknown && worker_->call<bool>(Call::read_file, real, offset, to, bytes);
+    const std::string whole = std::filesystem::absolute(path, unknown);
+    return !unknown && worker_->call<bool>(Call::read_file, whole, offset, to, bytes);
   }
 
   [[nodiscard]] std::optional<std::int64_t> worker_process_id() const override {

@@ -34,6 +34,7 @@ class RemoteQueue final : public Queue, private Inbox {
     send(order_.start(Order::upload, to, from.size()).bytes());
     for (std::size_t sent = 0; sent < from.size(); sent += Channel::max_bulk) {
       send({}, from.subspan(sent, std::min(from.size() - sent, Channel::max_bulk)));
+      worker_.note_progress();
     }
     return submit(order_.start(), {.observer = &observer});
   }
@@ -63,17 +64,19 @@ class RemoteQueue final : public Queue, private Inbox {
   }
 
   void wait(Ticket ticket) override {
+    Worker::Vigil vigil(worker_, Worker::Vigil::For::queue);
     while (completed_ < std::min<Ticket>(ticket, submitted_)) {
       std::unique_lock lock(reading_);
       const Channel::Position seen = read_arrived();
       lock.unlock();
-      if (completed_ < ticket && !worker_.is_lost()) channel_->await_more(seen, [] {});
+      if (completed_ < ticket && !worker_.is_lost()) channel_->await_more(seen, [&] { vigil.stall(); });
     }
   }
 
  private:
   struct Command {
     Observer* observer = nullptr;
+    /// Null unless it is a launch.
     const Sites* sites = nullptr;
     std::span<std::byte> unfilled;
   };
@@ -81,7 +84,11 @@ class RemoteQueue final : public Queue, private Inbox {
   void send(std::string_view message, std::span<const std::byte> bulk = {}) {
     try {
       worker_.throw_if_lost();
-      channel_->send(message, bulk, [&] { worker_.throw_if_lost(); });
+      Worker::Vigil vigil(worker_, Worker::Vigil::For::queue);
+      channel_->send(message, bulk, [&] {
+        vigil.stall();
+        worker_.throw_if_lost();
+      });
     } catch (const Garbled&) {
       worker_.lose_to_garbage();
       worker_.throw_if_lost();
@@ -109,7 +116,8 @@ class RemoteQueue final : public Queue, private Inbox {
   bool read_replies() noexcept override {
     const std::lock_guard lock(reading_);
     read_arrived();
-    return completed_ < submitted_;
+    const std::lock_guard commands_lock(commands_mutex_);
+    return std::ranges::any_of(commands_, [](const Command& command) { return command.sites != nullptr; });
   }
 
   /// Returns how far it read. What a lost worker said before its end still counts.
@@ -130,6 +138,7 @@ class RemoteQueue final : public Queue, private Inbox {
   void take_reply(Reader reply) {
     Command* command = oldest();
     if (command == nullptr) throw Garbled();
+    worker_.note_progress();
     const auto words_of = [&](std::uint64_t site) {
       if (command->sites == nullptr || site >= command->sites->size()) throw Garbled();
       return (*command->sites)[site];

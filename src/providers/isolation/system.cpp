@@ -6,6 +6,7 @@
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -38,6 +39,15 @@ Descriptor create_memory_file() {
   return file;
 }
 
+bool grow_memory_file(int file, std::uint64_t bytes) {
+  // The limit on files covers this one too, and passing it would end the program with SIGXFSZ.
+  if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur) {
+    errno = EFBIG;
+    return false;
+  }
+  return ::ftruncate(file, static_cast<off_t>(bytes)) == 0;
+}
+
 SocketPair::SocketPair() {
   std::array ends{-1, -1};
   ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
@@ -46,7 +56,9 @@ SocketPair::SocketPair() {
   theirs = moved_up(made[1], "a socket");
 }
 
-void send_byte(int socket, std::uint8_t byte) { ::send(socket, &byte, 1, MSG_NOSIGNAL | MSG_DONTWAIT); }
+bool send_byte(int socket, std::uint8_t byte) {
+  return ::send(socket, &byte, 1, MSG_NOSIGNAL | MSG_DONTWAIT) == 1;
+}
 
 void sleep_on(const std::atomic<std::uint32_t>& word, std::uint32_t seen,
               std::optional<std::chrono::milliseconds> limit) {

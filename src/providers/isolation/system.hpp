@@ -17,6 +17,8 @@ namespace kw::providers::isolation {
 
 /// A file without a name that can only grow, so that no mapping of it raises SIGBUS. Throws kw::Error.
 Descriptor create_memory_file();
+/// Returns false with `errno` set.
+bool grow_memory_file(int file, std::uint64_t bytes);
 
 struct SocketPair {
   /// Throws kw::Error.
@@ -26,8 +28,8 @@ struct SocketPair {
   Descriptor theirs;
 };
 
-/// Raises no SIGPIPE, and drops the byte if the socket is full or closed. A signal handler may call it.
-void send_byte(int socket, std::uint8_t byte);
+/// Raises no SIGPIPE, and returns false if the socket is full or closed. A signal handler may call it.
+bool send_byte(int socket, std::uint8_t byte);
 
 /// Returns at once unless the word, which processes share, holds `seen`. It may return early.
 void sleep_on(const std::atomic<std::uint32_t>& word, std::uint32_t seen,

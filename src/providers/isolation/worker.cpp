@@ -35,7 +35,35 @@ Seconds timeout_of_calls() {
   return Seconds(seconds);
 }
 
+class Counted {
+ public:
+  explicit Counted(std::atomic<std::size_t>& count) : count_(count) { ++count_; }
+  Counted(const Counted&) = delete;
+  Counted& operator=(const Counted&) = delete;
+  ~Counted() { --count_; }
+
+ private:
+  std::atomic<std::size_t>& count_;
+};
+
 }  // namespace
+
+void Worker::Vigil::stall() {
+  // Time in which this process was stopped does not count.
+  const auto now = std::chrono::steady_clock::now();
+  waited_ += std::min<Seconds>(now - last_stall_.value_or(now), 2 * Channel::longest_sleep);
+  last_stall_ = now;
+  const Seconds limit = worker_.timeout_ * (awaited_ == For::long_call ? slowness_of_long_calls : 1);
+  if (waited_ <= limit) return;
+  waited_ = {};
+
+  // A driver may hold anything back behind a kernel or a call, and those have timeouts of their own.
+  const bool is_excused = worker_.read_inboxes() || (awaited_ == For::queue && worker_.open_calls_ > 0);
+  const std::uint64_t earlier = std::exchange(progress_, worker_.progress_.load());
+  if (is_excused || progress_ != earlier) return;
+  worker_.lose(fmt::format(
+      "gave no answer for {:g} s, and was killed; KERNWAY_WORKER_TIMEOUT sets that limit", limit.count()));
+}
 
 Worker::Worker(std::string provider)
     : provider_(std::move(provider)),
@@ -101,11 +129,16 @@ Worker::Lease Worker::lease_channel() {
     idle_channels_.reserve(channels_.size() + 1);
     idle_channels_.push_back(
         &channels_.emplace_back(memory_file_.get(), channels_.size(), Channel::End::program));
-    send_byte(process_->socket().get(), 0);
+    announce_channels();
   }
   Lease lease(idle_channels_.back(), {this});
   idle_channels_.pop_back();
   return lease;
+}
+
+// The socket holds only a few hundred single bytes, so a call that stalls sends those that found no room.
+void Worker::announce_channels() {
+  while (!is_lost() && announced_ < channels_.size() && send_byte(process_->socket().get(), 0)) ++announced_;
 }
 
 void Worker::GiveBack::operator()(Channel* channel) const noexcept {
@@ -116,23 +149,18 @@ void Worker::GiveBack::operator()(Channel* channel) const noexcept {
 Reader Worker::exchange(Channel& channel, std::string_view request) {
   const auto call = Reader(request).take<Call>();
   const bool is_long = call == Call::load || call == Call::prepare || call == Call::read_file;
-  const Seconds limit = timeout_ * (is_long ? slowness_of_long_calls : 1);
-  Seconds waited{};
-  auto last_stall = std::chrono::steady_clock::now();
+  Vigil vigil(*this, is_long ? Vigil::For::long_call : Vigil::For::call);
+  const Counted open_call(open_calls_);
   const Channel::OnStall on_stall = [&] {
-    // Time in which this process was stopped does not count.
-    const auto now = std::chrono::steady_clock::now();
-    waited += std::min<Seconds>(now - std::exchange(last_stall, now), 2 * Channel::longest_sleep);
-    // A driver may hold a call back until a kernel ends, and kernels have timeouts of their own.
-    if (waited > limit && read_inboxes()) waited = {};
-    if (waited > limit) {
-      lose(fmt::format("gave no answer for {:g} s, and was killed; KERNWAY_WORKER_TIMEOUT sets that limit",
-                       limit.count()));
-    }
+    vigil.stall();
     throw_if_lost();
+    const std::lock_guard lock(mutex_);
+    announce_channels();
   };
   channel.send(request, {}, on_stall);
   channel.receive_next(on_stall);
+  // Queues that this call held back get their full time.
+  if (is_long) note_progress();
 
   Reader answer(channel.message());
   if (const auto error = answer.take<std::exception_ptr>()) {

@@ -6,6 +6,7 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
 #include <type_traits>
@@ -19,7 +20,7 @@ namespace kw::providers::isolation {
 /// What has replies to read.
 class Inbox {
  public:
-  /// Says whether commands are still unfinished.
+  /// Says whether a launch is still unfinished.
   virtual bool read_replies() noexcept = 0;
 
  protected:
@@ -35,6 +36,24 @@ class Worker {
     void operator()(Channel* channel) const noexcept;
   };
   using Lease = std::unique_ptr<Channel, GiveBack>;
+
+  /// Follows one wait, and kills a worker that stays silent for too long without an excuse.
+  class Vigil {
+   public:
+    enum class For : std::uint8_t { queue, call, long_call };
+
+    Vigil(Worker& worker, For awaited) : worker_(worker), awaited_(awaited), progress_(worker.progress_) {}
+
+    /// Call it before each sleep, holding no lock that an Inbox needs.
+    void stall();
+
+   private:
+    Worker& worker_;
+    const For awaited_;
+    std::uint64_t progress_;
+    std::chrono::duration<double> waited_{};
+    std::optional<std::chrono::steady_clock::time_point> last_stall_;
+  };
 
   /// Throws kw::Error if there is no worker's executable, or it cannot be run.
   explicit Worker(std::string provider);
@@ -66,6 +85,8 @@ class Worker {
   /// The inbox is read when the worker runs out of room for replies, and when it is lost.
   void watch(Inbox& inbox);
   void forget(Inbox& inbox);
+  /// The worker has moved some bytes or finished some work.
+  void note_progress() { progress_.fetch_add(1, std::memory_order_relaxed); }
 
   /// Kills the process. The first cause counts, and follows "the worker" in a sentence.
   void lose(std::string_view cause) noexcept;
@@ -81,6 +102,8 @@ class Worker {
 
  private:
   Reader exchange(Channel& channel, std::string_view request);
+  /// `mutex_` is held.
+  void announce_channels();
   void listen();
   void check_version(std::string_view version);
   void mark_lost(std::string_view cause) noexcept;
@@ -95,9 +118,12 @@ class Worker {
   std::unique_ptr<ChildProcess> process_;
   const pid_t process_id_;
   std::deque<Channel> channels_;
+  std::size_t announced_ = 0;
   std::vector<Channel*> idle_channels_;
   std::string cause_of_loss_;
   std::atomic<bool> is_lost_ = false;
+  std::atomic<std::uint64_t> progress_ = 0;
+  std::atomic<std::size_t> open_calls_ = 0;
 
   /// Held while observers run.
   std::mutex inboxes_mutex_;
