@@ -23,6 +23,8 @@ kernway_add_layer(bridge
     config/fields.cpp
     config/from_toml.cpp
     config/spelling.cpp
+    loading/load.cpp
+    loading/source_file.cpp
     recovery/entry.cpp
     recovery/replay.cpp
     recovery/workbench.cpp

@@ -10,6 +10,7 @@ kernway_add_layer(providers
     cpu/thread_pool.cpp
     cuda/context.cpp
     cuda/cuda_provider.cpp
+    cuda/cufile.cpp
     cuda/description.cpp
     cuda/driver.cpp
     cuda/errors.cpp

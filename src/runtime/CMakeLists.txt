@@ -27,6 +27,7 @@ kernway_add_layer(runtime
     movement.cpp
     opencl_memo.cpp
     placement.cpp
+    preloading.cpp
     probe.cpp
     program.cpp
     queue.cpp

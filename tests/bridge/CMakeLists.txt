@@ -3,6 +3,7 @@ add_executable(kernway_bridge_tests
   batcher_test.cpp
   faults_test.cpp
   isolation_test.cpp
+  loading_test.cpp
   options_test.cpp
   pipeline_test.cpp
   recovery_test.cpp

@@ -2,11 +2,15 @@
 #include <cuda.h>
 #include <cudaTypedefs.h>
 #include <nvrtc.h>
+#if __has_include(<cufile.h>)
+#include <cufile.h>
+#endif
 
 #include <cstddef>
 #include <type_traits>
 
 #include "providers/cuda/api.hpp"
+#include "providers/cuda/cufile_api.hpp"
 #include "providers/cuda/nvrtc_api.hpp"
 
 namespace {
@@ -103,6 +107,30 @@ SAME_PLACE(parameters, kernelParams)
 SAME_PLACE(extra, extra)
 SAME_PLACE(kernel, kern)
 SAME_PLACE(context, ctx)
+
+#if __has_include(<cufile.h>)
+STANDS_FOR(cufile_api::Status, CUfileError_t)
+STANDS_FOR(cufile_api::File, CUfileDescr_t)
+template <>
+struct Vendor<cufile_api::Properties> : std::type_identity<CUfileDrvProps_t> {};
+static_assert(sizeof(cufile_api::Properties) >= sizeof(CUfileDrvProps_t));
+static_assert(std::is_same_v<VendorType<cufile_api::DriverOpen>, decltype(cuFileDriverOpen)>);
+static_assert(
+    std::is_same_v<VendorType<cufile_api::DriverGetProperties>, decltype(cuFileDriverGetProperties)>);
+static_assert(std::is_same_v<VendorType<cufile_api::HandleRegister>, decltype(cuFileHandleRegister)>);
+static_assert(std::is_same_v<VendorType<cufile_api::HandleDeregister>, decltype(cuFileHandleDeregister)>);
+static_assert(std::is_same_v<VendorType<cufile_api::Read>, decltype(cuFileRead)>);
+SAME(offsetof(cufile_api::File, descriptor), offsetof(CUfileDescr_t, handle.fd))
+SAME(offsetof(cufile_api::Properties, minor_version), offsetof(CUfileDrvProps_t, nvfs.minor_version))
+SAME(offsetof(cufile_api::Properties, supported_storage), offsetof(CUfileDrvProps_t, nvfs.dstatusflags))
+SAME(cufile_api::File::descriptor_kind, CU_FILE_HANDLE_TYPE_OPAQUE_FD)
+SAME(cufile_api::Code::driver_not_initialized, CU_FILE_DRIVER_NOT_INITIALIZED)
+SAME(cufile_api::Code::platform_not_supported, CU_FILE_PLATFORM_NOT_SUPPORTED)
+SAME(cufile_api::Code::io_not_supported, CU_FILE_IO_NOT_SUPPORTED)
+SAME(cufile_api::Code::device_not_supported, CU_FILE_DEVICE_NOT_SUPPORTED)
+SAME(cufile_api::Code::driver_already_open, CU_FILE_DRIVER_ALREADY_OPEN)
+SAME(cufile_api::Code::io_disabled, CU_FILE_IO_DISABLED)
+#endif
 
 // Every code has its right number, and none is left out. Another toolkit has other codes.
 #if CUDA_VERSION == 13000

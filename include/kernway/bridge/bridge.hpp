@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <span>
@@ -9,6 +11,7 @@
 #include <vector>
 
 #include <kernway/bridge/health.hpp>
+#include <kernway/bridge/loading.hpp>
 #include <kernway/bridge/options.hpp>
 #include <kernway/runtime/device.hpp>
 
@@ -29,6 +32,18 @@ class Bridge : public detail::Launcher<Bridge, Event> {
   [[nodiscard]] const BridgeOptions& options() const noexcept;
   /// The whole chain, in order.
   [[nodiscard]] std::vector<Device> devices() const;
+
+  /// Reads a file's bytes, as they are, into a new buffer on the first working device, and waits for that.
+  /// Throws kw::Error if the file is at fault. If the device is, the buffer stays on the host.
+  template <class T>
+  [[nodiscard]] Loaded<T> load(const std::filesystem::path& path, const FileRange& range = {}) const {
+    Loaded<T> loaded;
+    loaded.report = load_elements(path, range, sizeof(T), [&](std::size_t count) {
+      loaded.buffer = Buffer<T>(count);
+      return loaded.buffer.untyped();
+    });
+    return loaded;
+  }
 
   /// Waits for every launch so far. Throws, once, the earliest error whose event nobody has waited for.
   void synchronize() const;
@@ -54,6 +69,9 @@ class Bridge : public detail::Launcher<Bridge, Event> {
   explicit Bridge(std::shared_ptr<detail::BridgeState> state) : state_(std::move(state)) {}
 
   Event submit(const Kernel& kernel, const LaunchShape& shape, std::span<const Argument> arguments) const;
+  LoadReport load_elements(const std::filesystem::path& path, const FileRange& range,
+                           std::size_t element_size,
+                           const std::function<UntypedBuffer(std::size_t)>& make_buffer) const;
 
   std::shared_ptr<detail::BridgeState> state_;
 };

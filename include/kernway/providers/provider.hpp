@@ -207,7 +207,8 @@ class Executor {
   virtual std::unique_ptr<Queue> create_queue(bool timed) = 0;
 
   /// Reads part of a file straight into device memory that no command is using, and waits for it. Returns
-  /// false, having done nothing, if the bytes would have to pass through the host.
+  /// false if the device has no way around the host, and throws kw::UnsupportedError if it can say why it
+  /// cannot take that way now. The memory's content is then undefined.
   virtual bool read_file(const std::string& /*path*/, std::uint64_t /*offset*/, Place /*to*/,
                          std::uint64_t /*bytes*/) {
     return false;

@@ -9,6 +9,7 @@
 
 #include "providers/abandonment.hpp"
 #include "providers/compiled_module.hpp"
+#include "providers/cuda/cufile.hpp"
 #include "providers/cuda/description.hpp"
 #include "providers/cuda/nvml.hpp"
 #include "providers/cuda/queue.hpp"
@@ -26,8 +27,8 @@ struct Runaways {
 
 class CudaExecutor final : public CardExecutor {
  public:
-  CudaExecutor(const Driver& driver, std::size_t index, Runaways& runaways)
-      : CardExecutor(driver, index), runaways_(runaways) {}
+  CudaExecutor(const Driver& driver, std::size_t index, Runaways& runaways, CuFile& cufile)
+      : CardExecutor(driver, index), runaways_(runaways), cufile_(cufile) {}
 
   bool abandon() noexcept override {
     const std::scoped_lock lock(runaways_.mutex);
@@ -78,10 +79,16 @@ class CudaExecutor final : public CardExecutor {
 
   std::unique_ptr<Queue> create_queue(bool timed) override { return make_queue(card(), timed); }
 
+  bool read_file(const std::string& path, std::uint64_t offset, Place to, std::uint64_t bytes) override {
+    cufile_.read(context(), path, offset, to.memory + to.offset, bytes);
+    return true;
+  }
+
  private:
   [[nodiscard]] const Context& context() const { return card().context; }
 
   Runaways& runaways_;
+  CuFile& cufile_;
   Lazy<Nvml> nvml_;
 };
 
@@ -101,7 +108,7 @@ class CudaProvider final : public Provider {
 
   std::unique_ptr<Executor> open(std::size_t index) override {
     require_no_runaway(index);
-    return std::make_unique<CudaExecutor>(driver(), index, runaways_.at(index));
+    return std::make_unique<CudaExecutor>(driver(), index, runaways_.at(index), cufile_);
   }
 
  private:
@@ -132,6 +139,7 @@ class CudaProvider final : public Provider {
 
   std::optional<Driver> driver_;
   std::deque<Runaways> runaways_;
+  CuFile cufile_;
   pid_t process_ = 0;
   std::size_t count_ = 0;
 };

@@ -32,6 +32,9 @@ void fail_kernel(unsigned result, unsigned skipped = 0);
 /// While this holds, no kernel finishes. A program that has not linked the driver can look it up by name.
 extern "C" void hang_kernels(bool hang);
 
+/// As storage does, past every stream. False unless the range is in a block of the current context.
+bool write_to_card(std::uint64_t address, const std::string& bytes);
+
 std::uint64_t calls_of(const std::string& function);
 std::uint64_t kernels_run();
 /// Contexts, blocks, modules, streams, events and graphs.

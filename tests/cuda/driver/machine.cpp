@@ -122,6 +122,15 @@ void hang_kernels(bool hang) {
   machine().kernels_hang = hang;
 }
 
+bool write_to_card(std::uint64_t address, const std::string& bytes) {
+  return enter("cuFileRead", [&] {
+           const auto* block = machine().block_of(address ^ device_tag, bytes.size());
+           require(block != nullptr && !block->second.is_pinned && block->second.card == &machine().current(),
+                   invalid_value, "the range is not within one block of the device");
+           bytes.copy(reinterpret_cast<char*>(address ^ device_tag), bytes.size());
+         }) == api::Result::success;
+}
+
 std::uint64_t calls_of(const std::string& function) {
   const std::scoped_lock lock(machine_mutex);
   return machine().calls[function];
