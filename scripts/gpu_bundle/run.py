@@ -97,7 +97,7 @@ def main() -> int:
             rows.append((name, time.monotonic() - start, verdict))
     print(f"== summary (logs are in {logs})")
     for name, seconds, verdict in rows:
-        print(f"{name:<12} {seconds:>5.0f} s  {verdict}")
+        print(f"{name:<17} {seconds:>5.0f} s  {verdict}")
     return 0 if all(verdict == "passed" for _, _, verdict in rows) else 1
 
 

@@ -40,3 +40,8 @@ def test_the_build_has_what_the_bundle_lists():
     for step in tomllib.loads((SCRIPTS / "contents.toml").read_text())["step"]:
         for path in [step["program"], *step.get("helpers", []), *step.get("data", [])]:
             assert (build / path).exists()
+
+
+def test_the_steps_fit_in_eight_minutes():
+    steps = tomllib.loads((SCRIPTS / "contents.toml").read_text())["step"]
+    assert sum(step["seconds"] for step in steps) <= 8 * 60
