@@ -193,6 +193,8 @@ struct Schedule {
     }
     if (dice.one_in(200)) {
       options.launch_timeout = std::chrono::seconds(3);
+      // A launch that has timed out goes only where it could be stopped.
+      options.fallback_to_cpu = true;
       add_fault("hang", 1);
     }
     faults.pop_back();
