@@ -66,6 +66,8 @@ bool can_ever_fit(Lock& lock, DeviceState& device, std::uint64_t bytes) {
 Block obtain_block(Lock& lock, QueueState& queue, std::uint64_t bytes) {
   DeviceState& device = queue.device;
   MemoryPool& pool = device.pool;
+  // The pool's blocks may be about to go with the device's executor.
+  device.throw_if_lost();
   if (std::optional<Block> block = pool.take(bytes, &queue)) return std::move(*block);
   if (pool.is_over_limit()) {
     const Unlocked unlocked(lock);
