@@ -1,12 +1,14 @@
 #include "passes/loops.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
 #include "passes/clone.hpp"
+#include "passes/fold.hpp"
 #include "passes/rewriter.hpp"
 
 namespace kw::passes {
@@ -31,8 +33,8 @@ void hoist_loop_heads(Region& region) {
       Region body;
       bool is_at_head = true;
       for (Op& inner : op.regions[0]) {
-        const bool can_move =
-            has(inner.code, pure) || is_check(inner.code) || (inner.code == Opcode::load && !memory_changes);
+        const bool can_move = has(inner.code, pure | divides) || is_check(inner.code) ||
+                              (inner.code == Opcode::load && !memory_changes);
         const bool moves = is_at_head && can_move &&
                            std::ranges::none_of(inner.operands, [&](Value v) { return varying.contains(v); });
         if (!moves) varying.insert(inner.results.begin(), inner.results.end());
@@ -103,7 +105,12 @@ std::optional<Value> step_of(const Op& loop, const Op& branch, std::size_t param
 std::optional<LoopTest> loop_test(const Op& loop, const Op& branch,
                                   const std::vector<const Op*>& definitions) {
   if (!only_leaves(branch)) return std::nullopt;
-  const auto [test, is_negated] = condition_of(branch, definitions);
+  return loop_test(loop, branch, condition_of(branch, definitions), definitions);
+}
+
+std::optional<LoopTest> loop_test(const Op& loop, const Op& branch, Condition condition,
+                                  const std::vector<const Op*>& definitions) {
+  const auto [test, is_negated] = condition;
   if (test->code < Opcode::slt || test->code > Opcode::ule) return std::nullopt;
   const Value smaller = test->operands[is_negated ? 0 : 1];
   const Value larger = test->operands[is_negated ? 1 : 0];
@@ -116,6 +123,41 @@ std::optional<LoopTest> loop_test(const Op& loop, const Op& branch,
     if (step)
       return LoopTest{place, rises ? larger : smaller, *step,
                       rises, or_equal == is_negated,   test->code <= Opcode::sle};
+  }
+  return std::nullopt;
+}
+
+std::optional<std::size_t> fixed_steps(const Op& loop, const Function& kernel,
+                                       const std::vector<const Op*>& definitions, std::size_t max_steps) {
+  const Region& body = loop.regions[0];
+  std::size_t repeats = 0;
+  for_each_op(body,
+              [&](const Op& op) { repeats += op.code == Opcode::repeat && op.label == loop.label ? 1 : 0; });
+  if (!only_leaves(first_impure_op(loop)) || repeats != 1 || body.back().code != Opcode::repeat ||
+      body.back().label != loop.label)
+    return std::nullopt;
+
+  std::map<Value, std::uint64_t> numbers;
+  const auto look_up = [&](Value value) {
+    const auto found = numbers.find(value);
+    return found != numbers.end() ? found->second : constant_of(*definitions[value]);
+  };
+  for (std::size_t steps = 0; steps <= max_steps; ++steps) {
+    const std::vector<Value>& passed = steps == 0 ? loop.operands : body.back().operands;
+    std::map<Value, std::uint64_t> parameters;
+    for (std::size_t i = 0; i < passed.size(); ++i) {
+      if (const auto known = look_up(passed[i])) parameters[loop.parameters[i]] = *known;
+    }
+    numbers = std::move(parameters);
+    for (const Op& op : body) {
+      if ((op.code < Opcode::add || op.code > Opcode::urem) && !compares_integers(op.code)) continue;
+      const auto a = look_up(op.operands[0]);
+      const auto b = look_up(op.operands[1]);
+      const auto result = a && b ? evaluate(op.code, kernel.types[op.operands[0]], *a, *b) : std::nullopt;
+      if (result) numbers[op.result()] = truncate(*result, kernel.types[op.result()]);
+    }
+    const auto leaves = look_up(first_impure_op(loop).operands[0]);
+    if (leaves != 0) return leaves ? std::optional(steps) : std::nullopt;
   }
   return std::nullopt;
 }

@@ -48,6 +48,14 @@ struct LoopTest {
 std::optional<LoopTest> loop_test(const ir::Op& loop, const ir::Op& branch,
                                   const std::vector<const ir::Op*>& definitions);
 
+/// The same for one of several conditions, each of which makes a branch that only leaves do so.
+std::optional<LoopTest> loop_test(const ir::Op& loop, const ir::Op& branch, Condition condition,
+                                  const std::vector<const ir::Op*>& definitions);
+
+/// Runs the loop's integer arithmetic, as far as constants decide it, until its first test ends it.
+std::optional<std::size_t> fixed_steps(const ir::Op& loop, const ir::Function& kernel,
+                                       const std::vector<const ir::Op*>& definitions, std::size_t max_steps);
+
 /// What every way round the loop adds to the parameter. None if they differ, or one gets round ahead of
 /// `branch`.
 std::optional<ir::Value> step_of(const ir::Op& loop, const ir::Op& branch, std::size_t parameter,

@@ -1,14 +1,12 @@
 #include "passes/unroll.hpp"
 
 #include <algorithm>
-#include <map>
 #include <optional>
 
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
 #include "passes/clone.hpp"
 #include "passes/cost.hpp"
-#include "passes/fold.hpp"
 #include "passes/linear_form.hpp"
 #include "passes/loops.hpp"
 #include "passes/passes.hpp"
@@ -90,51 +88,10 @@ class ShortLoopUnroller : public Unroller {
   using Unroller::Unroller;
 
  private:
-  using Numbers = std::map<Value, std::uint64_t>;
-
-  [[nodiscard]] std::optional<std::uint64_t> look_up(const Numbers& numbers, Value value) const {
-    const auto found = numbers.find(value);
-    return found != numbers.end() ? found->second : constant_of(definition(value));
-  }
-
-  /// The loop's parameters that are known once it has been passed these values.
-  [[nodiscard]] Numbers enter(const Op& loop, const Values& passed, const Numbers& numbers) const {
-    Numbers parameters;
-    for (std::size_t i = 0; i < passed.size(); ++i) {
-      if (const auto known = look_up(numbers, passed[i])) parameters[loop.parameters[i]] = *known;
-    }
-    return parameters;
-  }
-
-  /// Runs the loop's integer arithmetic, as far as constants decide it, until its first test ends it.
-  [[nodiscard]] std::optional<std::size_t> count_steps(const Op& loop) const {
-    constexpr std::size_t max_steps = 16;
-    const Region& body = loop.regions[0];
-    std::size_t repeats = 0;
-    for_each_op(
-        body, [&](const Op& op) { repeats += op.code == Opcode::repeat && op.label == loop.label ? 1 : 0; });
-    if (!only_leaves(first_impure_op(loop)) || repeats != 1 || body.back().code != Opcode::repeat ||
-        body.back().label != loop.label)
-      return std::nullopt;
-    Numbers numbers = enter(loop, loop.operands, {});
-    for (std::size_t steps = 0; steps <= max_steps; ++steps) {
-      for (const Op& op : body) {
-        if ((op.code < Opcode::add || op.code > Opcode::urem) && !compares_integers(op.code)) continue;
-        const auto a = look_up(numbers, op.operands[0]);
-        const auto b = look_up(numbers, op.operands[1]);
-        const auto result =
-            a && b ? evaluate(op.code, function().types[op.operands[0]], *a, *b) : std::nullopt;
-        if (result) numbers[op.result()] = truncate(*result, function().types[op.result()]);
-      }
-      const auto leaves = look_up(numbers, first_impure_op(loop).operands[0]);
-      if (leaves != 0) return leaves ? std::optional(steps) : std::nullopt;
-      numbers = enter(loop, body.back().operands, numbers);
-    }
-    return std::nullopt;
-  }
-
   void visit(const Op& op) override {
-    const auto steps = is_innermost(op) ? count_steps(op) : std::nullopt;
+    constexpr std::size_t max_steps = 16;
+    const auto steps =
+        is_innermost(op) ? fixed_steps(op, function(), definitions(), max_steps) : std::nullopt;
     if (!steps || !afford(op, *steps, Note::loop_unrolled)) return keep(op);
     replace_loop(op, [&] {
       Values parameters = op.operands;

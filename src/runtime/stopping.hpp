@@ -2,8 +2,6 @@
 // lock.
 #pragma once
 
-#include <chrono>
-
 namespace kw::detail {
 
 class DeviceState;
@@ -14,9 +12,5 @@ bool cancel_launches(DeviceState& device);
 /// Kills the device's worker, or else gives the device up. Either way it is lost, and its commands end at
 /// once. False if the provider can do neither.
 bool stop_by_force(DeviceState& device);
-
-/// Cancels the launches. Those that cannot be cancelled have until the deadline to end, and are then stopped
-/// by force. Returns whether the queues will soon be empty.
-bool stop_work(DeviceState& device, std::chrono::steady_clock::time_point deadline);
 
 }  // namespace kw::detail

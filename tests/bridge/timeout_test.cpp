@@ -6,12 +6,11 @@
 #include <cstdint>
 #include <future>
 #include <optional>
+#include <thread>
 
 #include "endless_kernels.hpp"
-#include "runtime/access.hpp"
-#include "runtime/device_state.hpp"
-#include "runtime/stopping.hpp"
 #include "support.hpp"
+#include "unchecked_kernels.hpp"
 
 namespace timeout_tests {
 namespace {
@@ -46,6 +45,58 @@ TEST(Timeouts, StopAKernelOnTheCpuAndNameIt) {
   EXPECT_ERROR(runaway.wait(), "kernel 'endless::spin' timed out on cpu:0: it ran past its limit of 0.02 s");
   EXPECT_THROW(static_cast<void>(stuck.read()), kw::TimeoutError);
   EXPECT_EQ(free.read(), (Words{1, 1}));
+}
+
+constexpr std::int64_t huge = std::int64_t{1} << 62;
+
+/// A launch that had not begun when its time ran out is called off instead, which would show nothing.
+template <class Launch>
+void expect_stopped(const Launch& launch) {
+  for (std::chrono::nanoseconds timeout = 5ms;; timeout *= 2) {
+    const auto failure_class = class_of(launch(kw::Queue(kw::Device("cpu"), {.timeout = timeout})));
+    if (failure_class == FailureClass::transient) continue;
+    EXPECT_EQ(failure_class, FailureClass::kernel_bug);
+    return;
+  }
+}
+
+TEST(Timeouts, StopEveryKindOfLoop) {
+  expect_stopped([](const kw::Queue& queue) { return queue.launch<endless::idle>(100); });
+  expect_stopped([](const kw::Queue& queue) { return queue.launch<wild::square>(1, huge, words(3)); });
+  // Whole vectors run other code than part-filled ones.
+  for (const std::size_t items : {std::size_t{4096}, std::size_t{38}}) {
+    const auto zeros = [&] { return kw::Buffer<std::uint32_t>(items); };
+    for (int way = 0; way < endless::way_count; ++way) {
+      SCOPED_TRACE(::testing::Message() << "way " << way << " with " << items << " items");
+      expect_stopped(
+          [&](const kw::Queue& queue) { return queue.launch<endless::run_long>(items, way, huge, zeros()); });
+    }
+    const kw::LaunchShape groups{.items = items, .group = 64};
+    expect_stopped(
+        [&](const kw::Queue& queue) { return queue.launch<endless::meet_in_step>(groups, huge, zeros()); });
+    expect_stopped(
+        [&](const kw::Queue& queue) { return queue.launch<endless::meet_apart>(groups, huge, zeros()); });
+  }
+}
+
+TEST(Timeouts, StopAPlainLoopUnderABridge) {
+  kw::BridgeOptions options = chain_of({"cpu"});
+  options.launch_timeout = 200ms;
+  const kw::Bridge bridge(options);
+  EXPECT_ERROR(bridge.launch<endless::idle>(1).wait(), "kernel 'endless::idle' timed out");
+  auto y = words(3);
+  bridge.launch<wild::square>(1, 2, y);
+  EXPECT_EQ(y.read(), (Words{81, 0}));
+}
+
+TEST(Timeouts, AFaultDoesNotCutShortALowerItem) {
+  try {
+    kw::Device("cpu").launch<endless::fail_late>(4096, 5'000'000, words(0)).wait();
+    ADD_FAILURE() << "every item writes past the end";
+  } catch (const kw::KernelError& error) {
+    // Item 0 shares a vector with its neighbours, which wait for it.
+    EXPECT_EQ(error.item()[0], 0);
+  }
 }
 
 TEST(Timeouts, NeedNobodyToWait) {
@@ -94,7 +145,7 @@ TEST(Timeouts, MustBePositiveAndMayBeHuge) {
   std::this_thread::sleep_for(120ms);
   EXPECT_FALSE(runaway.ready());
 
-  EXPECT_TRUE(kw::detail::stop_work(*kw::detail::Access::state(cpu), {}));
+  cpu.reset({.wait_for_completion = false});
   EXPECT_EQ(class_of<kw::CancelledError>(runaway), FailureClass::transient);
   EXPECT_EQ(class_of<kw::CancelledError>(behind), FailureClass::transient);
   EXPECT_EQ(y.read(), (Words{1, 0}));

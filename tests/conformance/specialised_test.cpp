@@ -167,5 +167,17 @@ TEST(Specialised, ASubgroupStaysTogetherAlongItsRows) {
                                                 vector<int>(length));
 }
 
+TEST(Specialised, LongLoopsTakeEachStepOnce) {
+  if (!runs_cpu_code()) GTEST_SKIP() << "only the CPU's code cuts loops into strips";
+  constexpr std::size_t items = 131;
+  constexpr int most = std::numeric_limits<int>::max();
+  const vector<int> in = random_integers(20'000);
+  for (const auto& [first, count] : vector<std::pair<int, int>>{
+           {0, 0}, {5, -9}, {0, 7}, {-6000, 15'001}, {most - 12'000, 12'000}, {-most - 1, 9000}}) {
+    expect_as_on_host<specialised::count_far>(specialised_kernel("count_far"), {.items = items}, in,
+                                              vector<int>(items), first, count);
+  }
+}
+
 }  // namespace
 }  // namespace conformance

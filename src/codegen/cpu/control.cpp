@@ -7,7 +7,6 @@
 #include "codegen/cpu/step_emitter.hpp"
 #include "codegen/cpu/width.hpp"
 #include "ir/traits.hpp"
-#include "passes/polling.hpp"
 
 namespace kw::codegen::cpu {
 
@@ -189,7 +188,11 @@ void StepEmitter::emit_branch(const ir::Op& op) {
   Value* const outer_mask = mask_;
   if (shape(op.operands[0]).is_uniform()) {
     BasicBlock* first = b_.new_block("then");
-    b_.branch(base(op.operands[0]), first, second);
+    if (strip_ && strip_->plan->branch == &op) {
+      emit_strip_test(*strip_, first, second);
+    } else {
+      b_.branch(base(op.operands[0]), first, second);
+    }
     for (BasicBlock* start : {first, second}) {
       b_.SetInsertPoint(start);
       mask_ = outer_mask;
@@ -214,9 +217,31 @@ void StepEmitter::emit_branch(const ir::Op& op) {
 }
 
 void StepEmitter::emit_loop(const ir::Op& op) {
+  const passes::Pace& pace = plan_.paces[op.label];
+  if (!pace.strips) return emit_steps(op, pace);
+  // A group's own loop would run its stretches again at the start of each strip.
+  const bool is_of_group = plan_.stretches && plan_.stretches->is_group_construct[op.label];
+  if (is_of_group || !plan_.is_fast) return emit_steps(op, {.looks = passes::Pace::Looks::at_each_step});
+
+  // Setting up a strip would show beside a few steps, so those get a copy of the loop without.
+  BasicBlock* near = b_.new_block("near");
+  BasicBlock* far = b_.new_block("far");
+  Value* const mask = mask_;
+  b_.branch(outlasts_strip(*pace.strips, base(op.operands[pace.strips->test.counter])), far, near);
+  b_.SetInsertPoint(near);
+  emit_steps(op, {});
+  b_.SetInsertPoint(far);
+  mask_ = mask;
+  const passes::Explanation::Muted secondary(plan_.explanation);
+  emit_steps(op, pace);
+}
+
+void StepEmitter::emit_steps(const ir::Op& op, const passes::Pace& pace) {
   const OpenJoin latch = open_join(plan_.uniformity.repeats[op.label], op.parameters);
   open_.back().is_repeat = true;
   write_slots(op.parameters, op.operands, false);
+  strip_ = pace.strips ? std::optional(begin_strip(op, *pace.strips)) : std::nullopt;
+  Value* const first_mask = mask_;
   BasicBlock* before = b_.GetInsertBlock();
   BasicBlock* header = b_.new_block("loop");
   b_.CreateBr(header);
@@ -228,12 +253,11 @@ void StepEmitter::emit_loop(const ir::Op& op) {
     b_.CreateStore(llvm::Constant::getNullValue(mask_->getType()), latch.arrived);
   }
   read_slots(op.parameters);
-  // The item that holds a lock may have failed.
-  if (!passes::polled_objects(op).empty()) give_up_if_abandoned();
   emit_region(op.regions[0]);
   close_join();
+  look_between_steps(pace.looks);
   if (running != nullptr) {
-    running->addIncoming(latch.entry_mask, before);
+    running->addIncoming(first_mask, before);
     running->addIncoming(mask_, b_.GetInsertBlock());
   }
   b_.CreateBr(header);

@@ -6,6 +6,7 @@
 #include "codegen/cpu/buffers.hpp"
 #include "codegen/cpu/spans.hpp"
 #include "codegen/cpu/step.hpp"
+#include "codegen/cpu/stopping.hpp"
 #include "codegen/cpu/subgroups.hpp"
 #include "codegen/cpu/vector_builder.hpp"
 #include "image/cpu_abi.hpp"
@@ -113,7 +114,15 @@ class DriverEmitter {
     });
   }
 
+  /// Loops that are each too short to look add up, over the items of a chunk.
+  void leave_if_stopped() {
+    const auto is_loop = [](const ir::Op* op) { return op != nullptr && op->code == ir::Opcode::loop; };
+    if (llvm::none_of(plan_.constructs, is_loop)) return;
+    give_up_if_abandoned(b_, in_, image::cpu::on_request, [&] { b_.CreateBr(faulted_); });
+  }
+
   void emit_group() {
+    leave_if_stopped();
     for (std::size_t axis = 0; axis < 3; ++axis) {
       origin_[axis] = b_.CreateMul(in_.group_id[axis], in_.group_size[axis]);
       in_.extent[axis] = b_.least(in_.group_size[axis], b_.CreateSub(in_.global_size[axis], origin_[axis]));
@@ -266,6 +275,8 @@ class DriverEmitter {
   void for_each_vector(Value* first, Value* end, const std::function<void()>& body) {
     Value* const outer = in_.live_lanes;
     b_.count(first, end, plan_.lanes, [&](Value* x) {
+      // A group of stacked rows may be as wide as the grid.
+      if (rows_ > 1 && !plan_.needs.observes_groups) leave_if_stopped();
       move_to(0, x);
       in_.live_lanes = b_.least(b_.CreateSub(end, x), b_.getInt64(plan_.lanes));
       body();

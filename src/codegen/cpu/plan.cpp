@@ -32,6 +32,7 @@ void add_fast_plan(Plans& plans, FastBody made, Premise premise) {
   const bool is_analysed = premise != Premise::all_varying;
   if (general.needs.has_barriers) enclose_last_stretch(made.body);
   Plan& fast = plans.fast.emplace(general, std::move(made.body), premise);
+  fast.is_fast = true;
   fast.rows = made.rows;
   if (is_analysed && general.needs.has_barriers) fast.stretches = find_stretches(fast.kernel);
   if (is_analysed && general.lanes >= Bundle::most_members)
@@ -45,6 +46,7 @@ Plan::Plan(const Setting& setting, ir::Function body, Premise premise)
     : Setting(setting),
       kernel(std::move(body)),
       uniformity(passes::analyse_uniformity(kernel, premise)),
+      paces(passes::pace_loops(kernel, uniformity)),
       definitions(ir::definitions(kernel)),
       constructs(ir::constructs(kernel)),
       use_counts(kernel.types.size()) {

@@ -10,6 +10,7 @@
 #include "codegen/cpu/storage.hpp"
 #include "codegen/cpu/stretches.hpp"
 #include "ir/requirements.hpp"
+#include "passes/pacing.hpp"
 #include "passes/uniformity.hpp"
 
 namespace kw::codegen::cpu {
@@ -35,9 +36,11 @@ struct Plan : Setting {
 
   ir::Function kernel;
   passes::Uniformity uniformity;
+  std::vector<passes::Pace> paces;         ///< By label.
   std::vector<const ir::Op*> definitions;  ///< By value.
   std::vector<const ir::Op*> constructs;   ///< By label.
   std::vector<unsigned> use_counts;        ///< By value.
+  bool is_fast = false;                    ///< It is the body that is worth more code.
   unsigned rows = 1;                       ///< That one step runs.
   std::optional<Stretches> stretches;      ///< If one step runs a whole group.
   Bundles bundles;

@@ -35,18 +35,6 @@ void StepEmitter::fail_if_any(const ir::Op& op, Value* failing) {
   b_.SetInsertPoint(passed);
 }
 
-void StepEmitter::give_up_if_abandoned() {
-  llvm::BasicBlock* abandoned = b_.new_block("abandoned");
-  llvm::BasicBlock* wanted = b_.new_block("wanted");
-  Value* flag =
-      b_.CreateLoad(b_.getInt64Ty(), b_.at(in_.launch, offsetof(Launch, is_abandoned)), /*isVolatile=*/true);
-  b_.branch(b_.CreateIsNotNull(flag), abandoned, wanted, Odds::unlikely);
-  b_.SetInsertPoint(abandoned);
-  b_.CreateStore(b_.getInt64(image::cpu::abandoned_site), b_.at(in_.fault, offsetof(Fault, site)));
-  b_.CreateRet(b_.getInt32(step_faulted));
-  b_.SetInsertPoint(wanted);
-}
-
 void StepEmitter::emit_check(const ir::Op& op) {
   if (op.code == ir::Opcode::check) {
     plan_.note(op, shape(op.operands[0]).is_uniform() ? Note::check_per_vector : Note::check_per_lane);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -71,6 +72,15 @@ class StepEmitter {
     bool is_repeat = false;
   };
 
+  /// The part of a long loop that runs between two looks at whether the launch was stopped.
+  struct Strip {
+    const passes::Strips* plan;
+    ir::Value counter;
+    llvm::BasicBlock* start;
+    llvm::PHINode* running = nullptr;  ///< The mask at `start`, if the loop loses lanes.
+    Value* end = nullptr;
+  };
+
   // values.cpp
   [[nodiscard]] passes::Shape shape(ir::Value value) const { return plan_.uniformity.shapes[value]; }
   llvm::Type* type_of(ir::Value value) { return b_.scalar_type(plan_.kernel.types[value]); }
@@ -101,6 +111,7 @@ class StepEmitter {
   void emit_jump(const ir::Op& op);
   void emit_branch(const ir::Op& op);
   void emit_loop(const ir::Op& op);
+  void emit_steps(const ir::Op& op, const passes::Pace& pace);
   void with_all_lanes_or(const std::function<void()>& unmasked, const std::function<void()>& masked);
 
   // group_step.cpp
@@ -177,7 +188,15 @@ class StepEmitter {
   void emit_check(const ir::Op& op);
   void fail_if_any(const ir::Op& op, Value* failing);
   void emit_print(const ir::Op& op);
-  void give_up_if_abandoned();
+
+  // stopping.cpp
+  void return_if_abandoned(std::uint64_t reasons);
+  void look_between_steps(passes::Pace::Looks looks);
+  Value* is_short_of(const passes::LoopTest& test, Value* counter, Value* limit);
+  Value* limit_of(const passes::LoopTest& test);
+  Value* outlasts_strip(const passes::Strips& strips, Value* counter);
+  Strip begin_strip(const ir::Op& loop, const passes::Strips& strips);
+  void emit_strip_test(const Strip& strip, llvm::BasicBlock* leaves, llvm::BasicBlock* stays);
 
   const Plan& plan_;
   Step& step_;
@@ -187,6 +206,8 @@ class StepEmitter {
   std::vector<Lanes> values_;
   std::vector<Slots> slots_;
   std::vector<OpenJoin> open_;
+  /// Of the loop whose test comes next.
+  std::optional<Strip> strip_;
   std::vector<Value*> objects_;
   /// What inactive lanes read and write in place of memory, so that gathers and scatters need no branches.
   Value* sink_ = nullptr;

@@ -81,4 +81,21 @@ KW_KERNEL void walk_together(Input in, Output out) {
   }
 }
 
+/// Loops of `count` steps or so, which a back end may cut into strips. Some items leave early.
+KW_KERNEL void count_far(Input in, Output out, int first, int count) {
+  const std::size_t item = kw::global_id();
+  auto x = static_cast<std::uint32_t>(in[item]);
+  const int end = first + count;
+  for (int i = first; i < end; ++i) x = 3 * x + static_cast<std::uint32_t>(i);
+  for (int i = end; i > first; --i) x = 5 * x + static_cast<std::uint32_t>(i);
+  for (int i = count; i >= 0; i -= 3) x = 7 * x + static_cast<std::uint32_t>(i);
+  for (int i = 0; i < count; ++i) {
+    x = 9 * x + static_cast<std::uint32_t>(i);
+    if (static_cast<std::size_t>(i) == 211 * item) break;
+  }
+  for (int i = 0; i < count; ++i) x = 11 * x + static_cast<std::uint32_t>(in[item + 64 * (i % 2)]);
+  for (int i = 0; i < count; ++i) x = 13 * x + static_cast<std::uint32_t>(in[8 * item + i]);
+  out[item] = static_cast<int>(x);
+}
+
 }  // namespace specialised
