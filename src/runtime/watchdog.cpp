@@ -134,7 +134,9 @@ bool Watchdog::inspect(Lock& lock, QueueState& queue, Stopwatch& stopwatch) {
 // fill the device. Later work can come first only on the CPU, in a race between two threads that launch.
 bool Watchdog::may_be_running(Lock& lock, QueueState& queue, const TimeLimit& limit) {
   if (limit.has_started) return true;
-  const Fences others = device_.uses_host_memory() ? device_.queued_work() : limit.ahead;
+  // A plug-in may share the host's memory and yet never say, and later work may be waiting for this launch.
+  const bool is_own_cpu = device_.provider == "cpu" && device_.uses_host_memory();
+  const Fences others = is_own_cpu ? device_.queued_work() : limit.ahead;
   const Unlocked unlocked(lock);
   return std::ranges::all_of(others, [&](const Fence& fence) {
     return fence.queue == &queue || fence.passed() || fence.queue->poll() >= fence.ticket;
