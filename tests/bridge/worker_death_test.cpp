@@ -91,7 +91,7 @@ TEST(WorkerDeath, EndsACopyThatHangsButNoLongKernel) {
     const std::string loss = loss_of([&] {
       worker->device.launch<steps::stir>(1, 1U, y).wait();
       if (uploads) y.write(counting(y.size()));
-      ::kill(worker->id, SIGSTOP);
+      stop_process(worker->id);
       if (uploads) worker->device.launch<steps::stir>(1, 1U, y).wait();
       return y.read();
     });

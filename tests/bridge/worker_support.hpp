@@ -1,6 +1,8 @@
 // For tests of devices in worker processes.
 #pragma once
 
+#include <sys/wait.h>
+
 #include <chrono>
 #include <csignal>
 #include <fstream>
@@ -55,6 +57,13 @@ inline std::vector<std::string> lines_with(std::string_view part, const std::fil
     if (line.find(part) != std::string::npos) lines.push_back(line);
   }
   return lines;
+}
+
+/// Its other threads may run on for a while after the signal is sent.
+inline void stop_process(pid_t child) {
+  ::kill(child, SIGSTOP);
+  siginfo_t change{};
+  ::waitid(P_PID, child, &change, WSTOPPED | WEXITED | WNOWAIT);
 }
 
 /// Not even a zombie is left.
