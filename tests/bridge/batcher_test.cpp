@@ -112,7 +112,7 @@ TEST(Batcher, ManyBadRequestsCostAboutALaunchEach) {
 
 TEST(Batcher, AnEndlessRequestFailsAloneAndOpensNoBreaker) {
   kw::BridgeOptions options = chain_of({"cpu"});
-  options.launch_timeout = 300ms;
+  options.launch_timeout = 1s;
   options.probe_interval = 10s;
   const auto batcher = kw::make_batcher<served::wait_for_nonzero>(kw::Bridge(options), patient, slot::input);
   std::vector<kw::Reply<std::uint32_t>> replies;

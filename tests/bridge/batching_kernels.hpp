@@ -134,6 +134,12 @@ KW_KERNEL void add_column(Numbers image) {
       static_cast<std::uint32_t>(kw::global_id(0));
 }
 
+KW_KERNEL void add_left(int width, ConstNumbers x, Numbers y) {
+  const auto column = static_cast<int>(kw::global_id(0));
+  const auto row = static_cast<int>(kw::global_id(1));
+  y[row * width + column] += x[row * width + (column > 0 ? column - 1 : 0)];
+}
+
 KW_KERNEL void sum_groups(ConstNumbers x, Numbers sums) {
   kw::atomic_add(sums[kw::group_id()], x[kw::global_id()] * static_cast<std::uint32_t>(kw::local_id()));
 }

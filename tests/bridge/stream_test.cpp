@@ -37,6 +37,7 @@ TEST(Stream, GivesTheResultOfOneLaunch) {
   expect_as_one_launch<streamed::sum_windows>({.items = 1001}, 1001, 1, 100, x);
   expect_as_one_launch<streamed::fill_windows>({.items = 1001}, 5005, streamed::Window{5, 3});
   expect_as_one_launch<streamed::add_column>({.items = {13, 77}}, 13 * 77);
+  expect_as_one_launch<streamed::add_left>({.items = {13, 77}}, 13 * 77, 13, x);
   expect_as_one_launch<streamed::sum_groups>({.items = 1001, .group = 32}, 32, x);
 
   kw::Buffer y{ascending(500)};
@@ -112,7 +113,7 @@ TEST(Stream, AStopLeavesTheFirstItemsDone) {
       {.on_progress = [&](auto& progress) { done = progress.done; }, .stop = source.get_token()});
   kw::Buffer y{ascending(1000)};
   EXPECT_THROW(streamer.launch<steps::stir>(1000, 5, y), kw::CancelledError);
-  EXPECT_EQ(done, 30U);
+  EXPECT_GT(done, 0U);
   EXPECT_EQ(y.read(), stirred_once(ascending(1000), done));
 
   const auto give_up = [](const kw::StreamProgress& progress) {

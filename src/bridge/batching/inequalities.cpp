@@ -84,15 +84,20 @@ bool Inequalities::proves(const Sum& goal) const {
   return false;
 }
 
+Wide Inequalities::least_of(Symbol symbol, Wide factor) const {
+  return factor * (factor > 0 ? ranges_[symbol].low : ranges_[symbol].high);
+}
+
+Wide Inequalities::least(const Sum& sum) const {
+  Wide total = sum.constant;
+  for (const auto& [symbol, factor] : sum.terms) total += least_of(symbol, factor);
+  return total;
+}
+
 // Eliminates the youngest symbol, by its range or by a fact that bounds it from the side that matters.
 bool Inequalities::search(const Sum& goal, int facts_left, int& steps_left) const {
   if (!goal.is_tame()) return false;
-  const auto least_of = [&](Symbol symbol, Wide factor) {
-    return factor * (factor > 0 ? ranges_[symbol].low : ranges_[symbol].high);
-  };
-  Wide least = goal.constant;
-  for (const auto& [symbol, factor] : goal.terms) least += least_of(symbol, factor);
-  if (least >= 0) return true;
+  if (least(goal) >= 0) return true;
   if (goal.terms.empty() || facts_left == 0 || --steps_left < 0) return false;
 
   const auto [pivot, factor] = *goal.terms.rbegin();

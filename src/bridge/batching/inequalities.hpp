@@ -57,6 +57,8 @@ class Inequalities {
   [[nodiscard]] bool proves_within(const Sum& sum, Wide low, Wide high) const {
     return proves(sum - low) && proves(high - sum);
   }
+  /// By the ranges of its symbols alone. The sum is tame.
+  [[nodiscard]] Wide least(const Sum& sum) const;
   /// The least bound that it can prove, from 0 to `limit`.
   [[nodiscard]] std::optional<Wide> upper_bound(const Sum& sum, Wide limit) const;
 
@@ -67,6 +69,7 @@ class Inequalities {
   };
 
   [[nodiscard]] std::span<const Sum> recent_facts() const;
+  [[nodiscard]] Wide least_of(Symbol symbol, Wide factor) const;
   bool search(const Sum& goal, int facts_left, int& steps_left) const;
 
   std::vector<Range> ranges_;

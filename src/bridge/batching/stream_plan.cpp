@@ -64,10 +64,11 @@ StreamPlan::StreamPlan(const Kernel& kernel, const LaunchShape& shape, std::span
 
   Division division = divide_buffers(*this, grid, bound, first_item_parameter_);
   if (division.objection) {
-    refuse(*division.objection +
-           ". Each micro-batch numbers its items from 0, and sees only its part of a divided buffer. For the "
-           "item's number in the whole job, add kw::global_id() to an integer parameter, and name that in "
-           "first_item_parameter or --first-item");
+    refuse(
+        *division.objection +
+        ". Each micro-batch numbers its items from 0, and sees only its part of a divided buffer. A kernel "
+        "that needs its item's number in the whole job can add kw::global_id() to an integer parameter, "
+        "which first_item_parameter or --first-item names");
   }
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     if (division.buffers[i].stride != 0) {

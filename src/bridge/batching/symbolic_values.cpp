@@ -250,17 +250,19 @@ Sum SymbolicValues::selected(const ir::Op& select, bool is_signed) {
   const bool is_murky = varies(condition) || varies(arms[0] - arms[1]);
   Sum sum = name(select.result(), is_signed, is_murky, is_murky ? Sum() : positional_part(arms[0]));
 
-  std::vector<Sum> facts;
+  const Sum base = positional_part(sum);
+  std::vector<Sum> facts{base - std::min(known.least(base - arms[0]), known.least(base - arms[1])) - sum};
+  bool stays_above_base = true;
   for (const std::size_t taken : {0, 1}) {
     const std::size_t mark = known.mark();
     assume(condition, taken == 0);
     const Sum& other = arms.at(1 - taken);
     if (known.proves(other - arms.at(taken))) facts.push_back(other - sum);
     if (known.proves(arms.at(taken) - other)) facts.push_back(sum - other);
+    stays_above_base &= known.proves(arms.at(taken) - base);
     forget_since(mark);
   }
-  const Sum base = positional_part(sum);
-  if (known.proves(arms[0] - base) && known.proves(arms[1] - base)) facts.push_back(sum - base);
+  if (stays_above_base) facts.push_back(sum - base);
   for (const Sum& fact : facts) known.assume(fact);
   return sum;
 }
