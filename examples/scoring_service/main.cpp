@@ -139,6 +139,7 @@ bool run_service() {
   Tally tally;
   const auto start = Clock::now();
   std::vector<std::jthread> clients;
+  clients.reserve(client_count);
   for (unsigned seed = 0; seed < client_count; ++seed)
     clients.emplace_back(run_client, seed, std::cref(scorer), std::cref(weights), std::ref(tally));
   const auto serves_on = [&] {

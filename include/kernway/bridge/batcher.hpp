@@ -148,7 +148,7 @@ class Reply : private detail::UntypedReply {
 };
 
 /// Gives each request what a launch of its own would. A shared handle that any thread may use. Dropping the
-/// last one serves the requests that are queued, and waits for them.
+/// last one serves the requests that are queued, and waits for their outcomes.
 template <class Input, class Output = Input>
 class Batcher : private detail::UntypedBatcher {
  public:

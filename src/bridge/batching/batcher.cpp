@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <future>
+#include <new>
 #include <thread>
 #include <tuple>
 
@@ -77,7 +78,7 @@ class BatcherState {
   ~BatcherState() {
     if (!queue->is_in_own_process()) {
       // Its condition variables still count the parent's waiters, so destroying them would hang.
-      new std::tuple(queue, std::move(thread_), std::move(has_served_));
+      new (std::nothrow) std::tuple(queue, std::move(thread_), std::move(has_served_));
       return;
     }
     queue->drain();

@@ -46,7 +46,8 @@ Sum operator+(Sum left, const Sum& right) {
   left.constant += right.constant;
   left.is_murky |= right.is_murky;
   for (const auto& [symbol, factor] : right.terms) {
-    if ((left.terms[symbol] += factor) == 0) left.terms.erase(symbol);
+    left.terms[symbol] += factor;
+    if (left.terms[symbol] == 0) left.terms.erase(symbol);
   }
   return left;
 }

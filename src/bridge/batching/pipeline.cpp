@@ -146,7 +146,7 @@ UntypedPipeline::UntypedPipeline(const PipelineOptions& options) {
   if (options.max_queued < 1)
     throw Error(fmt::format("max_queued is {}, but must be 1 or more", options.max_queued));
   // The child of a fork has none of the threads that destruction waits for.
-  state_.reset(new PipelineState(options.max_queued), [](PipelineState* state) {
+  state_ = std::shared_ptr<PipelineState>(new PipelineState(options.max_queued), [](PipelineState* state) {
     if (state->forks_at_birth == forks_so_far()) delete state;
   });
 }
