@@ -14,7 +14,7 @@ namespace {
 // A service that handles its errors through buffers may never synchronize.
 constexpr std::size_t max_remembered = 256;
 
-const BridgeOptions& validated(const BridgeOptions& options) {
+BridgeOptions validated(BridgeOptions options) {
   validate(options);
   return options;
 }

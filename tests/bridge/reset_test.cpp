@@ -97,7 +97,9 @@ TEST_P(Resetting, EachLevelDoesItsPartAndLosesNothing) {
     EXPECT_EQ(result.bytes_freed, bytes(blocks_freed));
     const kw::MemoryStatistics left = device.memory_statistics();
     EXPECT_EQ(left.bytes_in_use + left.bytes_pooled, bytes(2 - blocks_freed));
-    if (mock) EXPECT_EQ(mock->bytes_allocated(), bytes(2 - blocks_freed));
+    if (mock) {
+      EXPECT_EQ(mock->bytes_allocated(), bytes(2 - blocks_freed));
+    }
     EXPECT_EQ(result.operations_cancelled + result.buffers_lost, 0U);
     EXPECT_EQ(result.reopened, reopens);
     EXPECT_EQ(result.teardown_skipped, options.reset_type == full && !reopens);
@@ -169,7 +171,9 @@ TEST_P(Resetting, HoldsBackOtherThreadsWithoutFailingThem) {
       queues.at(thread % 2).replay(sequence);
       for (std::uint32_t i = 0; i < 16; ++i) expected[i] = expected[i] * 3 + (i + 17) + 1;
       expected = stirred(stirred(expected, 7), 8);
-      if (expected[0] % 3 == 0) ASSERT_EQ(mine.read(), expected);
+      if (expected[0] % 3 == 0) {
+        ASSERT_EQ(mine.read(), expected);
+      }
     }
   });
   EXPECT_NO_THROW(device.synchronize());
@@ -193,7 +197,9 @@ TEST_P(ResettingAHang, TimesOutOrCancels) {
   EXPECT_EQ(other.read(), stirred(counting(8), 1));
 
   const kw::ResetOptions gently{.wait_for_completion = false, .timeout = 100ms};
-  if (device.is_isolated()) EXPECT_THROW(device.reset(gently), kw::TimeoutError);
+  if (device.is_isolated()) {
+    EXPECT_THROW(device.reset(gently), kw::TimeoutError);
+  }
   const kw::ResetResult result =
       device.reset(device.is_isolated() ? kw::ResetOptions::error_recovery() : gently);
   EXPECT_EQ(result.operations_cancelled, 1U);

@@ -15,7 +15,6 @@
 #include "bridge/steering.hpp"
 
 namespace kw::detail {
-namespace {
 
 struct PipelineItem {
   UntypedPipeline::Value value;
@@ -24,16 +23,12 @@ struct PipelineItem {
   std::exception_ptr error;
 };
 
-std::exception_ptr pipeline_cancellation(const char* message) {
-  return std::make_exception_ptr(CancelledError(message, FailureEffect::not_started));
-}
-
 /// A bounded queue with one reader.
-class Channel {
+class StageQueue {
  public:
-  explicit Channel(std::size_t room) : room_(room) {}
+  explicit StageQueue(std::size_t room) : room_(room) {}
 
-  /// Waits for room. Returns false, and leaves the item, if the channel is closed.
+  /// Waits for room. Returns false, and leaves the item, if it is closed.
   bool push(PipelineItem& item) {
     std::unique_lock lock(mutex_);
     has_room_.wait(lock, [&] { return is_closed_ || items_.size() < room_; });
@@ -69,6 +64,12 @@ class Channel {
   std::deque<PipelineItem> items_;
   bool is_closed_ = false;
 };
+
+namespace {
+
+std::exception_ptr pipeline_cancellation(const char* message) {
+  return std::make_exception_ptr(CancelledError(message, FailureEffect::not_started));
+}
 
 }  // namespace
 
@@ -115,7 +116,7 @@ class PipelineState {
     Station(UntypedPipeline::Stage stage, std::size_t room) : stage(std::move(stage)), waiting(room) {}
 
     UntypedPipeline::Stage stage;
-    Channel waiting;
+    StageQueue waiting;
     Station* next = nullptr;
     std::thread thread;
   };
