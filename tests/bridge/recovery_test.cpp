@@ -211,6 +211,18 @@ TEST_P(Recovery, AnEndlessKernelIsNamed) {
   EXPECT_EQ(y.read(), expected);
 }
 
+TEST(AliasedArguments, AChainThatFailsForGoodChangesNothing) {
+  const MockDevice mock;
+  const kw::Bridge bridge = kw::detail::bridge_over({mock}, {.max_retries = 0});
+  kw::Buffer y{counting(8)};
+  mock.inject({Operation::launch});
+  // What is known of the bytes must not double with each launch.
+  kw::Event last;
+  for (int round = 0; round < 64; ++round) last = bridge.launch<steps::exchange>(1, y, y.view(2, 4));
+  EXPECT_THROW(last.wait(), kw::DeviceError);
+  EXPECT_EQ(y.read(), counting(8));
+}
+
 TEST(Copies, EachMayFailAtOnceOrLateOrWithItsDevice) {
   using enum kw::FailureClass;
   for (const Operation operation :

@@ -151,7 +151,15 @@ std::shared_ptr<const Verdict> Entry::verdict_on(std::uint64_t buffer, const Ran
 }
 
 void Entry::set_output(std::vector<Piece> pieces) {
-  outputs_ = std::move(pieces);
+  // Aliased arguments describe bytes twice, and a chain of failed launches would double that at each step.
+  std::ranges::sort(pieces, {},
+                    [&](const Piece& piece) { return std::pair(uses[piece.use].buffer, piece.range.begin); });
+  outputs_.clear();
+  for (Piece& piece : pieces) {
+    if (!outputs_.empty() && uses[outputs_.back().use].buffer == uses[piece.use].buffer)
+      piece.range.begin = std::max(piece.range.begin, outputs_.back().range.end);
+    if (piece.range.begin < piece.range.end) outputs_.push_back(std::move(piece));
+  }
   is_rebuilt_ = true;
   std::exchange(inputs, {});
 }
