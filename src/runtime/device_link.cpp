@@ -53,7 +53,7 @@ class LinkedQueue final : public providers::Queue {
 
   bool cancel(Ticket ticket) noexcept override {
     const DeviceLink::Pin pin(link_.gate_);
-    return ticket <= earlier_ || inner_->cancel(ticket - earlier_);
+    return ticket <= earlier_ || !inner_ || inner_->cancel(ticket - earlier_);
   }
   Ticket completed() override {
     const DeviceLink::Pin pin(link_.gate_);

@@ -209,10 +209,11 @@ void DeviceState::mark_closed() {
 
 void DeviceState::end_loss() {
   const std::lock_guard lock(loss_mutex_);
-  ++openings_;
   is_stopped_on_purpose = false;
   is_lost_ = false;
   is_closed_ = false;
+  // Last, or a call could still find the device lost, and lay that to the new executor.
+  ++openings_;
 }
 
 std::string DeviceState::cause_of_loss() const {

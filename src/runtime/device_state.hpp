@@ -90,8 +90,10 @@ class DeviceState {
   /// A reset brings about the present loss, so the launches that it ends count as cancelled.
   std::atomic<bool> is_stopped_on_purpose = false;
 
-  /// Held throughout a reset or a reopening. The next two are for its holder, on a closed link.
+  /// Held throughout a reset or a reopening. The next three are for its holder, and the last two of
+  /// them need a closed link.
   std::mutex changing;
+  void mark_lost(std::string cause) { lose(std::move(cause), openings_); }
   /// Opens an executor and ends the loss. Throws kw::DeviceError if that fails.
   void connect();
   void mark_closed();

@@ -230,6 +230,15 @@ void bring_to_host(Lock& lock, BufferState& buffer, const Range& range) {
   }
 }
 
+void rescue_to_host(Lock& lock, BufferState& buffer, const Range& range) {
+  const BufferUse use{.buffer = &buffer, .range = range, .writes = true};
+  const Claim moving(lock, Claim::Kind::move, {&use, 1});
+  for (Range rest = range; const std::optional<Gap> gap = first_gap(buffer, rest, host_site);) {
+    if (gap->source.kind == Source::Kind::copy) download(lock, buffer, *gap);
+    rest.begin = gap->range.end;
+  }
+}
+
 void bring_to_device(Lock& lock, BufferState& buffer, const Range& range, Site site, QueueState& queue) {
   if (is_current_at(buffer, range, site)) return;
   const BufferUse use{.buffer = &buffer, .range = range, .writes = true};

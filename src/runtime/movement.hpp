@@ -23,5 +23,7 @@ void write_off(BufferState& buffer, const Range& range, const DeviceState& devic
 /// device had get a bad verdict instead.
 void bring_to_host(Lock& lock, BufferState& buffer, const Range& range);
 void bring_to_device(Lock& lock, BufferState& buffer, const Range& range, Site site, QueueState& queue);
+/// Like bring_to_host, but leaves as they are the bytes that only a lost device had.
+void rescue_to_host(Lock& lock, BufferState& buffer, const Range& range);
 
 }  // namespace kw::detail

@@ -29,7 +29,7 @@ void rescue_buffer(DeviceState& device, BufferState& buffer) {
   });
   for (const Range& range : finished) {
     for (std::size_t begin = range.begin; begin < range.end && !device.is_lost(); begin += rescue_step) {
-      bring_to_host(lock, buffer, {begin, std::min(range.end, begin + rescue_step)});
+      rescue_to_host(lock, buffer, {begin, std::min(range.end, begin + rescue_step)});
     }
   }
 }

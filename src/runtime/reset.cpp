@@ -1,4 +1,6 @@
 // Device::reset and Device::initialize.
+#include "runtime/reset.hpp"
+
 #include <algorithm>
 #include <mutex>
 #include <optional>
@@ -41,7 +43,7 @@ class Reset {
     const std::uint64_t cancelled_before = device_.cancellations;
     Halt halt(device_, patience_);
     patience_.wait("waited for queued work", [&] {
-      if (!options_.wait_for_completion) cancel_work();
+      if (!options_.wait_for_completion) cancel_work(halt);
       return halt.has_settled();
     });
     result_.operations_cancelled = device_.cancellations - cancelled_before;
@@ -57,7 +59,7 @@ class Reset {
   [[nodiscard]] bool reaches(ResetType level) const { return options_.reset_type >= level; }
 
   /// Called again and again, since launches that began before the halt may still reach the queues.
-  void cancel_work() {
+  void cancel_work(Halt& halt) {
     if (cancel_launches(device_) || !options_.force || device_.is_lost()) return;
     const nanoseconds grace = std::min(longest_grace, options_.timeout / 4);
     if (!first_refusal_) first_refusal_ = std::chrono::steady_clock::now();
@@ -65,8 +67,13 @@ class Reset {
     first_refusal_ = std::chrono::steady_clock::time_point::max();
 
     rescue_finished_bytes(device_, grace, patience_.left() / 2);
+    if (halt.has_settled()) return;
     device_.is_stopped_on_purpose = true;
-    if (!stop_by_force(device_)) device_.is_stopped_on_purpose = false;
+    if (stop_by_force(device_)) {
+      device_.mark_lost("a reset stopped it by force");  // No command may be left to say so.
+    } else {
+      device_.is_stopped_on_purpose = false;
+    }
   }
 
   void clear(Halt& halt) {
@@ -118,24 +125,17 @@ class Reset {
 };
 
 }  // namespace
-}  // namespace detail
 
-ResetResult Device::reset(const ResetOptions& options) const {
-  detail::check_reset_options(options);
-  state_->check_worker();
-  return detail::Reset(*state_, options).run();
-}
-
-void Device::initialize() const {
-  detail::DeviceState& device = *state_;
+void reopen(DeviceState& device, IfClosed if_closed) {
   device.check_worker();
   if (device.has_opened() && !device.is_lost()) return;
   const std::lock_guard turn(device.changing);
+  if (if_closed == IfClosed::refuse && device.is_closed()) device.throw_if_lost();
   if (device.has_opened() && device.may_clean_up()) {
     if (!device.is_lost()) return;
-    const detail::Patience endless;
+    const Patience endless;
     {
-      detail::Halt halt(device, endless);
+      Halt halt(device, endless);
       endless.wait({}, [&] { return halt.has_settled(); });
       halt.evict_buffers();
       device.executor().begin_epoch();
@@ -145,5 +145,15 @@ void Device::initialize() const {
   }
   device.connect();
 }
+
+}  // namespace detail
+
+ResetResult Device::reset(const ResetOptions& options) const {
+  detail::check_reset_options(options);
+  state_->check_worker();
+  return detail::Reset(*state_, options).run();
+}
+
+void Device::initialize() const { detail::reopen(*state_, detail::IfClosed::open); }
 
 }  // namespace kw

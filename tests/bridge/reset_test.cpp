@@ -3,7 +3,11 @@
 #include <csignal>
 #include <future>
 
+#include "bridge/steering.hpp"
 #include "device_support.hpp"
+#include "runtime/access.hpp"
+#include "runtime/claim.hpp"
+#include "worker_support.hpp"
 
 namespace {
 
@@ -210,6 +214,55 @@ TEST_P(ResettingAHang, TimesOutOrCancels) {
 
 ON_DEVICES(Host, ResettingAHang, "cpu", "isolated-cpu");
 ON_DEVICES(Drivers, ResettingAHang, "cuda");
+
+/// The worker stands still with a launch in its queue, and only it has `y`.
+class ResettingByForce : public Resetting {
+ protected:
+  void SetUp() override {
+    Resetting::SetUp();
+    device.launch<steps::stir>(8, 1, z).wait();
+    bridge.launch<steps::stir>(8, 1, w).wait();
+    worker = static_cast<pid_t>(device.worker_process_id().value());
+    stop_process(worker);
+    late = device.launch<steps::stir>(8, 2, z);
+  }
+
+  [[nodiscard]] bool is_being_rescued() {
+    const kw::detail::Lock lock = kw::detail::lock_runtime();
+    return !kw::detail::Claim::is_free(*kw::detail::Access::state(y.untyped()).buffer);
+  }
+
+  const kw::Bridge bridge = kw::detail::bridge_over({device, kw::Device("cpu")}, {.retry_backoff = {}});
+  kw::Buffer<std::uint32_t> z{counting(8)};
+  kw::Buffer<std::uint32_t> w{counting(8)};
+  pid_t worker = 0;
+  kw::Event late;
+};
+
+TEST_P(ResettingByForce, LeavesAWorkingDeviceIfTheWorkEndsAtTheLastMoment) {
+  auto reset = std::async(std::launch::async,
+                          [&] { return device.reset({.wait_for_completion = false, .force = true}); });
+  while (reset.wait_for(1ms) != std::future_status::ready) {
+    if (is_being_rescued()) ::kill(worker, SIGCONT);
+  }
+  const kw::ResetResult result = reset.get();
+  EXPECT_TRUE(works());
+  EXPECT_EQ(result.reopened, device.worker_process_id() != worker);
+  if (!result.reopened) EXPECT_EQ(z.read(), stirred(stirred(counting(8), 1), 2));
+}
+
+TEST_P(ResettingByForce, CountsAllLossesAndCanCloseADeviceThatABridgeWantsBack) {
+  const kw::Event event = bridge.launch<steps::stir>(8, 3, w);
+  auto report = std::async(std::launch::async, [&] { return event.report(); });
+  EXPECT_EQ(device.reset({.wait_for_completion = false, .force = true, .reinitialize = false}).buffers_lost,
+            3U);
+  EXPECT_THROW(late.wait(), kw::CancelledError);
+  EXPECT_FALSE(report.get().error);
+  EXPECT_EQ(w.read(), stirred(stirred(counting(8), 1), 3));
+  EXPECT_ERROR(works(), "a reset left it closed");
+}
+
+ON_DEVICES(Host, ResettingByForce, "isolated-cpu");
 
 TEST(ResettingTheCpu, CancelsARunningKernelAndThoseBehindIt) {
   const kw::Device cpu("cpu");

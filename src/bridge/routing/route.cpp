@@ -8,6 +8,7 @@
 #include "bridge/errand.hpp"
 #include "runtime/access.hpp"
 #include "runtime/probe.hpp"
+#include "runtime/reset.hpp"
 
 namespace kw::detail {
 namespace {
@@ -70,9 +71,10 @@ void Route::revive() {
   if (!state.is_lost()) return;
   const bool is_first = !is_restarting_.exchange(true);
   try {
-    device.initialize();
+    reopen(state, IfClosed::refuse);
   } catch (const Error& error) {
     if (is_first) is_restarting_ = false;
+    if (state.is_closed()) throw;
     open_breaker(error.what());
     const Lock lock = lock_runtime();
     is_confirmed_broken_ = true;
@@ -180,7 +182,6 @@ void Route::probe() {
   if (const Lock lock = lock_runtime(); breaker_.state == BreakerState::open)
     breaker_.state = BreakerState::half_open;
   try {
-    if (state.is_closed()) throw Error("a reset has left it closed");
     revive();
     detail::probe(state, probe_timeout);
     return close_breaker();

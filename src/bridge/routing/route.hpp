@@ -41,7 +41,7 @@ class Route {
 
   /// Why the kernel should not run here now. It restarts a lost worker.
   std::optional<Obstacle> obstacle_to(const KernelState& kernel);
-  /// Opens the device again if it is lost. Throws kw::Error if that fails.
+  /// Opens the device again if it is lost. Throws kw::Error if that fails, or a reset has closed it.
   void revive();
   /// Whether launches of some kernel would come here.
   [[nodiscard]] bool is_available();
