@@ -7,6 +7,7 @@
 #include "device_support.hpp"
 #include "runtime/access.hpp"
 #include "runtime/claim.hpp"
+#include "runtime/stopping.hpp"
 #include "worker_support.hpp"
 
 namespace {
@@ -210,6 +211,18 @@ TEST_P(ResettingAHang, TimesOutOrCancels) {
   EXPECT_EQ(result.reopened, device.is_isolated());
   EXPECT_THROW(hung.wait(), kw::CancelledError);
   expect_nothing_lost();
+}
+
+TEST_P(ResettingAHang, CancelsAfterTheWorkerHasDied) {
+  if (!device.is_isolated()) GTEST_SKIP() << "it has no worker";
+  inject("hang:1");
+  const kw::Event hung = device.launch<steps::stir>(size, 1, y);
+  kw::detail::DeviceState& state = *kw::detail::Access::state(device);
+  ASSERT_TRUE(kw::detail::stop_by_force(state));
+  kw::detail::cancel_launches(state);
+  EXPECT_THROW(hung.wait(), kw::DeviceError);
+  EXPECT_TRUE(device.reset().reopened);
+  EXPECT_TRUE(works());
 }
 
 ON_DEVICES(Host, ResettingAHang, "cpu", "isolated-cpu");

@@ -13,9 +13,13 @@ namespace kw::providers::faults {
 class FaultyExecutor final : public Executor {
  public:
   FaultyExecutor(const std::string& provider, std::unique_ptr<Executor> inner)
-      : provider_(provider), inner_(std::move(inner)) {}
+      : provider_(provider),
+        inner_(std::move(inner)),
+        is_isolated_(inner_->worker_process_id().has_value()) {}
 
   [[nodiscard]] const std::string& provider() const { return provider_; }
+  /// Unlike worker_process_id(), it also answers after the worker has ended.
+  [[nodiscard]] bool is_isolated() const { return is_isolated_; }
   /// Throws kw::DeviceError if the device is lost.
   [[nodiscard]] Executor& working() const;
 
@@ -55,6 +59,7 @@ class FaultyExecutor final : public Executor {
  private:
   const std::string& provider_;
   const std::unique_ptr<Executor> inner_;
+  const bool is_isolated_;
   std::once_flag losing_;
   std::atomic<bool> is_lost_ = false;
   std::string cause_of_loss_;

@@ -86,13 +86,12 @@ class FaultyQueue final : public Queue {
   bool cancel(Ticket ticket) noexcept override {
     const bool inner_can = inner_->cancel(ticket);
     if (first_untold_ > ticket) return inner_can;
-    // A worker that really hangs answers nothing, and has to be killed.
-    const bool is_isolated = device_.worker_process_id().has_value();
     const std::lock_guard lock(mutex_);
     if (first_untold_ > ticket || ticket - first_untold_ >= untold_.size()) return inner_can;
     Relay& relay = *untold_[ticket - first_untold_];
     if (!is_held(relay)) return inner_can;
-    if (is_isolated || (!inner_can && !relay.own_hang)) return false;
+    // A worker that really hangs answers nothing, and has to be killed.
+    if (device_.is_isolated() || (!inner_can && !relay.own_hang)) return false;
     relay.is_cancelled = true;
     if (relay.own_hang) *relay.own_hang = true;
     return true;
