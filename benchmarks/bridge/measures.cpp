@@ -54,7 +54,7 @@ Figures race(const Trial& trial, const std::vector<Contender>& contenders, std::
 }
 
 template <class Action>
-Contender repeating(std::string name, std::size_t count, Action action) {
+Contender repeating(std::string name, std::size_t count, const Action& action) {
   return {std::move(name), [=] {
             for (std::size_t i = 0; i < count; ++i) action();
           }};
@@ -100,7 +100,8 @@ class Accumulator {
 
 /// From the host's data, through some launches, back to the host. Its result is checked once, now.
 template <class Launcher>
-Contender chaining(std::string name, Launcher launcher, std::size_t size, int launches, std::size_t count) {
+Contender chaining(std::string name, const Launcher& launcher, std::size_t size, int launches,
+                   std::size_t count) {
   const auto data = std::make_shared<Accumulator>(size);
   const auto chain = [=] {
     data->restart();
@@ -113,12 +114,12 @@ Contender chaining(std::string name, Launcher launcher, std::size_t size, int la
 }
 
 template <class Launcher>
-Contender idling(std::string name, Launcher launcher, std::size_t count) {
+Contender idling(std::string name, const Launcher& launcher, std::size_t count) {
   return repeating(std::move(name), count, [=] { launcher.template launch<service::nothing>(1).wait(); });
 }
 
 template <class Launcher>
-Contender stepping(std::string name, Launcher launcher, std::size_t count) {
+Contender stepping(std::string name, const Launcher& launcher, std::size_t count) {
   const auto data = std::make_shared<Accumulator>(64);
   Contender contender = repeating(std::move(name), count, [=] { data->step(launcher).wait(); });
   contender.run();

@@ -25,6 +25,7 @@ kernway_add_layer(bridge
     config/spelling.cpp
     loading/load.cpp
     loading/source_file.cpp
+    recovery/background.cpp
     recovery/entry.cpp
     recovery/replay.cpp
     recovery/workbench.cpp

@@ -6,6 +6,7 @@
 #include "bridge/errand.hpp"
 #include "bridge/steering.hpp"
 #include "runtime/access.hpp"
+#include "runtime/reset_options.hpp"
 
 namespace kw {
 namespace detail {
@@ -83,6 +84,10 @@ std::vector<ResetResult> Bridge::reset() const { return reset(options().reset); 
 std::vector<ResetResult> Bridge::reset(const ResetOptions& options) const {
   std::vector<ResetResult> results;
   Route& first = state_->core->chain.first();
+  if (!options.wait_for_completion) {
+    detail::check_reset_options(options);
+    for (Route* route = &first; route != nullptr; route = route->next) route->call_off_launches();
+  }
   for (Route* route = &first; route != nullptr; route = route->next) {
     if (route != &first && !route->was_used()) continue;
     results.push_back(route->device.reset(options));
@@ -97,9 +102,9 @@ HealthSnapshot Bridge::health() const {
   for (Route* route = &chain.first(); route != nullptr;
        route = snapshot.ready ? route->next.load() : chain.after(*route)) {
     const bool is_available = route->is_available();
-    snapshot.degraded |= is_available && !snapshot.ready && route != &chain.first();
-    snapshot.ready |= is_available;
-    snapshot.devices.push_back(route->health());
+    const DeviceHealth& health = snapshot.devices.emplace_back(route->health());
+    if (!is_available || std::exchange(snapshot.ready, true)) continue;
+    snapshot.degraded = route != &chain.first() || !health.kernels.empty();
   }
   return snapshot;
 }

@@ -35,10 +35,10 @@ Attempt::Attempt(Route& route, std::shared_ptr<const Call> call, std::shared_ptr
   print_sink_ = std::move(print_sink);
 }
 
-void Attempt::queue(const std::shared_ptr<Attempt>& attempt, std::size_t lane,
+void Attempt::queue(const std::shared_ptr<Attempt>& attempt, const QueueLease& lease,
                     std::span<const BufferUse> uses) {
   try {
-    submit(attempt, attempt->route_.lane(lane), uses);
+    submit(attempt, lease, uses);
   } catch (const LaunchRefused& refusal) {
     Lock lock = lock_runtime();
     release_some_memory(lock, attempt->device());

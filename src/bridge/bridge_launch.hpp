@@ -20,7 +20,7 @@ class Attempt : public Launch {
   Attempt(Route& route, std::shared_ptr<const Call> call, std::shared_ptr<const PrintSink> print_sink);
 
   /// Throws if nothing was queued.
-  static void queue(const std::shared_ptr<Attempt>& attempt, std::size_t lane,
+  static void queue(const std::shared_ptr<Attempt>& attempt, const QueueLease& lease,
                     std::span<const BufferUse> uses);
 
   [[nodiscard]] Clock::time_point finished() const { return finished_; }

@@ -59,12 +59,7 @@ BridgeState::BridgeState(const BridgeOptions& options, std::span<const Device> d
 
 BridgeState::~BridgeState() {
   core->monitor.stop();
-  // A failed launch that nobody asks about would keep the core for ever.
-  for (Route* route = &core->chain.first(); route != nullptr; route = route->next) {
-    std::deque<std::shared_ptr<Errand>> errands;
-    const Lock lock = lock_runtime();
-    errands.swap(route->in_flight);
-  }
+  for (Route* route = &core->chain.first(); route != nullptr; route = route->next) route->release_queues();
 }
 
 }  // namespace kw::detail

@@ -4,7 +4,9 @@
 #include <utility>
 
 #include "bridge/core.hpp"
+#include "bridge/recovery/background.hpp"
 #include "bridge/recovery/entry.hpp"
+#include "bridge/recovery/replay.hpp"
 #include "runtime/scheduler.hpp"
 
 namespace kw::detail {
@@ -36,7 +38,7 @@ void Errand::queue_somewhere() {
     Route& route = itinerary_.next();
     try {
       attempt_ = std::make_shared<LiveAttempt>(route, shared_from_this());
-      return Attempt::queue(attempt_, lane_, kept_call->arguments.buffers);
+      return Attempt::queue(attempt_, route.lane(lane_), kept_call->arguments.buffers);
     } catch (...) {
       // A launch that is queued has its outcome in its event.
       if (attempt_ && attempt_->fence.queue != nullptr) return;
@@ -123,13 +125,15 @@ void Errand::settle() {
   std::unique_lock lock(mutex_);
   const std::shared_ptr<Entry> failed = entry;
   lock.unlock();
-  if (failed) failed->rebuild();
+  if (failed && !failed->is_rebuilt()) replay(failed);
 }
 
 bool Errand::ready() {
-  if (!is_over() && !attempt_->ready()) return false;
-  settle();
-  return true;
+  if (is_over()) return true;
+  if (!attempt_->ready()) return false;
+  observe();
+  if (needs_replay()) settle_in_background(shared_from_this());
+  return is_over();
 }
 
 void Errand::wait() {

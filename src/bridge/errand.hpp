@@ -33,6 +33,9 @@ class Errand final : public EventState, public std::enable_shared_from_this<Erra
   /// Waits until it is over, replaying it if need be.
   void settle();
 
+  /// It is not tried again. With or without the lock.
+  void call_off() { itinerary_.call_off(); }
+
   /// Makes the entry. The buffers are claimed.
   void log(Lock& lock, std::span<const BufferUse> uses);
   /// Takes note of the outcome of the queued attempt, which has retired.

@@ -19,7 +19,7 @@ using Clock = std::chrono::steady_clock;
 struct LaunchMark {
   Clock::time_point submitted;
   /// Null unless the launch was sampled.
-  std::shared_ptr<Span> span{};
+  std::shared_ptr<TraceSpan> span{};
   std::uint64_t nvtx_range = 0;
 };
 

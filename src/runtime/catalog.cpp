@@ -139,12 +139,15 @@ OpenClMemo& opencl_memo() {
 /// Devices, and what the ranking needs to know of each.
 class Field {
  public:
+  explicit Field(const Scope& scope) : keeps_lost_(scope.keeps_lost) {}
+
   void add(Shelf& shelf) {
     for (DeviceState* device : shelf.devices()) add(*device);
   }
   void add(DeviceState& device) {
     devices_.push_back(&device);
-    candidates_.push_back({device.provider, device.index, &device.description(), device.defect()});
+    candidates_.push_back({device.provider, device.index, &device.description(),
+                           keeps_lost_ ? device.description().defect : device.defect()});
   }
 
   [[nodiscard]] std::vector<Placing> rank(const DeviceSelectionCriteria& criteria) const {
@@ -177,7 +180,7 @@ class Field {
       if (placings.empty() || !placings.front().qualifies) return nullptr;
       DeviceState& best = device(placings.front());
       try {
-        best.open();
+        if (!keeps_lost_ || !best.has_opened()) best.open();
         return &best;
       } catch (const Error& error) {
         candidates_[placings.front().candidate].defect = fmt::format("it does not open ({})", error.what());
@@ -192,6 +195,7 @@ class Field {
   }
 
  private:
+  bool keeps_lost_;
   Devices devices_;
   std::vector<Candidate> candidates_;
 };
@@ -207,7 +211,7 @@ void add_opencl(Field& field, Shelf& opencl) {
 }
 
 Field field_without_opencl(const Scope& scope) {
-  Field field;
+  Field field(scope);
   for (Shelf* shelf : all_shelves(scope)) {
     if (shelf->name() != "opencl") field.add(*shelf);
   }
@@ -272,14 +276,14 @@ DeviceState& find_device(std::string_view name, const Scope& scope, const Device
   const Devices& devices = shelf->devices();
   if (devices.empty()) throw Error(fmt::format("device '{}' is not available: {}", name, shelf->why_empty()));
   if (index || devices.size() == 1) return device_at(devices, index.value_or(0), name);
-  Field field;
+  Field field(scope);
   field.add(*shelf);
   return *in_order(field, criteria).front();
 }
 
 std::vector<DeviceState*> devices_named(std::string_view name, const Scope& scope,
                                         const DeviceSelectionCriteria& criteria) {
-  Field field;
+  Field field(scope);
   if (name == "auto") {
     field = whole_field(scope);
   } else if (DeviceState& named = find_device(name, scope, criteria); name == named.provider) {

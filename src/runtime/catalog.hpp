@@ -21,6 +21,8 @@ struct Scope {
   Discovery discovery = Discovery::on;
   /// These providers run in worker processes. Their devices are apart from those of the same id that do not.
   std::vector<std::string> isolated{};
+  /// A lost device ranks as if it worked, for a caller that brings devices back.
+  bool keeps_lost = false;
 };
 
 /// `auto`, a provider or an id. The criteria settle what the name leaves open. Throws kw::Error if there is

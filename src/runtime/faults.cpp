@@ -12,6 +12,15 @@
 namespace kw {
 namespace {
 
+void require_provider(const std::string& name) {
+  try {
+    detail::check_provider_name(name);
+  } catch (const Error&) {
+    throw Error(fmt::format("there is no provider '{:.100}'; choose from: {}", name,
+                            fmt::join(detail::provider_names(detail::Discovery::on), ", ")));
+  }
+}
+
 /// `origin` is where the text came from.
 std::vector<providers::faults::Rule> checked_rules(std::string_view text, std::string_view origin) {
   try {
@@ -19,7 +28,7 @@ std::vector<providers::faults::Rule> checked_rules(std::string_view text, std::s
     std::set<std::string_view> names;
     for (const providers::faults::Rule& rule : rules) {
       if (rule.provider == "auto") throw Error("'auto' is not a provider; name one, such as cpu or cuda");
-      if (names.insert(rule.provider).second) detail::check_provider_name(rule.provider);
+      if (names.insert(rule.provider).second) require_provider(rule.provider);
     }
     return rules;
   } catch (const Error& error) {

@@ -52,6 +52,10 @@ void transplant(Lock& lock, BufferState& buffer, const Range& range, const Recip
 bool blames_device(const std::exception_ptr& error) {
   try {
     std::rethrow_exception(error);
+  } catch (const RebuildError&) {
+    return false;
+  } catch (const TimeoutError&) {
+    return true;
   } catch (const DeviceError& failure) {
     return failure.failure_class() != FailureClass::kernel_bug;
   } catch (const UnsupportedError&) {

@@ -7,10 +7,18 @@
 #include <memory>
 #include <optional>
 
+#include <kernway/base/error.hpp>
+
 #include "runtime/buffer_state.hpp"
 #include "runtime/lock.hpp"
 
 namespace kw::detail {
+
+/// No device can make the bytes just now. Their recipe stays, for the next use.
+class RebuildError : public DeviceError {
+ public:
+  using DeviceError::DeviceError;
+};
 
 /// It is never destroyed under the runtime's lock.
 class Recipe {
@@ -18,7 +26,7 @@ class Recipe {
   virtual ~Recipe() = default;
 
   /// Makes the bytes apart from the buffer, unless that is done. It may take long and launch anywhere, so the
-  /// caller holds no lock, and no Claim but a loan.
+  /// caller holds no lock, and no Claim but a loan. Throws RebuildError.
   virtual void rebuild() = 0;
   /// After rebuild(), copies the bytes of a range to `to`.
   virtual void restore(const BufferState& buffer, const Range& range, std::byte* to) const = 0;
@@ -27,7 +35,7 @@ class Recipe {
                                                                const Range& range) const = 0;
 };
 
-/// Whether another attempt, or another device, might do better.
+/// Whether the launch was cut short or turned away, and so is to be undone and perhaps tried again.
 [[nodiscard]] bool blames_device(const std::exception_ptr& error);
 
 /// A range that its recipe must make again.

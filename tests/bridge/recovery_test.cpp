@@ -1,11 +1,14 @@
 // A launch takes effect exactly once, whatever its device does.
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <string>
 #include <vector>
 
 #include "bridge/steering.hpp"
 #include "faulty_bridge.hpp"
+#include "runtime/access.hpp"
+#include "runtime/device_state.hpp"
 
 namespace {
 
@@ -145,6 +148,60 @@ TEST_P(Recovery, DataThatNoDeviceCanRebuildThrows) {
   EXPECT_EQ(y.read(), expected);
 }
 
+TEST_P(Recovery, AResultOutlastsAnOutageOfEveryDevice) {
+  for (const std::string kind : {"partial", "lost"}) {
+    SCOPED_TRACE(kind);
+    stir(bridge, 1).wait();
+    kw::inject_faults("cpu:" + kind);
+    const kw::Event failed = bridge.launch<steps::stir>(y.size(), 2, y);
+    EXPECT_ERROR(failed.wait(), "cannot be rebuilt until a device works again");
+    EXPECT_THROW(static_cast<void>(y.read()), kw::DeviceError);
+    EXPECT_THROW(bridge.launch<steps::stir>(y.size(), 3, y), kw::DeviceError);
+
+    kw::inject_faults("");
+    EXPECT_EQ(y.read(), expected);
+    EXPECT_THROW(failed.wait(), kw::DeviceError);
+    bridge.reset();
+  }
+}
+
+TEST_P(Recovery, PollingRunsNoKernelOnTheCallersThread) {
+  std::atomic<std::thread::id> printer;
+  bridge.redirect_printf([&](std::string_view) { printer = std::this_thread::get_id(); });
+  kw::Buffer<std::uint32_t> digits(1);
+  kw::inject_faults("cpu:partial:1");
+  const kw::Event event = bridge.launch<steps::announce>(1, 7, digits);
+  EXPECT_TRUE(comes_true([&] { return event.ready(); }));
+  EXPECT_NE(printer.load(), std::this_thread::get_id());
+  EXPECT_EQ(digits.read(), Words{7});
+}
+
+TEST_P(Recovery, ABridgesResetEndsAnEndlessLaunchAndUndoesIt) {
+  stir(bridge, 1).wait();
+  kw::Buffer<std::uint32_t> flag(1);
+  kw::inject_faults("cpu:hang:1");
+  const kw::Event hung = bridge.launch<steps::stir>(y.size(), 2, y);
+  const kw::Event behind = bridge.launch<steps::stir>(1, 3, flag);
+  bridge.reset({.wait_for_completion = false, .force = true, .timeout = std::chrono::minutes(1)});
+  EXPECT_THROW(hung.wait(), kw::CancelledError);
+  EXPECT_THROW(behind.wait(), kw::CancelledError);
+  EXPECT_EQ(y.read(), expected);
+  EXPECT_EQ(flag.read(), Words{0});
+}
+
+TEST_P(Recovery, ABridgeThatIsGoneKeepsNoQueue) {
+  const kw::Device device = bridge.devices().front();
+  stir(kw::Bridge(options()), 0).wait();
+  const auto queue_count = [&] {
+    const kw::detail::Lock lock = kw::detail::lock_runtime();
+    return std::ranges::distance(kw::detail::Access::state(device)->queued_work());
+  };
+  const auto before = queue_count();
+  kw::Buffer<std::uint32_t> large(1 << 16);
+  for (int round = 0; round < 40; ++round) kw::Bridge(options()).launch<steps::stir>(1, 1, large).wait();
+  EXPECT_LE(queue_count(), before + 1);
+}
+
 TEST_P(Recovery, WithoutExactlyOnceLostDataThrows) {
   kw::BridgeOptions hasty = options();
   hasty.exactly_once = false;
@@ -204,9 +261,11 @@ TEST_P(Recovery, AHangIsStoppedAndTriedAgain) {
 TEST_P(Recovery, AnEndlessKernelIsNamed) {
   kw::BridgeOptions impatient = options();
   impatient.launch_timeout = std::chrono::milliseconds(50);
-  const kw::Event event = kw::Bridge(impatient).launch<steps::wait_for_ever>(1, kw::Buffer<std::uint32_t>(1));
+  kw::Buffer<std::uint32_t> flag(1);
+  const kw::Event event = kw::Bridge(impatient).launch<steps::wait_for_ever>(1, flag);
   EXPECT_TRUE(contains(error_of<kw::TimeoutError>([&] { event.wait(); }), "wait_for_ever"));
   EXPECT_EQ(event.report().attempts, GetParam() ? 2 : 1);
+  EXPECT_EQ(flag.read(), Words{0});
   stir(bridge, 1);
   EXPECT_EQ(y.read(), expected);
 }

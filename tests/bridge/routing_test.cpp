@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "bridge/steering.hpp"
 #include "faulty_bridge.hpp"
+#include "unchecked_kernels.hpp"
 
 namespace {
 
@@ -54,6 +56,23 @@ TEST_F(Routing, RequirementsExcludeTheCpuToo) {
   kw::BridgeOptions options = chain_of({"cpu"});
   options.selection.require_tensor_cores = true;
   EXPECT_ERROR(kw::Bridge(options), "tensor");
+}
+
+TEST_F(Routing, ADeviceThatIsLostAtTheStartKeepsItsPlace) {
+  kw::inject_faults("cpu:lost:1");
+  EXPECT_TRUE(kw::Device("cpu").launch<steps::stir>(1, 1, kw::Buffer<std::uint32_t>(1)).report().error);
+  EXPECT_EQ(run(kw::Bridge(chain_of({"cpu"}))).device, "cpu:0");
+}
+
+TEST_F(Routing, AnUncheckedKernelThatCrashedOneWorkerStaysOutOfThisProcess) {
+  kw::BridgeOptions options = chain_of({"cpu"});
+  options.provider_options["cpu"].isolate = true;
+  options.max_retries = 0;
+  const kw::Bridge bridge =
+      kw::detail::bridge_over({kw::Bridge(options).devices().front(), kw::Device("cpu")}, options);
+  kw::Buffer<std::uint32_t> victim(1);
+  EXPECT_ERROR(bridge.launch<wild::store_at>(1, std::uint64_t{1} << 44, victim).wait(), "is not isolated");
+  EXPECT_EQ(victim.read(), Words{0});
 }
 
 TEST_F(Routing, MaxRetriesBoundsTheAttempts) {

@@ -90,7 +90,7 @@ TEST(Telemetry, EachKernelOfAPatternGetsItsShareOfSpans) {
   for (const double rate : {0.0, 0.1, 0.5, 1.0}) {
     std::map<std::string, int> spans;
     Telemetry telemetry(with_telemetry(
-        {.sampling_rate = rate, .span_sink = [&](const kw::Span& span) { ++spans[span.name]; }}));
+        {.sampling_rate = rate, .span_sink = [&](const kw::TraceSpan& span) { ++spans[span.name]; }}));
     for (int i = 0; i < 4000; ++i) record_launch(telemetry, i % 2 == 0 ? "even" : "odd");
     const double slack = rate == 0 || rate == 1 ? 0 : 5;
     EXPECT_NEAR(spans["even"], 2000 * rate, slack);
@@ -101,13 +101,13 @@ TEST(Telemetry, EachKernelOfAPatternGetsItsShareOfSpans) {
 TEST(Telemetry, ASpanHasItsCallersContextUnlessTracingIsOff) {
   for (const bool is_on : {true, false}) {
     std::mutex mutex;
-    std::vector<kw::Span> spans;
+    std::vector<kw::TraceSpan> spans;
     const auto before = std::chrono::system_clock::now();
     launch_well_and_badly(kw::Bridge(with_telemetry({
         .enable_tracing = is_on,
         .sampling_rate = 1,
         .span_sink =
-            [&](const kw::Span& span) {
+            [&](const kw::TraceSpan& span) {
               const std::scoped_lock lock(mutex);
               spans.push_back(span);
             },
@@ -126,9 +126,9 @@ TEST(Telemetry, ASpanHasItsCallersContextUnlessTracingIsOff) {
 }
 
 TEST(Telemetry, ASpanListsFailedAttempts) {
-  kw::Span seen;
+  kw::TraceSpan seen;
   Telemetry telemetry(
-      with_telemetry({.sampling_rate = 1, .span_sink = [&](const kw::Span& span) { seen = span; }}));
+      with_telemetry({.sampling_rate = 1, .span_sink = [&](const kw::TraceSpan& span) { seen = span; }}));
   const kw::Device cpu("cpu");
   kw::detail::LaunchMark mark = telemetry.begin("k");
   telemetry.attempt_failed(mark,

@@ -28,6 +28,9 @@ class Bridge : public detail::Launcher<Bridge, Event> {
   Bridge() : Bridge(BridgeOptions{}) {}
   /// Throws kw::Error if an option is out of range, or if the chain has no device.
   explicit Bridge(const BridgeOptions& options);
+  /// Moving copies, so that no handle is ever empty.
+  Bridge(const Bridge&) = default;
+  Bridge& operator=(const Bridge&) = default;
 
   [[nodiscard]] const BridgeOptions& options() const noexcept;
   /// The whole chain, in order.
@@ -51,6 +54,7 @@ class Bridge : public detail::Launcher<Bridge, Event> {
   void redirect_printf(std::function<void(std::string_view)> sink) const;
 
   /// Resets each device that the bridge has used, as BridgeOptions::reset says, and closes its breakers.
+  /// The launches that this cancels are not tried again.
   std::vector<ResetResult> reset() const;
   std::vector<ResetResult> reset(const ResetOptions& options) const;
 

@@ -39,7 +39,7 @@ struct DeviceHealth {
 struct HealthSnapshot {
   /// Some device of the chain takes launches.
   bool ready = false;
-  /// Launches are going to a later device than the first.
+  /// Launches are going to a later device than the first, or a kernel is kept off the first.
   bool degraded = false;
   /// In the chain's order. A fallback is listed once the bridge has looked for it.
   std::vector<DeviceHealth> devices;

@@ -24,7 +24,7 @@ struct FailedAttempt {
 };
 
 /// One launch, from its call until the bridge knew its outcome.
-struct Span {
+struct TraceSpan {
   /// The kernel's.
   std::string name;
   /// What `capture_context` returned on the thread that launched.
@@ -48,8 +48,8 @@ struct TelemetryOptions {
   /// Without one the library is silent.
   std::function<void(LogLevel, std::string_view)> log_sink{};
   /// Takes each sampled launch when it has ended. Without one no span is made.
-  std::function<void(const Span&)> span_sink{};
-  /// Returns the application's current span, to become Span::parent.
+  std::function<void(const TraceSpan&)> span_sink{};
+  /// Returns the application's current span, to become TraceSpan::parent.
   std::function<std::any()> capture_context{};
 };
 

@@ -129,6 +129,10 @@ void IndependenceProof::visit_construct(const ir::Op& op, const ir::Op* loop,
     --loop_depth_;
   } else if (op.code == ir::Opcode::block) {
     walk(op.regions[0], nullptr, nullptr);
+  } else if (const auto outcome = op.results.empty() ? std::nullopt : values_.decide(op.operands[0])) {
+    const ir::Region& arm = op.regions[*outcome ? 0 : 1];
+    constructs_[op.label].last_op = &arm.back();
+    walk(arm, nullptr, nullptr);
   } else {
     require_steady(op, op.operands, "tests a condition");
     const bool runs_each_time = loop != nullptr && !constructs_[loop->label].has_repeated;
@@ -155,6 +159,9 @@ void IndependenceProof::visit_jump(const ir::Op& op) {
   for (std::size_t i = 0; i < op.operands.size(); ++i) {
     if (op.code == ir::Opcode::repeat && values_.is_counter(target.op->parameters[i])) {
       values_.advance(target.op->parameters[i]);
+    } else if (&op == target.last_op && !target.facts_at_exits &&
+               is_whole_number(kernel_.function.types[op.operands[i]])) {
+      values_.define(target.op->results[i], values_.sum_of(op.operands[i]));
     } else {
       require_steady(*target.op, {&op.operands[i], 1}, "carries a value through a branch or a loop");
     }

@@ -75,6 +75,8 @@ class IndependenceProof {
     /// What holds at every exit so far.
     std::optional<std::vector<Sum>> facts_at_exits;
     bool has_repeated = false;
+    /// Of the only arm that can run, in a branch with results.
+    const ir::Op* last_op = nullptr;
   };
 
   [[nodiscard]] bool is_in_divided_buffer(const ir::Op& op) const;

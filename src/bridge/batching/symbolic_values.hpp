@@ -48,6 +48,8 @@ class SymbolicValues {
   void assume_below(ir::Value index, ir::Value limit);
   void forget_since(std::size_t mark);
 
+  /// Its outcome, if the known facts settle it.
+  std::optional<bool> decide(ir::Value condition);
   /// The bits of a literal.
   [[nodiscard]] std::optional<std::uint64_t> constant_of(ir::Value value) const;
   /// Equal to the value, modulo its width.
@@ -74,7 +76,6 @@ class SymbolicValues {
   Sum name(ir::Value value, bool is_signed, bool is_murky, const Sum& base = {});
   [[nodiscard]] Sum positional_part(const Sum& sum) const;
 
-  std::optional<bool> decide(ir::Value condition);
   std::optional<bool> decide(ir::Opcode code, ir::Value left, ir::Value right);
   /// 0 or more just if the comparison holds.
   Sum margin(ir::Opcode code, ir::Value left, ir::Value right);

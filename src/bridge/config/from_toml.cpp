@@ -250,6 +250,7 @@ class FileReader {
                                             : fmt::format("in [{}]", table.substr(0, table.size() - 1));
     std::string advice =
         fmt::format("did you mean '{}'{}?", keys[nearest], table == prefix ? "" : " " + place);
+    if (prefix.empty() && key == "bridge") advice = "the bridge's keys stand at the top, before any table";
     if (keys[nearest] == key) advice = fmt::format("'{}' belongs {}", key, place);
     if (is_provider && table != prefix && keys[nearest] != key)
       advice = "a provider's table takes only 'isolate'";
@@ -276,6 +277,11 @@ kw::BridgeOptions kw::BridgeOptions::from_toml(const std::filesystem::path& file
   try {
     return reader.read(root);
   } catch (const detail::OptionError& error) {
-    throw Error(fmt::format("{}:{}: {}", file.string(), reader.line_of(error.path()), error.what()));
+    std::string message = error.what();
+    const std::size_t at = message.find(detail::providers_prefix);
+    if (at != std::string::npos && root.contains("providers")) {
+      message.replace(at, detail::providers_prefix.size(), "providers.");
+    }
+    throw Error(fmt::format("{}:{}: {}", file.string(), reader.line_of(error.path()), message));
   }
 }

@@ -112,7 +112,8 @@ void Entry::join_tally() {
 }
 
 void Entry::rebuild() {
-  if (!is_rebuilt_) replay(shared_from_this());
+  if (is_rebuilt_) return;
+  if (const std::exception_ptr error = replay(shared_from_this())) std::rethrow_exception(error);
 }
 
 void Entry::restore(const BufferState& buffer, const Range& range, std::byte* to) const {

@@ -94,6 +94,8 @@ class Entry final : public Recipe, public std::enable_shared_from_this<Entry> {
   std::shared_ptr<Tally> tally;
   std::vector<LoggedUse> uses;
   std::vector<Piece> inputs;
+  /// Its caller was told that it failed, while its input could not be rebuilt.
+  std::shared_ptr<Failure> given_up;
 
  private:
   void join_tally();

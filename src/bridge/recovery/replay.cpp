@@ -10,6 +10,7 @@
 #include "bridge/core.hpp"
 #include "bridge/errand.hpp"
 #include "bridge/recovery/workbench.hpp"
+#include "runtime/access.hpp"
 
 namespace kw::detail {
 namespace {
@@ -90,17 +91,26 @@ std::vector<Piece> unchanged_output(const Entry& entry) {
   return pieces;
 }
 
+std::exception_ptr rebuild_error(const std::exception_ptr& cause) {
+  return std::make_exception_ptr(
+      RebuildError("a failure spoilt the result of an earlier launch, which cannot be rebuilt until a device "
+                   "works again: " +
+                       words_of(cause),
+                   FailureClass::transient, FailureEffect::not_started));
+}
+
 /// First it runs the whole log in haste, and downloads only the end. After any mishap it downloads each
 /// launch's output, so that it gets on however often devices fail.
 class Replay {
  public:
   explicit Replay(Workbench& bench) : bench_(bench) {}
 
-  void rebuild(const std::shared_ptr<Entry>& target) {
-    if (run_lineage(target)) return;
+  std::exception_ptr rebuild(const std::shared_ptr<Entry>& target) {
+    if (run_lineage(target)) return nullptr;
     is_careful_ = true;
     bench_.clear();
     run_lineage(target);
+    return postponed_.contains(target->version) ? postponed_.at(target->version) : nullptr;
   }
 
  private:
@@ -111,6 +121,8 @@ class Replay {
     std::optional<Itinerary> own_itinerary;
     /// It cannot succeed.
     std::shared_ptr<Failure> failure;
+    /// It once succeeded, and may again when devices return.
+    bool is_outage = false;
   };
 
   [[nodiscard]] bool is_at_hand(const Entry& entry, const Piece& piece) const {
@@ -129,7 +141,7 @@ class Replay {
     // Each entry goes when it is done, and its output with it once its readers are.
     for (; !lineage.empty(); lineage.erase(lineage.begin())) {
       Entry& entry = *lineage.begin()->second;
-      if (!redo(entry, is_careful_ || lineage.size() == 1)) return false;
+      if (!postpone_with_input(entry) && !redo(entry, is_careful_ || lineage.size() == 1)) return false;
       progress_.erase(entry.version);
     }
     return true;
@@ -146,8 +158,22 @@ class Replay {
     }
     if (!progress.errand) progress.own_itinerary.emplace(*entry.core, *entry.call->kernel, nullptr, true);
     const std::shared_ptr<Failure>& failure = entry.original->failure();
-    if (failure && !blames_device(failure->error())) progress.failure = failure;
+    progress.failure = failure && !blames_device(failure->error()) ? failure : entry.given_up;
     return progress;
+  }
+
+  /// A caller cannot be kept waiting for devices to return, so a launch that has no outcome yet fails.
+  bool postpone_with_input(Entry& entry) {
+    const auto input = std::ranges::find_if(entry.inputs, [&](const Piece& piece) {
+      return piece.writer && postponed_.contains(piece.writer->version);
+    });
+    if (input == entry.inputs.end()) return false;
+    const std::exception_ptr& error = postponed_[entry.version] = postponed_.at(input->writer->version);
+    if (const Progress& progress = progress_of(entry); progress.errand) {
+      entry.given_up = progress.failure ? progress.failure : std::make_shared<Failure>(error, false);
+      progress.errand->conclude(entry.given_up, false, {});
+    }
+    return true;
   }
 
   /// Returns false if the careful pass must take over.
@@ -163,6 +189,10 @@ class Replay {
       }
     }
     if (!is_careful_) return false;
+    if (progress.is_outage) {
+      postponed_[entry.version] = rebuild_error(progress.failure->error());
+      return true;
+    }
 
     const std::shared_ptr<Failure> failure = inherited ? inherited : progress.failure;
     judge_output(entry, failure);
@@ -177,6 +207,7 @@ class Replay {
     // A caller who was told of success cannot learn that the bytes are old ones.
     const auto fail = [&](const std::exception_ptr& error) {
       progress.failure = std::make_shared<Failure>(error, !progress.errand);
+      progress.is_outage = !progress.errand && blames_device(error);
       return false;
     };
     Route* route = nullptr;
@@ -218,7 +249,8 @@ class Replay {
                                       : std::make_shared<const PrintSink>([](std::string_view) {});
     const auto attempt = std::make_shared<Attempt>(route, entry.call, sink);
     entry.core->telemetry.note(Incident::replay, route.device);
-    Attempt::queue(attempt, 0, uses);
+    const Queue queue = route.new_queue();
+    Attempt::queue(attempt, *Access::state(queue), uses);
     attempt->fence.wait();
     return attempt;
   }
@@ -226,16 +258,20 @@ class Replay {
   Workbench& bench_;
   bool is_careful_ = false;
   std::map<Version, Progress> progress_;
+  /// The entries that stay in the log for a later replay, and why.
+  std::map<Version, std::exception_ptr> postponed_;
 };
 
 }  // namespace
 
-void replay(const std::shared_ptr<Entry>& target) {
+std::exception_ptr replay(const std::shared_ptr<Entry>& target) {
+  std::exception_ptr error;
   {
     const std::lock_guard lock(workshop().mutex);
-    if (!target->is_rebuilt()) Replay(workshop().bench).rebuild(target);
+    if (!target->is_rebuilt()) error = Replay(workshop().bench).rebuild(target);
   }
   target->core->monitor.clear_workbench_later();
+  return error;
 }
 
 void clear_workbench() {

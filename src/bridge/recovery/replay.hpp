@@ -2,6 +2,7 @@
 // loan.
 #pragma once
 
+#include <exception>
 #include <memory>
 
 namespace kw::detail {
@@ -9,8 +10,8 @@ namespace kw::detail {
 class Entry;
 
 /// Rebuilds the entry, from as far back in the log as is needed. Each launch on the way that a device had
-/// failed gets its outcome.
-void replay(const std::shared_ptr<Entry>& target);
+/// failed gets its outcome. Returns a RebuildError if a launch that once succeeded can now run nowhere.
+std::exception_ptr replay(const std::shared_ptr<Entry>& target);
 
 /// Frees what replays keep for those that may follow.
 void clear_workbench();

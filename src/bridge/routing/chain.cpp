@@ -27,6 +27,7 @@ Chain::Chain(BridgeCore& core, std::span<const Device> given) : core_(core) {
 
 void Chain::list_sources() {
   const BridgeOptions& options = core_.options;
+  scope_.keeps_lost = true;
   scope_.discovery = options.enable_provider_discovery ? Discovery::on : Discovery::off;
   for (const auto& [provider, settings] : options.provider_options) {
     if (settings.isolate) scope_.isolated.push_back(provider);

@@ -1,6 +1,8 @@
 #include "bridge/routing/itinerary.hpp"
 
 #include <algorithm>
+#include <array>
+#include <optional>
 #include <random>
 #include <thread>
 
@@ -25,10 +27,29 @@ bool is_a(const std::exception_ptr& error) {
   }
 }
 
+/// A timeout is `transient` if the launch was called off before it ran, and a `kernel_bug` if the CPU
+/// interrupted it.
+std::optional<FailureClass> class_of_timeout(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const TimeoutError& timeout) {
+    return timeout.failure_class();
+  } catch (...) {
+    return std::nullopt;
+  }
+}
+
 bool is_unchecked(const KernelState& kernel) {
   return std::ranges::none_of(kernel.report_sites, [](const ir::Op* site) {
     return ir::is_check(site->code) && site->code != ir::Opcode::check;
   });
+}
+
+/// Drivers and workers tell only in words why a device was lost.
+bool tells_of_a_wild_access(std::string_view reason) {
+  constexpr std::array signs{
+      "SIGSEGV", "SIGBUS", "SIGFPE", "_ILLEGAL_ADDRESS", "_MISALIGNED_ADDRESS", "overwrote the memory"};
+  return std::ranges::any_of(signs, [&](const char* sign) { return reason.find(sign) != reason.npos; });
 }
 
 /// An error of the same kind, with other words.
@@ -53,6 +74,10 @@ std::exception_ptr reworded(const std::exception_ptr& error, const std::string& 
 
 Route& Itinerary::next() {
   if (final_error_) std::rethrow_exception(final_error_);
+  if (is_called_off_) {
+    throw CancelledError(fmt::format("a reset of the bridge cancelled kernel '{}'", kernel_.function.name),
+                         FailureEffect::not_started);
+  }
   Route* route = first_pass();
   if (route == nullptr) route = last_resort();
   if (route == nullptr) give_up();
@@ -108,7 +133,9 @@ bool Itinerary::may_go_to(Route& route) {
 const char* Itinerary::danger_on(const Route& route) const {
   if (route.state.is_isolated) return nullptr;
   if (is_deadly_)
-    return "the kernel is unchecked and keeps killing its worker, and this device is not isolated";
+    return "the kernel is unchecked and has crashed a device, and this one is not isolated; with its checks "
+           "it "
+           "would name any bad access";
   if (timeouts_ > 0 && route.state.provider != "cpu") {
     return "the launch has timed out before, and this device could not stop it, since it is not isolated";
   }
@@ -171,17 +198,27 @@ void Itinerary::failed(const std::exception_ptr& error) {
     return;
   }
 
-  const bool timed_out = is_a<TimeoutError>(error);
+  const std::optional<FailureClass> timeout = class_of_timeout(error);
+  if (timeout == FailureClass::kernel_bug) {
+    final_error_ = error;
+    return;
+  }
+  const bool timed_out = timeout == FailureClass::device_lost;
   timeouts_ += timed_out ? 1 : 0;
   visit.has_timed_out |= timed_out;
-  if (route.state.is_isolated && route.state.is_lost() && !timed_out) {
-    is_deadly_ |= ++visit.losses > 1 && is_unchecked(kernel_);
+  if (!timed_out && is_unchecked(kernel_)) {
+    const bool lost_a_worker = route.state.is_isolated && route.state.is_lost();
+    is_deadly_ |= tells_of_a_wild_access(reason) || (lost_a_worker && ++visit.losses > 1);
   }
   visit.is_spent = ++visit.failures > core_.options.max_retries;
   if (visit.is_spent || timed_out) {
     has_left_position_ = true;
     route.gave_up(kernel_, reason);
   }
+}
+
+void Itinerary::failed_for_good(const std::exception_ptr& error) {
+  if (class_of_timeout(error) != FailureClass::kernel_bug) attempted_->gave_up(kernel_, words_of(error));
 }
 
 void Itinerary::input_was_spoilt(const std::exception_ptr& error) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <exception>
 #include <string>
@@ -29,7 +30,9 @@ class Itinerary {
   void failed(const std::exception_ptr& error);
   void input_was_spoilt(const std::exception_ptr& error);
   /// For a launch that cannot be repeated.
-  void failed_for_good(const std::exception_ptr& error) { attempted_->gave_up(kernel_, words_of(error)); }
+  void failed_for_good(const std::exception_ptr& error);
+  /// Makes next() throw kw::CancelledError. Any thread may call it.
+  void call_off() { is_called_off_ = true; }
 
   [[nodiscard]] std::uint64_t attempts() const { return attempts_; }
   /// Of the last attempt.
@@ -74,6 +77,7 @@ class Itinerary {
   std::uint64_t attempts_ = 0;
   unsigned timeouts_ = 0;
   bool is_deadly_ = false;
+  std::atomic<bool> is_called_off_ = false;
   std::vector<Visit> visits_;
   std::vector<Detour> detours_;
   std::exception_ptr last_error_;

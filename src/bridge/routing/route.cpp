@@ -69,6 +69,7 @@ void Route::notice_loss() {
 
 void Route::revive() {
   if (!state.is_lost()) return;
+  const std::string cause = state.cause_of_loss();
   const bool is_first = !is_restarting_.exchange(true);
   try {
     reopen(state, IfClosed::refuse);
@@ -82,7 +83,8 @@ void Route::revive() {
   }
   if (!is_first) return;
   is_restarting_ = false;
-  core_.telemetry.note(Incident::restart, device, fmt::format("{} was opened again", device.id()));
+  core_.telemetry.note(Incident::restart, device,
+                       fmt::format("{} was lost, and has been opened again: {}", device.id(), cause));
 }
 
 bool Route::is_available() {
@@ -93,16 +95,37 @@ bool Route::is_available() {
   return breaker_.state == BreakerState::closed;
 }
 
+Queue Route::new_queue() {
+  const BridgeOptions& options = core_.options;
+  Queue queue(device, {.timed = options.enable_profiling, .timeout = options.launch_timeout});
+  if (!was_used_.exchange(true)) {
+    device.set_memory_pool_limit(static_cast<std::uint64_t>(options.memory_pool_size_mb) << 20U);
+  }
+  return queue;
+}
+
 const QueueLease& Route::lane(std::size_t index) {
   std::atomic<const QueueLease*>& lane = lanes_.at(index);
   if (lane != nullptr) return *lane;
-  const BridgeOptions& options = core_.options;
-  const Queue queue(device, {.timed = options.enable_profiling, .timeout = options.launch_timeout});
-  device.set_memory_pool_limit(static_cast<std::uint64_t>(options.memory_pool_size_mb) << 20U);
+  const Queue queue = new_queue();
   const Lock lock = lock_runtime();
   if (lane == nullptr) lane = Access::state(queues_.emplace_back(queue)).get();
-  was_used_ = true;
   return *lane;
+}
+
+void Route::release_queues() {
+  std::vector<Queue> queues;
+  std::deque<std::shared_ptr<Errand>> errands;
+  const Lock lock = lock_runtime();
+  for (auto& lane : lanes_) lane = nullptr;
+  queues.swap(queues_);
+  // A failed launch that nobody asks about would keep the core for ever.
+  errands.swap(in_flight);
+}
+
+void Route::call_off_launches() {
+  const Lock lock = lock_runtime();
+  for (const std::shared_ptr<Errand>& errand : in_flight) errand->call_off();
 }
 
 void Route::succeeded(const KernelState& kernel) {
@@ -197,6 +220,10 @@ void Route::probe() {
 }
 
 DeviceHealth Route::health() {
+  // Some devices tell of finished launches only when asked.
+  for (const auto& lane : lanes_) {
+    if (const QueueLease* lease = lane) lease->queue.poll();
+  }
   state.check_worker();
   notice_loss();
   DeviceHealth health{.device = device};

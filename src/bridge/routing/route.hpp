@@ -46,8 +46,12 @@ class Route {
   /// Whether launches of some kernel would come here.
   [[nodiscard]] bool is_available();
   [[nodiscard]] bool was_used() const { return was_used_; }
-  /// Opens the device on first use.
+  /// These open the device on first use. A lane is for a caller who holds the kw::Bridge.
+  Queue new_queue();
   const QueueLease& lane(std::size_t index);
+  /// Once no kw::Bridge is left. The log keeps a route for long, and a queue may hold megabytes.
+  void release_queues();
+  void call_off_launches();
 
   void succeeded(const KernelState& kernel);
   void gave_up(const KernelState& kernel, const std::string& reason);

@@ -54,7 +54,7 @@ std::chrono::system_clock::time_point wall_time(const LaunchMark& mark, Clock::t
 
 void finish_span(const LaunchMark& mark, const AttemptRecord& last, std::uint64_t attempts,
                  const Ending& ending) {
-  Span& span = *mark.span;
+  TraceSpan& span = *mark.span;
   span.end = std::max(span.start, wall_time(mark, last.finished));
   span.error = ending.error;
   span.attributes = {{"kernway.kernel", span.name},
@@ -67,7 +67,7 @@ void finish_span(const LaunchMark& mark, const AttemptRecord& last, std::uint64_
 
 LogLevel level_of(Incident incident) {
   const bool is_routine = incident == Incident::replay || incident == Incident::checkpoint ||
-                          incident == Incident::breaker_closed || incident == Incident::restart;
+                          incident == Incident::breaker_closed;
   return is_routine ? LogLevel::info : LogLevel::warning;
 }
 
@@ -102,8 +102,8 @@ LaunchMark Telemetry::begin(std::string_view kernel) {
   LaunchMark mark;
   if (state.is_tracing && state.sampler.takes_next()) {
     harmlessly([&] {
-      mark.span = std::make_shared<Span>(
-          Span{.name = std::string(kernel), .start = std::chrono::system_clock::now()});
+      mark.span = std::make_shared<TraceSpan>(
+          TraceSpan{.name = std::string(kernel), .start = std::chrono::system_clock::now()});
       if (state.options.capture_context) mark.span->parent = state.options.capture_context();
     });
   }

@@ -34,6 +34,9 @@ constexpr std::chrono::microseconds longest_spin{200};
 // reader.
 constexpr std::uint32_t origin = 0x6b3779c0;
 
+// The program orders the work of a worker's threads, where TSan cannot see it. This repeats that order.
+std::atomic<unsigned> workers_messages = 0;
+
 void* map_channel(int file, std::size_t number, std::size_t bytes, Channel::End end) {
   const auto offset = static_cast<off_t>(number * bytes);
   const bool has_room = end == Channel::End::worker || grow_memory_file(file, (number + 1) * bytes);
@@ -148,6 +151,7 @@ void Channel::send_frame(std::string_view part, bool continues, std::span<const 
   put(std::as_bytes(std::span(&frame, 1)));
   put(std::as_bytes(std::span(part)));
   put(bulk);
+  if (end_ == End::worker) ++workers_messages;
   publish(ours_.counters.written, theirs_.counters.written, written_);
 }
 
@@ -192,6 +196,7 @@ bool Channel::receive(Position end) {
     get(std::as_writable_bytes(std::span(message_).subspan(earlier)));
     if (frame.checksum != frame.checksum_with(message().substr(earlier))) throw Garbled();
 
+    if (end_ == End::worker) static_cast<void>(workers_messages.load());
     is_partial_ = frame.continues != 0;
     bulk_size_ = frame.bulk;
     if (bulk_size_ == 0) release_room();

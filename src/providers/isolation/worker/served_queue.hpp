@@ -32,7 +32,7 @@ class ServedQueue {
   void serve();
 
  private:
-  class Step;
+  class Step;  // NOLINT(*-virtual-class-destructor): it is final.
 
   bool obey(Reader order);
   void launch(Reader& order);
