@@ -84,15 +84,21 @@ std::vector<ResetResult> Bridge::reset() const { return reset(options().reset); 
 std::vector<ResetResult> Bridge::reset(const ResetOptions& options) const {
   std::vector<ResetResult> results;
   Route& first = state_->core->chain.first();
+  std::exception_ptr first_error;
+  detail::check_reset_options(options);
   if (!options.wait_for_completion) {
-    detail::check_reset_options(options);
     for (Route* route = &first; route != nullptr; route = route->next) route->call_off_launches();
   }
   for (Route* route = &first; route != nullptr; route = route->next) {
     if (route != &first && !route->was_used()) continue;
-    results.push_back(route->device.reset(options));
-    route->close_breakers();
+    try {
+      results.push_back(route->device.reset(options));
+      route->close_breakers();
+    } catch (const Error&) {
+      if (!first_error) first_error = std::current_exception();
+    }
   }
+  if (first_error) std::rethrow_exception(first_error);
   return results;
 }
 

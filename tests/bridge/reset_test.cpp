@@ -261,7 +261,9 @@ TEST_P(ResettingByForce, LeavesAWorkingDeviceIfTheWorkEndsAtTheLastMoment) {
   const kw::ResetResult result = reset.get();
   EXPECT_TRUE(works());
   EXPECT_EQ(result.reopened, device.worker_process_id() != worker);
-  if (!result.reopened) EXPECT_EQ(z.read(), stirred(stirred(counting(8), 1), 2));
+  if (!result.reopened) {
+    EXPECT_EQ(z.read(), stirred(stirred(counting(8), 1), 2));
+  }
 }
 
 TEST_P(ResettingByForce, CountsAllLossesAndCanCloseADeviceThatABridgeWantsBack) {
