@@ -15,7 +15,7 @@ namespace toy {
 using namespace kw::providers;
 
 inline constexpr std::uint64_t memory_bytes = 64 << 20;
-inline constexpr Limits device_limits{.group_items = 256, .shared_bytes = 48 << 10};
+inline constexpr Limits device_limits{.group_items = 256, .shared_bytes = 48 << 10, .runs_windows = true};
 
 /// Module::run_on_host needs each Memory to be a host address.
 inline std::byte* address_of(Place place) {

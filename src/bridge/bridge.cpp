@@ -32,8 +32,12 @@ Bridge bridge_over(const std::vector<Device>& devices, const BridgeOptions& opti
 
 Event launch_steered(const Bridge& bridge, const Kernel& kernel, const LaunchShape& shape,
                      std::span<const Argument> arguments, const Steering& steering) {
+  return launch_steered(bridge, Call(kernel, shape, arguments), steering);
+}
+
+Event launch_steered(const Bridge& bridge, Call&& call, const Steering& steering) {
   auto errand = std::make_shared<Errand>(Access::state(bridge)->core,
-                                         std::make_shared<const Call>(kernel, shape, arguments), steering);
+                                         std::make_shared<const Call>(std::move(call)), steering);
   errand->start();
   return Access::make<Event>(std::move(errand));
 }

@@ -12,6 +12,8 @@
 
 namespace kw::detail {
 
+struct Call;
+
 inline constexpr std::size_t lanes_of_a_device = 3;
 
 struct Steering {
@@ -29,6 +31,7 @@ Bridge bridge_over(const std::vector<Device>& devices, const BridgeOptions& opti
 /// Bridge::launch, with all its guarantees.
 Event launch_steered(const Bridge& bridge, const Kernel& kernel, const LaunchShape& shape,
                      std::span<const Argument> arguments, const Steering& steering);
+Event launch_steered(const Bridge& bridge, Call&& call, const Steering& steering);
 
 /// The first `max_devices` of the chain whose breakers are not open. Empty if there is none.
 std::vector<Device> devices_in_use(const Bridge& bridge);

@@ -165,9 +165,6 @@ void add_run_options(CLI::App& app, RunCommand& run) {
       [&](auto& word) { run.profile = non_empty(word); });
   CLI::Option* stream =
       app.add_flag("--stream", run.stream, "The items are independent: run them in parts, on all devices");
-  add(app, "--first-item", "NAME", "Add the number of each part's first item to this integer argument",
-      [&](auto& word) { run.first_item = non_empty(word); })
-      ->needs(stream);
   app.add_flag_function(
          "--progress,!--no-progress", [&](std::int64_t count) { run.progress = count > 0; },
          "Show a stream's progress on standard error; by default if that is a terminal")

@@ -36,7 +36,6 @@ struct RunCommand : KernelCommand {
   std::optional<std::filesystem::path> profile;
   bool stream = false;
   /// The parameter that takes the number of a micro-batch's first item.
-  std::string first_item;
   /// By default only a terminal gets it.
   std::optional<bool> progress;
 };

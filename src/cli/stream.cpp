@@ -45,7 +45,7 @@ class ProgressBar {
 StreamResult stream(const RunCommand& command, const Bridge& bridge, const Kernel& kernel,
                     std::span<const Argument> arguments) {
   ProgressBar bar;
-  StreamOptions options{.first_item_parameter = command.first_item};
+  StreamOptions options;
   if (command.progress.value_or(bar.is_terminal))
     options.on_progress = [&](const StreamProgress& progress) { bar.show(progress); };
   return Streamer(bridge, options).launch(kernel, command.shape, arguments);

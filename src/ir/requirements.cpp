@@ -35,7 +35,6 @@ Requirements requirements_of(const Function& kernel) {
   for_each_op(kernel.body, [&](const Op& op) {
     for (const Value result : op.results) needs.uses_double |= kernel.types[result] == Type::f64;
     needs.uses_64_bit_atomics |= op.code == Opcode::atomic && byte_size(accessed_type(kernel, op)) == 8;
-    needs.observes_items |= op.code == Opcode::global_size || op.code == Opcode::group_count;
     needs.has_barriers |= op.code == Opcode::barrier;
     needs.observes_subgroups |= op.code == Opcode::subgroup_lane || has(op.code, convergent);
     needs.observes_groups |= op.code == Opcode::local_id || op.code == Opcode::local_index ||

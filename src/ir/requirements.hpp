@@ -10,8 +10,6 @@ namespace kw::ir {
 struct Requirements {
   /// Its results may depend on the group size. If not, a provider may cut the items up as it likes.
   bool observes_groups = false;
-  /// It reads how many items or groups there are.
-  bool observes_items = false;
   bool has_barriers = false;
   /// Its results may depend on which items form a subgroup.
   bool observes_subgroups = false;

@@ -79,7 +79,7 @@ typedef short i16;
 typedef int i32;
 typedef long long i64;
 
-// Define KW_SMALL_GRID if the launch is in one piece and every global id fits in 32 bits.
+// Define KW_SMALL_GRID if the launch is in one piece from group 0 and every global id fits in 32 bits.
 #ifdef KW_SMALL_GRID
 #define KW_GROUP_ID(axis, id) (id)
 #else

@@ -14,8 +14,13 @@ struct Launch {
   std::array<std::uint64_t, 3> first_group;  ///< Of this piece, when a grid is too large to start at once.
   std::uint64_t dynamic_shared_bytes;
   std::uint64_t report;
-  /// Whether some started items lie past the end along y or z. If not, the kernel saves those tests.
-  std::uint32_t is_ragged_beyond_x;
+  /// Only items whose ids along this axis are from `window_first` up to `window_end` run.
+  std::uint64_t window_axis;
+  std::uint64_t window_first;
+  std::uint64_t window_end;
+  /// Whether started items may lie outside of the window, or past the end along y or z. If not, the kernel
+  /// saves those tests.
+  std::uint32_t tests_all_bounds;
   std::array<std::uint32_t, 3> group_size;
 };
 

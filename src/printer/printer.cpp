@@ -37,13 +37,17 @@ void locate_item(const Plan& plan, const Syntax& syntax, Lines& lines) {
                                 position_of(plan, syntax, code, axis)));
   if (plan.serial_items != 0) return;
   lines.emplace_back("bool is_outside = global_x >= launch.items[0];");
-  lines.emplace_back("if (launch.is_ragged_beyond_x) {");
-  for (const std::uint64_t axis : {1, 2}) {
-    const std::string id = used.contains({Opcode::global_id, axis})
-                               ? position_variable(Opcode::global_id, axis)
-                               : position_of(plan, syntax, Opcode::global_id, axis);
-    lines.push_back(fmt::format("  is_outside |= {} >= launch.items[{}];", id, axis));
-  }
+  const auto id = [&](std::uint64_t axis) {
+    return used.contains({Opcode::global_id, axis}) ? position_variable(Opcode::global_id, axis)
+                                                    : position_of(plan, syntax, Opcode::global_id, axis);
+  };
+  lines.emplace_back("if (launch.tests_all_bounds) {");
+  for (const std::uint64_t axis : {1, 2})
+    lines.push_back(fmt::format("  const u64 kw_id{} = {};", axis, id(axis)));
+  lines.emplace_back(
+      "  const u64 kw_id = launch.window_axis == 0 ? global_x : launch.window_axis == 1 ? kw_id1 : kw_id2;");
+  lines.emplace_back("  is_outside |= kw_id1 >= launch.items[1] || kw_id2 >= launch.items[2];");
+  lines.emplace_back("  is_outside |= kw_id < launch.window_first || kw_id >= launch.window_end;");
   lines.emplace_back("}");
   if (!plan.is_in_lockstep) lines.emplace_back("if (is_outside) return;");
 }

@@ -46,7 +46,10 @@ constexpr const char* launch_text = R"(typedef struct {
   u64 first_group[3];
   u64 dynamic_shared_bytes;
   u64 report;
-  u32 is_ragged_beyond_x;
+  u64 window_axis;
+  u64 window_first;
+  u64 window_end;
+  u32 tests_all_bounds;
   u32 group_size[3];
 } kw_launch;
 )";

@@ -80,6 +80,7 @@ void PreparedCall::bind(Lock& lock, const Call& call, std::span<providers::Bindi
   }
   for (const BufferUse& use : uses) {
     bindings[use.parameter].place = use.buffer->place(use.buffer->site_for(device_).value(), use.range.begin);
+    if (!call.absent_bytes.empty()) bindings[use.parameter].place.offset -= call.absent_bytes[use.parameter];
   }
   dispatch_.arguments = bindings;
 }

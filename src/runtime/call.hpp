@@ -24,6 +24,8 @@ struct Call {
   providers::Dispatch grid;
   unsigned dimensions;
   BoundArguments arguments;
+  /// With a window, for each parameter: how many bytes the kernel's buffer begins before the range in use.
+  std::vector<std::uint64_t> absent_bytes;
 
   [[nodiscard]] bool has_items() const;
   /// Loads and compiles it, and throws if the open device cannot run it. The buffers have no places yet.

@@ -38,10 +38,8 @@ std::string refusal(const KernelState& kernel, std::string_view reason) {
 }  // namespace
 
 providers::Dispatch plan_grid(const KernelState& kernel, const LaunchShape& shape) {
-  providers::Dispatch dispatch{.kernel = kernel.index,
-                               .items = to_size3(shape.items),
-                               .dynamic_shared_bytes = shape.shared_bytes,
-                               .observes_items = kernel.requirements.observes_items};
+  providers::Dispatch dispatch{
+      .kernel = kernel.index, .items = to_size3(shape.items), .dynamic_shared_bytes = shape.shared_bytes};
 
   if (shape.items.dimensions() == 0) throw Error(refusal(kernel, "the launch's shape gives no items"));
   if (product_exceeds(dispatch.items, std::numeric_limits<std::int64_t>::max())) {
@@ -67,6 +65,10 @@ void check_limits(const KernelState& kernel, const providers::Dispatch& dispatch
     throw UnsupportedError(
         refusal(kernel, fmt::format("the group size is {}, but a group holds from 1 to {} items on {}",
                                     spell(dispatch.group_size), limits.group_items, device.id)));
+  }
+  if (dispatch.window && !limits.runs_windows) {
+    throw UnsupportedError(
+        refusal(kernel, fmt::format("{} cannot run a part of a launch, as a stream needs it to", device.id)));
   }
   const std::uint64_t declared = kernel.requirements.shared_bytes;
   if (declared > limits.shared_bytes || dispatch.dynamic_shared_bytes > limits.shared_bytes - declared) {

@@ -165,7 +165,7 @@ TEST(Batcher, MergesOnlyKernelsThatKeepRequestsApart) {
   EXPECT_ERROR(kw::make_batcher<served::first_again>(bridge, {}, slot::input, slot::offsets, slot::output),
                "'values'");
   EXPECT_ERROR(kw::make_batcher<streamed::number>(bridge, {}, 0, slot::input), "stores a value that depends");
-  EXPECT_ERROR(kw::make_batcher<streamed::add_size>(bridge, {}, slot::input), "stores a value that depends");
+  EXPECT_ERROR(kw::make_batcher<streamed::add_sizes>(bridge, {}, slot::input), "stores a value that depends");
   EXPECT_ERROR(kw::make_batcher<streamed::guarded>(bridge, {}, 5, slot::input), "tests a condition");
   EXPECT_ERROR(kw::make_batcher<streamed::sum_groups>(bridge, {}, slot::input, slot::output), "uses groups");
   EXPECT_ERROR(kw::make_batcher<steps::exchange>(bridge, {}, slot::input, kw::Buffer<std::uint32_t>(4)),

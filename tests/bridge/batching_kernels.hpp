@@ -102,9 +102,44 @@ KW_KERNEL void number(std::uint64_t first, Numbers y) {
   y[kw::global_id()] = static_cast<std::uint32_t>(first + kw::global_id());
 }
 
-KW_KERNEL void add_size(Numbers y) { y[kw::global_id()] += static_cast<std::uint32_t>(y.size()); }
+KW_KERNEL void add_sizes(Numbers y) {
+  y[kw::global_id()] += static_cast<std::uint32_t>(y.size() * 7 + kw::global_size());
+}
 
-KW_KERNEL void add_items(Numbers y) { y[kw::global_id()] += static_cast<std::uint32_t>(kw::global_size()); }
+KW_KERNEL void add_position(Numbers y) {
+  const std::size_t row = kw::global_id(2) * kw::global_size(1) + kw::global_id(1);
+  std::uint32_t hash = 0;
+  for (unsigned d = 0; d < 3; ++d) hash = hash * 101 + kw::global_id(d) * kw::global_size(d);
+  y[row * kw::global_size(0) + kw::global_id(0)] += hash;
+}
+
+/// Its items take different numbers of steps.
+KW_KERNEL void collatz(Numbers y) {
+  std::uint32_t steps = 0;
+  for (std::uint64_t n = kw::global_id() + 1; n != 1; ++steps) n = n % 2 == 0 ? n / 2 : 3 * n + 1;
+  y[kw::global_id()] = steps;
+}
+
+/// Vector code reads under the idle lanes, and past the last one's element.
+KW_KERNEL void every_fourth(ConstNumbers x, Numbers y) {
+  if (kw::global_id() % 5 == 3) y[kw::global_id()] = x[kw::global_id() * 4 + 3];
+}
+
+KW_KERNEL void look_back(ConstNumbers x, Numbers y) {
+  const std::size_t i = kw::global_id();
+  y[i] = x[i] * 3 + (i > 0 ? x[i - 1] : 0) + x[i / 2];
+}
+
+KW_KERNEL void take_address(Numbers y) {
+  y[kw::global_id()] = static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(y.data()));
+}
+
+KW_KERNEL void reverse_groups(Numbers y) {
+  KW_SHARED std::uint32_t values[32];
+  values[kw::local_id()] = y[kw::global_id()];
+  kw::barrier();
+  y[kw::global_id()] = values[31 - kw::local_id()] + kw::group_id() * kw::group_count();
+}
 
 KW_KERNEL void guarded(int count, Numbers y) {
   const auto i = static_cast<int>(kw::global_id());
@@ -127,11 +162,6 @@ struct Window {
 
 KW_KERNEL void fill_windows(Window window, Numbers y) {
   for (int j = 0; j < window.width; ++j) y[kw::global_id() * window.step + j] += j;
-}
-
-KW_KERNEL void add_column(Numbers image) {
-  image[kw::global_id(1) * kw::global_size(0) + kw::global_id(0)] +=
-      static_cast<std::uint32_t>(kw::global_id(0));
 }
 
 KW_KERNEL void add_left(int width, ConstNumbers x, Numbers y) {

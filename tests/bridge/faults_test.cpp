@@ -86,7 +86,7 @@ TEST_P(FaultsOn, PartialRunsWholeGroupsAndThenFails) {
   EXPECT_EQ(run([&] { return queue.launch<steps::name_item>({4, 2}); }), "0123");
   EXPECT_EQ(run([&] { return queue.launch<steps::name_item>({.items = 10, .group = 3}); }), "012");
   EXPECT_EQ(run([&] { return queue.launch<steps::name_item>({.items = 3, .group = 4}); }), "012");
-  EXPECT_EQ(run([&] { return queue.launch<steps::name_size>(4); }), "4444");
+  EXPECT_EQ(run([&] { return queue.launch<steps::name_size>(4); }), "44");
   EXPECT_TRUE(works());
 }
 

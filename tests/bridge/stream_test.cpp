@@ -17,73 +17,119 @@ Values stirred_once(Values values, std::size_t count = SIZE_MAX) {
   return values;
 }
 
-/// The last argument is a buffer of `length` elements.
-template <auto kernel, class... Arguments>
-void expect_as_one_launch(const kw::LaunchShape& shape, std::size_t length, const Arguments&... arguments) {
-  kw::Buffer whole{ascending(length)};
-  kw::Buffer parts{ascending(length)};
-  kw::Device("cpu").launch<kernel>(shape, arguments..., whole);
-  EXPECT_GT(cpu_streamer(48).launch<kernel>(shape, arguments..., parts).micro_batches, 2U);
-  EXPECT_EQ(parts.read(), whole.read());
-}
+/// Compares streams on one provider with single launches on the CPU.
+struct Comparison {
+  explicit Comparison(const kw::BridgeOptions& options) : streamer(kw::Bridge(options)) {}
+
+  /// The last argument is a buffer of `length` elements.
+  template <auto kernel, class... Arguments>
+  void expect_same(const kw::LaunchShape& shape, std::size_t length, const Arguments&... arguments) const {
+    kw::Buffer whole{ascending(length)};
+    kw::Buffer parts{ascending(length)};
+    kw::Device("cpu").launch<kernel>(shape, arguments..., whole);
+    const kw::StreamResult result = streamer.launch<kernel>(shape, arguments..., parts);
+    EXPECT_GT(result.micro_batches, 2U);
+    EXPECT_TRUE(result.detours.empty());
+    EXPECT_EQ(parts.read(), whole.read());
+  }
+
+  void expect_same_positions() const {
+    for (const kw::Extent items : {kw::Extent(1001), kw::Extent(13, 77), kw::Extent(1, 301),
+                                   kw::Extent(70, 9), kw::Extent(5, 3, 29), kw::Extent(301, 1, 1)}) {
+      expect_same<streamed::add_position>({.items = items}, items[0] * items[1] * items[2]);
+    }
+    expect_same<streamed::add_position>({.items = 1001, .group = 32}, 1001);
+    expect_same<streamed::reverse_groups>({.items = 4096, .group = 32}, 4096);
+    expect_same<streamed::guarded>({.items = 1001}, 300, 300);
+  }
+
+  void expect_same_errors() const {
+    Values indices(1000);
+    indices[700] = indices[900] = 44;
+    const kw::Buffer bad{indices};
+    const kw::Buffer<std::uint32_t> table(10);
+    // The last two end inside a micro-batch, and where one begins.
+    for (const auto [length, item] : {std::pair{1000U, 700U}, {333, 333}, {48, 48}}) {
+      const auto launch_on = [&, given = bad.view(0, length)](const auto& target) {
+        kw::Buffer y{ascending(1000)};
+        target.template launch<steps::add_at>(1000, given, table, y);
+        static_cast<void>(y.read());
+      };
+      const std::string expected = error_of([&] { launch_on(kw::Device("cpu")); });
+      EXPECT_NE(expected.find("(item " + std::to_string(item) + ")"), std::string::npos);
+      EXPECT_EQ(error_of([&] { launch_on(streamer); }), expected);
+    }
+  }
+
+  kw::Streamer streamer;
+};
 
 TEST(Stream, GivesTheResultOfOneLaunch) {
+  const Comparison cpu(in_micro_batches(48, {"cpu"}));
   const kw::Buffer x{ascending(9000, 7)};
-  expect_as_one_launch<steps::mix>({.items = 1001}, 1500, x);
-  expect_as_one_launch<steps::copy_odd>({.items = 1001}, 1001, x);
-  expect_as_one_launch<steps::add_at>({.items = 1001}, 1001, x, x);
-  expect_as_one_launch<streamed::guarded>({.items = 1001}, 1001, 1001);
-  expect_as_one_launch<streamed::sum_windows>({.items = 1001}, 1010, 8, 8, x);
-  expect_as_one_launch<streamed::sum_windows>({.items = 1001}, 1001, 1, 100, x);
-  expect_as_one_launch<streamed::fill_windows>({.items = 1001}, 5005, streamed::Window{5, 3});
-  expect_as_one_launch<streamed::add_column>({.items = {13, 77}}, 13 * 77);
-  expect_as_one_launch<streamed::add_left>({.items = {13, 77}}, 13 * 77, 13, x);
-  expect_as_one_launch<streamed::sum_groups>({.items = 1001, .group = 32}, 32, x);
+  cpu.expect_same<steps::mix>({.items = 1001}, 1500, x);
+  cpu.expect_same<steps::copy_odd>({.items = 1001}, 1001, x);
+  cpu.expect_same<steps::add_at>({.items = 1001}, 1001, x, x);
+  cpu.expect_same<streamed::sum_windows>({.items = 1001}, 1010, 8, 8, x);
+  cpu.expect_same<streamed::sum_windows>({.items = 1001}, 1001, 1, 100, x);
+  cpu.expect_same<streamed::fill_windows>({.items = 1001}, 5005, streamed::Window{5, 3});
+  cpu.expect_same<streamed::add_left>({.items = {13, 77}}, 13 * 77, 13, x);
+  cpu.expect_same<streamed::sum_groups>({.items = 1001, .group = 32}, 32, x);
+  cpu.expect_same<streamed::number>({.items = 1001}, 1001, 9);
+  cpu.expect_same<streamed::collatz>({.items = 1001}, 1001);
+  cpu.expect_same<streamed::add_sizes>({.items = 1001}, 1500);
+  cpu.expect_same<streamed::cycle>({.items = 1001}, 1001, x.view(0, 7));
+  cpu.expect_same<streamed::every_fourth>({.items = 1001}, 1001, x);
+  cpu.expect_same<streamed::look_back>({.items = 1001}, 1001, x);
 
   kw::Buffer y{ascending(500)};
-  cpu_streamer(48).launch<steps::mix>(500, y, y);
+  cpu.streamer.launch<steps::mix>(500, y, y);
   EXPECT_EQ(y.read()[499], 499U * 4 + 1);
-  cpu_streamer(48, {.first_item_parameter = "first"}).launch<streamed::number>(500, 9, y);
-  EXPECT_EQ(y.read(), ascending(500, 9));
-  EXPECT_EQ(cpu_streamer(48).launch<steps::stir>(0, 5, y).micro_batches, 0U);
+  EXPECT_EQ(cpu.streamer.launch<steps::stir>(0, 5, y).micro_batches, 0U);
+}
+
+TEST(Stream, ItemsKeepTheirPositions) {
+  for (const std::int64_t items : {1, 37, 48, 64})
+    Comparison(in_micro_batches(items, {"cpu"})).expect_same_positions();
+}
+
+TEST(Stream, ReportsAKernelsErrorAsOneLaunchWould) {
+  Comparison(in_micro_batches(48, {"cpu"})).expect_same_errors();
+}
+
+TEST(DriversStream, ItemsKeepTheirPositionsAndErrors) {
+  for (const char* provider : {"opencl", "cuda"}) {
+    SCOPED_TRACE(provider);
+    const Comparison comparison(in_micro_batches(48, {provider}));
+    comparison.expect_same_positions();
+    comparison.expect_same_errors();
+  }
 }
 
 TEST(Stream, RefusesWhatCuttingWouldChange) {
   const kw::Streamer streamer = cpu_streamer(16);
   kw::Buffer y{ascending(100)};
   const kw::Buffer x{ascending(100)};
-  EXPECT_ERROR(streamer.launch<streamed::number>(100, 0, y), "batching_kernels.hpp:");
-  EXPECT_ERROR(streamer.launch<streamed::add_size>(100, y), "stores a value that depends");
-  EXPECT_ERROR(streamer.launch<streamed::add_items>(100, y), "stores a value that depends");
-  EXPECT_ERROR(streamer.launch<streamed::guarded>(100, 99, y), "tests a condition that depends");
-  EXPECT_ERROR(streamer.launch<streamed::cycle>(100, x, y), "indexes 'table', which is not divided");
   EXPECT_ERROR(streamer.launch<streamed::fill_windows>(30, streamed::Window{2, 3}, y), "another item");
+  EXPECT_ERROR(streamer.launch<streamed::fill_windows>(30, streamed::Window{-1, 1}, y),
+               "batching_kernels.hpp:");
   EXPECT_ERROR(streamer.launch<steps::count>(100, x, y), "writes to 'bins'");
+  EXPECT_ERROR(streamer.launch<streamed::take_address>(100, y), "the address of 'y'");
   EXPECT_ERROR(streamer.launch<steps::mix>(99, y.view(1, 99), y), "'y' and 'x' overlap");
   EXPECT_ERROR(streamer.launch<streamed::sum_windows>(50, 1, 3, y, y), "overlap");
-  EXPECT_ERROR(cpu_streamer(16, {.first_item_parameter = "y"}).launch<streamed::number>(100, 0, y),
-               "no integer parameter");
+  EXPECT_ERROR(streamer.launch<streamed::look_back>(100, y, y), "overlap");
   EXPECT_EQ(y.read(), ascending(100));
 }
 
-TEST(Stream, ReportsAKernelsErrorAsOneLaunchWould) {
-  Values indices(1000);
-  indices[700] = indices[900] = 44;
-  const kw::Buffer bad{indices};
-  kw::Buffer y{ascending(1000)};
-  const auto expect_same_error = [&](const kw::Buffer<std::uint32_t>& given, std::size_t item) {
-    const kw::Buffer<std::uint32_t> table(10);
-    try {
-      cpu_streamer(64).launch<steps::add_at>(1000, given, table, y);
-      ADD_FAILURE();
-    } catch (const kw::KernelError& error) {
-      EXPECT_EQ(error.item()[0], item);
-      EXPECT_EQ(error.what(),
-                error_of([&] { kw::Device("cpu").launch<steps::add_at>(1000, given, table, y).wait(); }));
-    }
-  };
-  expect_same_error(bad, 700);
-  expect_same_error(bad.view(0, 333), 333);
+TEST(Stream, PassesOverADeviceThatRunsNoWindows) {
+  const MockDevice plain({.runs_windows = false});
+  const MockDevice able;
+  kw::Buffer<std::uint32_t> y(500);
+  EXPECT_ERROR(kw::Streamer(bridge_over({plain}, in_micro_batches(64))).launch<streamed::number>(500, 9, y),
+               "cannot run a part of a launch");
+  kw::Streamer(bridge_over({plain, able}, in_micro_batches(64))).launch<streamed::number>(500, 9, y);
+  EXPECT_EQ(y.read(), ascending(500, 9));
+  EXPECT_EQ(plain.launches_run(), 0U);
 }
 
 TEST(Stream, ProgressRisesInMultiplesOfDefaultMicroBatch) {
@@ -123,14 +169,14 @@ TEST(Stream, AStopLeavesTheFirstItemsDone) {
 }
 
 TEST(Stream, MayExceedTheDevicesMemory) {
-  const MockDevice device({.memory = 16 << 10});
+  const MockDevice device({.memory = 32 << 10});
   kw::Buffer y{ascending(100000)};
   const kw::StreamResult result =
       kw::Streamer(bridge_over({device}, in_micro_batches(256))).launch<steps::stir>(100000, 5, y);
   EXPECT_EQ(y.read(), stirred_once(ascending(100000)));
   EXPECT_EQ(result.devices.at(0).items, 100000U);
   EXPECT_EQ(device.memory_statistics().bytes_uploaded, 400000U);
-  EXPECT_ERROR(kw::Streamer(bridge_over({device}, in_micro_batches(8192))).launch<steps::stir>(100000, 5, y),
+  EXPECT_ERROR(kw::Streamer(bridge_over({device}, in_micro_batches(16384))).launch<steps::stir>(100000, 5, y),
                "lower default_micro_batch");
 }
 
@@ -171,9 +217,11 @@ TEST(Stream, ASlowDeviceGetsLittleOfTheJob) {
 void stream_through(const std::string& faults, std::vector<std::string> chain) {
   const FaultPlan plan(faults);
   kw::Buffer y{ascending(30000)};
-  const kw::StreamResult result =
-      kw::Streamer(kw::Bridge(in_micro_batches(256, std::move(chain)))).launch<steps::stir>(30000, 5, y);
-  EXPECT_EQ(y.read(), stirred_once(ascending(30000)));
+  const kw::StreamResult result = kw::Streamer(kw::Bridge(in_micro_batches(256, std::move(chain))))
+                                      .launch<streamed::add_position>(30000, y);
+  Values expected = ascending(30000);
+  for (std::uint32_t& value : expected) value += value * 30000 * 101 * 101;
+  EXPECT_EQ(y.read(), expected);
   EXPECT_GT(result.attempts, result.micro_batches);
   EXPECT_FALSE(result.detours.empty());
 }

@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import pytest
 from conftest import KERNWAY, execute, refusal, run, run_words
 
 COUNT = 100_001
@@ -58,14 +59,15 @@ def test_a_terminal_gets_a_bar():
     os.close(terminal)
 
 
-def test_an_items_number_needs_a_parameter():
+@pytest.mark.parametrize("isolate", ["false", "true"])
+def test_items_keep_their_numbers(isolate):
+    Path("options.toml").write_text(f"[provider_options.cpu]\nisolate = {isolate}")
     Path("k.hpp").write_text(
         "#include <kernway/kernel.hpp>\n"
         "KW_KERNEL void count(int first, int* y) { y[kw::global_id()] = first + kw::global_id(); }"
     )
     words = [KERNWAY, "run", "k.hpp", "count", "--items", COUNT, "first=-5", f"y=zeros:{COUNT}", "--stream"]
-    assert "k.hpp:2" in execute(*words, status=1).stderr
-    execute(*words, "--first-item", "first", "--save", "y=y.npy")
+    execute(*words, "--config", "options.toml", "--save", "y=y.npy")
     assert np.array_equal(np.load("y.npy"), np.arange(COUNT) - 5)
 
 

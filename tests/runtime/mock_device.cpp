@@ -61,7 +61,7 @@ class MockExecutor final : public providers::Executor {
     EXPECT_EQ(allocated + dependents, 0U) << "the executor must outlive what it made";
   }
 
-  [[nodiscard]] providers::Limits limits() const override { return {1024, 48 << 10}; }
+  [[nodiscard]] providers::Limits limits() const override { return {1024, 48 << 10, options.runs_windows}; }
   [[nodiscard]] bool reaches(const Executor& /*peer*/) const override { return options.reaches_peers; }
   [[nodiscard]] kw::DeviceSensors sensors() override {
     admit(Operation::sensors);
@@ -185,7 +185,9 @@ class MockQueue final : public providers::Queue {
   Ticket launch(const providers::Dispatch& dispatch, Observer& observer) override {
     std::vector<Place> places;
     for (const providers::Binding& binding : dispatch.arguments) {
-      if (binding.place.memory != 0) places.push_back(binding.place);
+      // In a window a buffer may begin before its block.
+      if (binding.place.memory != 0)
+        places.push_back({binding.place.memory, dispatch.window ? 0 : binding.place.offset});
     }
     return add(Operation::launch, places, 1, observer, [=, &observer] {
       return static_cast<const MockCode&>(*dispatch.code).module.run_on_host(dispatch, observer);

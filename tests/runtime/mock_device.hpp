@@ -14,6 +14,7 @@ struct MockOptions {
   bool is_reluctant = true;
   bool reaches_peers = false;
   bool records = false;
+  bool runs_windows = true;
   /// Runs whenever the device is opened, and may throw.
   std::function<void()> on_open{};
 };

@@ -27,9 +27,6 @@ struct StreamOptions {
   /// A stop lets the micro-batches under way finish. The launch then throws kw::CancelledError, and the last
   /// progress tells how many items, from the first on, are done.
   std::stop_token stop{};
-  /// The name of an integer parameter. Each micro-batch adds the number of its first item to the argument, so
-  /// that `first + kw::global_id()` counts through the whole job.
-  std::string first_item_parameter{};
 };
 
 /// What one device did of a job.

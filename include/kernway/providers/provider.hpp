@@ -61,6 +61,8 @@ struct Description {
 struct Limits {
   std::uint64_t group_items = 0;
   std::uint64_t shared_bytes = 0;
+  /// Whether it honours Dispatch::window, as Module::run_on_host does. Streams need that.
+  bool runs_windows = false;
 };
 
 /// A failed check, as the kernel's code reports it. The runtime makes the message.
@@ -107,6 +109,15 @@ class Code {
   virtual ~Code() = default;
 };
 
+/// The items of a grid whose ids along one dimension are from `first` up to `end`; at least one. Along later
+/// dimensions the grid has one group, or one item if the group size is open. If the kernel observes groups, a
+/// window holds whole ones.
+struct Window {
+  std::size_t dimension = 0;
+  std::uint64_t first = 0;
+  std::uint64_t end = 0;
+};
+
 struct Dispatch {
   const Code* code = nullptr;
   std::size_t kernel = 0;  ///< Its place in the module.
@@ -115,8 +126,16 @@ struct Dispatch {
   Size3 group_size{};
   std::uint64_t dynamic_shared_bytes = 0;
   std::span<const Binding> arguments;  ///< One for each parameter.
-  /// The kernel reads the number of items or groups, so a smaller launch is no part of this one.
-  bool observes_items = false;
+  /// Only these items run, and they see the ids and sizes of the whole grid. Of a buffer, only what they
+  /// access may exist, with 2 KiB on either side that may be read. Its place is still that of its first
+  /// element, so the offset may have wrapped below 0.
+  std::optional<Window> window{};
+
+  [[nodiscard]] Size3 items_to_run() const {
+    Size3 some = items;
+    if (window) some.at(window->dimension) = window->end - window->first;
+    return some;
+  }
 };
 
 /// The compiled kernels of one source file. The runtime makes it, and keeps it while its Code exists.

@@ -73,13 +73,11 @@ void IndependenceProof::define_inputs() {
   ir::for_each_op(kernel_.function.body, [&](const ir::Op& op) {
     std::optional<Sum> meaning;
     if (op.code == Opcode::parameter) {
-      if (is_whole_number(kernel_.function.types[op.result()]))
-        meaning = meaning_of(op).value_or(argument_of(op));
+      if (is_whole_number(kernel_.function.types[op.result()])) meaning = argument_of(op);
     } else if (op.code == Opcode::load) {
       meaning = member_of_argument(op);
-    } else if (op.code == Opcode::base && is_in_divided_buffer(op)) {
-      meaning = values_.positional_symbol(0, Wide{1} << 62);
-    } else if (ir::is_position(op.code) || (op.code == Opcode::length && is_in_divided_buffer(op))) {
+    } else if (ir::is_position(op.code) ||
+               ((op.code == Opcode::length || op.code == Opcode::base) && is_in_divided_buffer(op))) {
       meaning = meaning_of(op);
     } else if (op.code == Opcode::length && kernel_.function.objects[op.object].space == ir::Space::buffer) {
       meaning = Wide{arguments_.bindings[parameter_of(op)].length};
@@ -90,7 +88,8 @@ void IndependenceProof::define_inputs() {
 
 void IndependenceProof::require_steady(const ir::Op& op, std::span<const ir::Value> values,
                                        const char* what) {
-  if (std::ranges::any_of(values, [&](ir::Value value) { return values_.varies(value); }))
+  if (items_ == Items::move &&
+      std::ranges::any_of(values, [&](ir::Value value) { return values_.varies(value); }))
     object(op, fmt::format("{} that depends on {}", what, varying_things));
 }
 
@@ -186,7 +185,7 @@ void IndependenceProof::visit_check(const ir::Op& op) {
   const bool is_of_part = op.code == ir::Opcode::check_part;
   // The access that follows is judged, and says more.
   if (!is_of_part) return;
-  if (values_.comparison_varies(ir::Opcode::ult, op.operands[0], op.operands[1])) {
+  if (items_ == Items::move && values_.comparison_varies(ir::Opcode::ult, op.operands[0], op.operands[1])) {
     object(op, fmt::format("indexes a part of '{}' in a way that depends on {}",
                            kernel_.function.objects[op.object].name, varying_things));
   }
@@ -203,7 +202,7 @@ void IndependenceProof::visit_access(const ir::Op& op) {
                                                   .is_certain = depth_ == 0 && !may_have_returned_})) {
     return;
   }
-  if (values_.varies(op.operands[0])) {
+  if (items_ == Items::move && values_.varies(op.operands[0])) {
     object(op, fmt::format("indexes '{}', which is not divided among the items, in a way that depends on {}",
                            target.name, varying_things));
   }

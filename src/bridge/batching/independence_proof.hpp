@@ -1,5 +1,5 @@
-// Shows that an item does the same wherever it stands in a launch, as long as its own parts of the buffers
-// move along with it.
+// Shows that an item keeps to its own parts of the buffers and, if it is to run at another position, that it
+// does the same there.
 #pragma once
 
 #include <cstdint>
@@ -34,9 +34,12 @@ class IndependenceProof {
   }
 
  protected:
+  /// Whether they run at other positions than the caller gave them, among other sizes and lengths.
+  enum class Items : std::uint8_t { move, stay };
+
   IndependenceProof(const SymbolicValues::Readings& may_wrap, const KernelState& kernel,
-                    const BoundArguments& arguments)
-      : kernel_(kernel), arguments_(arguments), values_(kernel.function, may_wrap) {}
+                    const BoundArguments& arguments, Items items)
+      : kernel_(kernel), arguments_(arguments), values_(kernel.function, may_wrap), items_(items) {}
   ~IndependenceProof() = default;
 
   struct BufferAccess {
@@ -52,7 +55,7 @@ class IndependenceProof {
 
   /// Whether each item has its own part of that buffer.
   [[nodiscard]] virtual bool is_divided(std::size_t parameter) const = 0;
-  /// Of a position, of a divided buffer's length, or of a parameter. Nothing leaves it as the launch has it.
+  /// Of a position, or of a divided buffer's length or address. Nothing leaves it unknown.
   virtual std::optional<Sum> meaning_of(const ir::Op& op) = 0;
   /// Returns whether it has dealt with the access. If not, the offset must not vary.
   virtual bool judge(const BufferAccess& access) = 0;
@@ -60,8 +63,6 @@ class IndependenceProof {
   [[nodiscard]] std::size_t parameter_of(const ir::Op& op) const {
     return kernel_.function.objects[op.object].parameter;
   }
-  /// The argument of an integer parameter.
-  [[nodiscard]] Sum argument_of(const ir::Op& parameter) const;
 
   const KernelState& kernel_;
   const BoundArguments& arguments_;
@@ -81,6 +82,8 @@ class IndependenceProof {
 
   [[nodiscard]] bool is_in_divided_buffer(const ir::Op& op) const;
   [[nodiscard]] std::optional<Sum> member_of_argument(const ir::Op& load) const;
+  /// The argument of an integer parameter.
+  [[nodiscard]] Sum argument_of(const ir::Op& parameter) const;
   void run();
   void define_inputs();
   /// `loop` is given if the region is its body.
@@ -91,6 +94,7 @@ class IndependenceProof {
   void visit_access(const ir::Op& op);
   void require_steady(const ir::Op& op, std::span<const ir::Value> values, const char* what);
 
+  const Items items_;
   std::vector<Construct> constructs_;
   std::size_t depth_ = 0;
   std::size_t loop_depth_ = 0;

@@ -11,7 +11,7 @@ class MergingProof final : public IndependenceProof {
  public:
   MergingProof(const SymbolicValues::Readings& may_wrap, const SlottedCall& call,
                const BoundArguments& arguments, Wide max_requests, Wide max_elements)
-      : IndependenceProof(may_wrap, call.state(), arguments),
+      : IndependenceProof(may_wrap, call.state(), arguments, Items::move),
         call_(call),
         is_ragged_(call.find(SlotRole::offsets) != nullptr),
         max_items_(is_ragged_ ? max_requests : max_elements),
@@ -36,6 +36,7 @@ class MergingProof final : public IndependenceProof {
   std::optional<Sum> meaning_of(const ir::Op& op) override {
     if (op.code == ir::Opcode::global_id) return op.immediate == 0 ? item_ : Sum(0);
     if (op.code == ir::Opcode::global_size) return op.immediate == 0 ? items_ : Sum(1);
+    if (op.code == ir::Opcode::base) return values_.positional_symbol(0, Wide{1} << 62);
     if (op.code != ir::Opcode::length) return std::nullopt;
     const SlotRole role = call_.role(parameter_of(op));
     if (role == SlotRole::offsets) return items_ + 1;

@@ -1,5 +1,6 @@
 #include "bridge/batching/stream_lane.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include <fmt/format.h>
@@ -48,8 +49,6 @@ bool StreamLane::run(const Layers& layers) {
         fmt::format("a micro-batch of {} items does not fit, so lower default_micro_batch: {}",
                     plan_.items_in(layers), lack->what()));
   }
-  if (const std::optional<KernelError> fault = error_as<KernelError>(report.error))
-    throw plan_.in_whole_job(*fault, layers);
   if (report.error) std::rethrow_exception(report.error);
 
   schedule_.note_time(device_, layers, StreamSchedule::Clock::now() - start);
@@ -62,9 +61,7 @@ LaunchReport StreamLane::compute(const Layers& layers) {
   LaunchReport report;
   try {
     for (std::size_t i = 0; i < parts_.size(); ++i) copy_in(i, layers);
-    report = launch_steered(bridge_, plan_.kernel, plan_.shape_of(layers), plan_.arguments_of(layers, parts_),
-                            steering_)
-                 .report();
+    report = launch_steered(bridge_, plan_.call_of(layers, parts_), steering_).report();
     // All results reach the host before any is stored, so that a micro-batch counts whole or not at all.
     for (std::size_t i = 0; i < parts_.size() && !report.error; ++i) {
       if (plan_.divided[i].is_written) parts_[i].read_in_place([](std::span<const std::byte>) {});
@@ -80,10 +77,12 @@ void StreamLane::copy_in(std::size_t buffer, const Layers& layers) {
   const UntypedBuffer source = divided.part(layers);
   const std::size_t size = source.size_bytes();
   UntypedBuffer& staging = staging_[buffer];
+  const std::size_t alignment = plan_.state.function.parameters[divided.parameters[0]].layout.alignment;
+  const std::size_t margin = std::max(staging_margin, alignment);
   // A new buffer is zeros, which need no upload.
-  if (staging.size_bytes() < size || divided.is_overwritten)
-    staging = UntypedBuffer(size, 1, plan_.state.function.parameters[divided.parameters[0]].layout.alignment);
-  parts_[buffer] = staging.view(0, size);
+  if (staging.size_bytes() < size + 2 * margin || divided.is_overwritten)
+    staging = UntypedBuffer(size + 2 * margin, 1, alignment);
+  parts_[buffer] = staging.view(margin, size);
   if (!divided.is_overwritten)
     source.read_in_place([&](std::span<const std::byte> bytes) { parts_[buffer].write(bytes); });
 }

@@ -8,6 +8,10 @@
 
 namespace kw::detail {
 
+/// A part has so many bytes on either side. Vector code reads under idle lanes as far as it takes the buffer
+/// to go on: at most 64 lanes that are 32 bytes apart.
+inline constexpr std::size_t staging_margin = 2048;
+
 /// Runs one micro-batch after another on copies of their data. A device's lanes overlap each other's copies
 /// with their kernels. The job's own buffers change only when a micro-batch has succeeded.
 class StreamLane {

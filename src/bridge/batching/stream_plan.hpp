@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -11,6 +10,7 @@
 #include <kernway/runtime/argument.hpp>
 #include <kernway/runtime/launch_shape.hpp>
 
+#include "runtime/call.hpp"
 #include "runtime/program.hpp"
 
 namespace kw::detail {
@@ -44,7 +44,7 @@ class StreamPlan {
  public:
   /// Throws kw::Error, with the reason, unless the parts are proven to give the result of the whole.
   StreamPlan(const Kernel& kernel, const LaunchShape& shape, std::span<const Argument> arguments,
-             std::uint64_t micro_batch, std::string_view first_item_parameter);
+             std::uint64_t micro_batch);
 
   const Kernel kernel;
   const KernelState& state;
@@ -61,22 +61,14 @@ class StreamPlan {
   std::uint64_t shared_bytes = 0;
 
   [[nodiscard]] std::uint64_t items_in(const Layers& layers) const;
-  [[nodiscard]] LaunchShape shape_of(const Layers& layers) const;
-  /// `parts` has a buffer for each of `divided`.
-  [[nodiscard]] std::vector<Argument> arguments_of(const Layers& layers,
-                                                   std::span<const UntypedBuffer> parts) const;
-  /// The error of a micro-batch as the whole job would have reported it.
-  [[nodiscard]] KernelError in_whole_job(const KernelError& error, const Layers& layers) const;
+  /// The window of the job's launch. `parts` has the part of each of `divided`, and must outlast the launch.
+  [[nodiscard]] Call call_of(const Layers& layers, std::span<const UntypedBuffer> parts) const;
 
  private:
   [[noreturn]] void refuse(std::string_view reason) const;
-  [[nodiscard]] std::uint64_t depth_of(const Layers& layers) const;
-  void find_first_item_parameter(std::string_view name);
+  [[nodiscard]] providers::Window window_of(const Layers& layers) const;
   void add_divided(std::size_t parameter, DividedBuffer buffer);
   void check_overlaps() const;
-
-  std::optional<std::size_t> first_item_parameter_;
-  std::uint64_t first_item_argument_ = 0;
 };
 
 }  // namespace kw::detail

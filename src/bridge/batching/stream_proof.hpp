@@ -21,6 +21,6 @@ struct Division {
 
 /// Finds out which buffers the layers of a job with items divide among themselves.
 Division divide_buffers(const StreamPlan& plan, const providers::Dispatch& grid,
-                        const BoundArguments& arguments, std::optional<std::size_t> first_item_parameter);
+                        const BoundArguments& arguments);
 
 }  // namespace kw::detail

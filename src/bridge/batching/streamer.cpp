@@ -24,9 +24,11 @@ std::uint64_t most_granules(const StreamPlan& plan, const std::optional<Device>&
   if (device) {
     const DeviceCapabilities& capabilities = device->capabilities();
     if (capabilities.device_type != DeviceType::cpu) room = max_micro_batch_bytes;
+    const std::uint64_t margins = 2 * staging_margin * plan.divided.size() * lanes_of_a_device;
     // Half is left to others, and to buffers on their way out.
     if (const std::uint64_t memory = capabilities.global_memory_size; memory != 0)
-      room = std::min(room, (memory - std::min(memory, plan.shared_bytes)) / (2 * lanes_of_a_device));
+      room =
+          std::min(room, (memory - std::min(memory, plan.shared_bytes + margins)) / (2 * lanes_of_a_device));
   }
   const double granule_bytes = layer_bytes * static_cast<double>(plan.granule);
   return std::max<std::uint64_t>(static_cast<std::uint64_t>(static_cast<double>(room) / granule_bytes), 1);
@@ -66,8 +68,7 @@ std::vector<std::jthread> start_lanes(const Bridge& bridge, const StreamPlan& pl
 
 StreamResult Streamer::submit(const Kernel& kernel, const LaunchShape& shape,
                               std::span<const Argument> arguments) const {
-  const detail::StreamPlan plan(kernel, shape, arguments, bridge_.options().default_micro_batch,
-                                options_.first_item_parameter);
+  const detail::StreamPlan plan(kernel, shape, arguments, bridge_.options().default_micro_batch);
   const std::vector<std::optional<Device>> devices = detail::devices_for(bridge_, plan);
   std::vector<std::uint64_t> limits(devices.size());
   std::ranges::transform(devices, limits.begin(),

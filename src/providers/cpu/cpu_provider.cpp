@@ -15,7 +15,7 @@
 namespace kw::providers::cpu {
 namespace {
 
-constexpr Limits cpu_limits{.group_items = 1024, .shared_bytes = ir::max_shared_bytes};
+constexpr Limits cpu_limits{.group_items = 1024, .shared_bytes = ir::max_shared_bytes, .runs_windows = true};
 
 [[noreturn]] void refuse_device_memory() {
   throw UnsupportedError("the CPU works on host memory, and has none of its own");

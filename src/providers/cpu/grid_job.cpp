@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <exception>
+#include <numeric>
 
 #include "base/rounding.hpp"
 #include "providers/cpu/floating_point.hpp"
@@ -24,6 +26,28 @@ image::cpu::Argument to_native(const Binding& binding) {
   if (!binding.value.empty()) return {const_cast<std::byte*>(binding.value.data()), 1};
   return {reinterpret_cast<void*>(binding.place.memory + binding.place.offset), binding.length};
   // NOLINTEND(*-const-cast,*-no-int-to-ptr)
+}
+
+/// A divisor of `whole` near `wanted`. It is below `least` only if that cannot be helped.
+std::uint64_t divisor_near(std::uint64_t whole, std::uint64_t wanted, std::uint64_t least) {
+  const std::uint64_t power = std::gcd(whole, std::bit_floor(wanted));
+  if (power >= std::min(least, std::bit_floor(wanted))) return power;
+  for (std::uint64_t size = wanted; size >= least; --size) {
+    if (whole % size == 0) return size;
+  }
+  return whole;
+}
+
+/// The code runs whole groups that follow each other, so a window must consist of those.
+Size3 group_size_of(const Dispatch& dispatch, const image::cpu::Kernel& kernel, unsigned threads) {
+  if (kernel.observes_groups != 0 && dispatch.group_size[0] != 0) return dispatch.group_size;
+  Size3 size = fastest_group_size(dispatch.items_to_run(), kernel, threads);
+  if (!dispatch.window) return size;
+  const auto [dimension, first, end] = *dispatch.window;
+  const std::uint64_t step = end == dispatch.items.at(dimension) ? first : std::gcd(first, end);
+  size.at(dimension) = divisor_near(step, size.at(dimension), dimension == 0 ? kernel.lanes : 1);
+  for (std::size_t later = dimension + 1; later < 3; ++later) size.at(later) = dispatch.items.at(later);
+  return size;
 }
 
 }  // namespace
@@ -54,18 +78,23 @@ GridJob::GridJob(const Dispatch& dispatch, const image::cpu::Kernel& kernel, Obs
   const auto threads = static_cast<unsigned>(scratch.size());
   launch_ = {
       .items = dispatch.items,
-      .group_size = kernel.observes_groups != 0 && dispatch.group_size[0] != 0
-                        ? dispatch.group_size
-                        : fastest_group_size(dispatch.items, kernel, threads),
+      .group_size = group_size_of(dispatch, kernel, threads),
       .dynamic_shared_bytes = dispatch.dynamic_shared_bytes,
       .arguments = arguments,
       .print = [](void* context, std::uint64_t site,
                   const std::uint64_t* words) { static_cast<Observer*>(context)->print(site, words); },
       .print_context = &observer,
-      .cache_bytes = last_cache_bytes(),
+      // A window's output is read back at once, however large the whole is.
+      .cache_bytes = dispatch.window ? std::numeric_limits<std::uint64_t>::max() : last_cache_bytes(),
   };
   std::ranges::transform(launch_.items, launch_.group_size, launch_.group_count.begin(), divide_up);
   groups_ = product(launch_.group_count);
+  if (dispatch.window) {
+    const auto [dimension, first, end] = *dispatch.window;
+    const std::uint64_t groups_in_a_layer = groups_ / launch_.group_count.at(dimension);
+    first_group_ = first / launch_.group_size.at(dimension) * groups_in_a_layer;
+    groups_ = divide_up(end, launch_.group_size.at(dimension)) * groups_in_a_layer - first_group_;
+  }
   const std::uint64_t even_chunk = groups_ / (threads * chunks_per_thread);
   dealer_.divide(groups_, threads,
                  even_chunk <= 1 ? 1
@@ -105,7 +134,9 @@ void GridJob::work(unsigned seat) noexcept {
   while (const std::optional<GroupDealer::Chunk> chunk = hand.take()) {
     if (timed_ && !has_started_ && !has_started_.exchange(true)) start_ = std::chrono::steady_clock::now();
     image::cpu::Fault fault{};
-    if (kernel_.run(&launch_, chunk->first, chunk->last, scratch_[seat].data(), &fault) == 0) continue;
+    const std::uint64_t has_failed = kernel_.run(&launch_, first_group_ + chunk->first,
+                                                 first_group_ + chunk->last, scratch_[seat].data(), &fault);
+    if (has_failed == 0) continue;
     dealer_.stop_at(chunk->first);
     std::atomic_ref(launch_.is_abandoned).fetch_or(image::cpu::after_fault);
     if (fault.site != image::cpu::abandoned_site) record(chunk->first, fault);

@@ -47,6 +47,8 @@ class GridJob final : public Job {
   std::array<image::cpu::Argument, 8> few_arguments_;
   std::vector<image::cpu::Argument> many_arguments_;
   image::cpu::Launch launch_{};
+  /// The dealer counts from this one.
+  std::uint64_t first_group_ = 0;
   std::uint64_t groups_ = 0;
   GroupDealer dealer_;
 

@@ -38,7 +38,9 @@ class CudaExecutor final : public CardExecutor {
   }
 
   [[nodiscard]] Limits limits() const override {
-    return {card().limits.group.total, card().limits.shared_bytes};
+    return {.group_items = card().limits.group.total,
+            .shared_bytes = card().limits.shared_bytes,
+            .runs_windows = true};
   }
 
   DeviceSensors sensors() override {

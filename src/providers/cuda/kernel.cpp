@@ -13,9 +13,10 @@ namespace {
 constexpr std::uint64_t max_local_bytes = 512 << 10;
 constexpr std::uint64_t notable_local_bytes = 1 << 10;
 
-/// It starts in one piece, and no thread's position passes 32 bits.
+/// It starts in one piece, from the first group, and no thread's position passes 32 bits.
 bool is_small_grid(const Dispatch& dispatch, const Size3& group_size, const printed::Room& grid) {
   if (!printed::has_items(dispatch)) return true;
+  if (dispatch.window && dispatch.window->first != 0) return false;
   for (std::size_t d = 0; d < 3; ++d) {
     const std::uint64_t items = dispatch.items[d];
     if (items > (std::uint64_t{1} << 32) - group_size[d] || items > grid.sizes[d] * group_size[d])
@@ -137,7 +138,8 @@ Plan Kernel::plan(const Dispatch& dispatch) {
     Build& build = build_for(items, is_small_grid(dispatch, group, limits.grid));
     if (items <= build.group_items) return {build.function, group, reserve_shared(build, dispatch)};
     // The kernel cannot observe groups, so a smaller one does as well.
-    group = printed::group_size_of({.items = dispatch.items}, {build.group_items, limits.group.sizes});
+    group =
+        printed::group_size_of({.items = dispatch.items_to_run()}, {build.group_items, limits.group.sizes});
   }
 }
 

@@ -22,17 +22,17 @@ std::atomic<bool> hangs_have_ended = false;
 /// Set when the hang is cancelled.
 using Hang = std::shared_ptr<std::atomic<bool>>;
 
-/// Half of the groups, or all if there is only one or if the kernel would notice the cut.
-Size3 first_groups(const Dispatch& dispatch) {
-  Size3 items = dispatch.items;
-  if (dispatch.observes_items) return items;
+/// Half of the groups, or all if there is only one. A window is cut only along its own dimension.
+std::optional<Window> first_groups(const Dispatch& dispatch) {
+  const Size3 items = dispatch.items_to_run();
+  if (std::ranges::count(items, 0U) != 0) return std::nullopt;
   for (std::size_t d = items.size(); d-- > 0;) {
     const std::uint64_t group = std::max<std::uint64_t>(dispatch.group_size.at(d), 1);
-    if (items.at(d) <= group) continue;
-    items.at(d) = std::max<std::uint64_t>(items.at(d) / group / 2, 1) * group;
-    break;
+    if (items.at(d) <= group || (dispatch.window && dispatch.window->dimension != d)) continue;
+    const std::uint64_t first = dispatch.window ? dispatch.window->first : 0;
+    return Window{d, first, first + std::max<std::uint64_t>(items.at(d) / group / 2, 1) * group};
   }
-  return items;
+  return dispatch.window;
 }
 
 class FaultyQueue final : public Queue {
@@ -192,8 +192,13 @@ class FaultyQueue final : public Queue {
     const auto relay = std::make_shared<Relay>(*this, observer);
     relay->strike = strike;
     relay->cut_short = dispatch;
-    relay->cut_short.items = strike.kind == Kind::hang ? Size3{0, 1, 1} : first_groups(dispatch);
-    if (strike.kind == Kind::hang) relay->own_hang = std::make_shared<std::atomic<bool>>(false);
+    if (strike.kind == Kind::hang) {
+      relay->cut_short.items = {0, 1, 1};
+      relay->cut_short.window.reset();
+      relay->own_hang = std::make_shared<std::atomic<bool>>(false);
+    } else if (executor.limits().runs_windows) {
+      relay->cut_short.window = first_groups(dispatch);
+    }
     executor.prepare(relay->cut_short);
     const Ticket ticket =
         submit_relayed({&relay, 1}, [&] { return inner_->launch(relay->cut_short, *relay); });

@@ -25,7 +25,7 @@ std::vector<Sites> sites_of(const Module& module) {
 
 void add_dispatch(Writer& message, Handle code, const Dispatch& dispatch) {
   message.add(code, dispatch.kernel, dispatch.items, dispatch.group_size, dispatch.dynamic_shared_bytes,
-              dispatch.observes_items, dispatch.arguments.size());
+              dispatch.window, dispatch.arguments.size());
   for (const Binding& argument : dispatch.arguments) {
     message.add(
         argument.place, argument.length,

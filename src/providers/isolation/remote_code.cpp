@@ -23,6 +23,10 @@ void RemoteCode::prepare(const Dispatch& dispatch) const {
     // Limits are mostly powers of two, so each of those is the largest of its kind.
     likeness.at(5 + axis) = std::bit_width(dispatch.items.at(axis) - 1);
   }
+  if (dispatch.window) {
+    likeness.at(8) = dispatch.window->first != 0;
+    likeness.at(9) = std::bit_width(dispatch.window->end - dispatch.window->first);
+  }
   std::unique_lock lock(mutex_);
   if (accepted_.contains(likeness)) return;
   lock.unlock();

@@ -29,8 +29,9 @@ class RemoteCode final : public Code {
   void prepare(const Dispatch& dispatch) const;
 
  private:
-  /// The kernel, the shared bytes, the group size, and the magnitude of each count of items.
-  using Likeness = std::array<std::uint64_t, 8>;
+  /// The kernel, the shared bytes, the group size, the magnitude of each count of items, and the same of a
+  /// window's start and size.
+  using Likeness = std::array<std::uint64_t, 10>;
 
   Worker& worker_;
   const std::vector<Sites> sites_;

@@ -39,9 +39,12 @@ concept OneOf = (std::is_same_v<std::remove_const_t<T>, Any> || ...);
 /// Hands the members to `visit`. Bindings make a struct that gains one stop compiling here.
 template <class T, class Visit>
 void visit_members(T& whole, Visit visit) {
-  if constexpr (OneOf<T, Place, Limits>) {
+  if constexpr (OneOf<T, Place>) {
     auto& [a, b] = whole;
     visit(a, b);
+  } else if constexpr (OneOf<T, Limits, Window>) {
+    auto& [a, b, c] = whole;
+    visit(a, b, c);
   } else if constexpr (OneOf<T, Outcome>) {
     visit(whole.skipped, whole.fault, whole.error, whole.duration);
   } else if constexpr (OneOf<T, Fault>) {

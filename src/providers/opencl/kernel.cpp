@@ -122,7 +122,7 @@ void Kernel::prepare(const Dispatch& dispatch) const {
   check(dispatch);
   if (context_.driver.kind() != Driver::Kind::pocl || !printed::has_items(dispatch)) return;
   const Size3 group = printed::group_size_of(dispatch, group_room());
-  const Size3 groups = printed::launch_of(dispatch, group).group_count;
+  const Size3 groups = printed::groups_to_start(printed::launch_of(dispatch, group));
   const Size3 piece = printed::largest_piece(groups, piece_room_for(group));
   const Size3 started = started_group(group);
   const auto is_wide = [&](std::size_t d) { return piece[d] * started[d] >= wide_grid; };

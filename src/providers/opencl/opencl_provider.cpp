@@ -28,7 +28,9 @@ class DeviceExecutor final : public Executor {
 
   [[nodiscard]] Limits limits() const override {
     const DeviceCapabilities& facts = context_.device.capabilities();
-    return {facts.max_work_group_size, std::min(facts.local_memory_size, ir::max_shared_bytes)};
+    return {.group_items = facts.max_work_group_size,
+            .shared_bytes = std::min(facts.local_memory_size, ir::max_shared_bytes),
+            .runs_windows = true};
   }
 
   Memory allocate(std::uint64_t bytes) override {

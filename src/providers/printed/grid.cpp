@@ -28,7 +28,7 @@ double groups_needed(const Size3& items, const Size3& group) {
 
 Size3 group_size_of(const Dispatch& dispatch, const Room& group_room) {
   if (dispatch.group_size[0] != 0) return dispatch.group_size;
-  const Size3& items = dispatch.items;
+  const Size3 items = dispatch.items_to_run();
   if (!has_items(dispatch) || (items[1] == 1 && items[2] == 1)) return shrunk_to_fit(row_group, group_room);
 
   Size3 best = shrunk_to_fit(candidate_groups[0], group_room);
@@ -55,9 +55,22 @@ printer::abi::Launch launch_of(const Dispatch& dispatch, const Size3& group_size
     launch.group_size[d] = static_cast<std::uint32_t>(group_size[d]);
   }
   launch.dynamic_shared_bytes = dispatch.dynamic_shared_bytes;
-  launch.is_ragged_beyond_x =
-      dispatch.items[1] % group_size[1] != 0 || dispatch.items[2] % group_size[2] != 0;
+  const Window window = dispatch.window.value_or(Window{.end = dispatch.items[0]});
+  launch.window_axis = window.dimension;
+  launch.window_first = window.first;
+  launch.window_end = window.end;
+  launch.tests_all_bounds =
+      dispatch.window || dispatch.items[1] % group_size[1] != 0 || dispatch.items[2] % group_size[2] != 0;
+  if (dispatch.window)
+    launch.first_group.at(window.dimension) = window.first / group_size.at(window.dimension);
   return launch;
+}
+
+Size3 groups_to_start(const printer::abi::Launch& launch) {
+  Size3 groups = launch.group_count;
+  const std::size_t axis = launch.window_axis;
+  groups.at(axis) = divide_up(launch.window_end, launch.group_size.at(axis)) - launch.first_group.at(axis);
+  return groups;
 }
 
 }  // namespace kw::providers::printed

@@ -22,7 +22,7 @@ void ReceivedDispatch::read(Reader& message) {
                .items = message.take<Size3>(),
                .group_size = message.take<Size3>(),
                .dynamic_shared_bytes = message.take<std::uint64_t>(),
-               .observes_items = message.take<bool>()};
+               .window = message.take<std::optional<Window>>()};
   sites_ = &loaded.sites.at(dispatch_.kernel);
 
   arguments_.resize(message.take<std::size_t>());
