@@ -156,6 +156,15 @@ TEST(Batcher, MergesOnlyKernelsThatKeepRequestsApart) {
       kw::make_batcher<served::clamped>(bridge, {}, slot::input, slot::offsets, slot::output);
   EXPECT_EQ(clamped.submit(Values{9, 4}).value(), 4U);
 
+  const auto steps =
+      kw::make_batcher<served::sum_steps>(bridge, patient, slot::input, slot::offsets, slot::output);
+  const std::vector rises{steps.submit(Values{1, 2, 7}), steps.submit(Values{10, 20})};
+  steps.close();
+  EXPECT_EQ(rises[0].get(), Values{6});
+  EXPECT_EQ(rises[1].get(), Values{10});
+
+  EXPECT_ERROR(kw::make_batcher<served::sum_steps_back>(bridge, {}, slot::input, slot::offsets, slot::output),
+               "depends on");
   EXPECT_ERROR(kw::make_batcher<served::last>(bridge, {}, slot::input, slot::offsets, slot::output),
                "'values'");
   EXPECT_ERROR(kw::make_batcher<served::one_too_many>(bridge, {}, slot::input, slot::offsets, slot::output),

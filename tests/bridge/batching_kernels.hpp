@@ -51,6 +51,19 @@ KW_KERNEL void sum_from_the_end(ConstNumbers values, std::span<const int> offset
   for (int k = offsets[request + 1] - 1; k >= offsets[request]; --k) sums[k] = sum += values[k];
 }
 
+KW_KERNEL void sum_steps(ConstNumbers values, ConstNumbers offsets, Numbers sums) {
+  const std::size_t request = kw::global_id();
+  const std::uint32_t end = offsets[request + 1];
+  for (std::uint32_t k = offsets[request]; k + 1 < end; ++k) sums[request] += values[k + 1] - values[k];
+}
+
+/// `k - 1` wraps for the first request alone.
+KW_KERNEL void sum_steps_back(ConstNumbers values, ConstNumbers offsets, Numbers sums) {
+  const std::size_t request = kw::global_id();
+  const std::uint32_t end = offsets[request + 1];
+  for (std::uint32_t k = offsets[request]; k - 1 < end - 1; ++k) sums[request] += values[k];
+}
+
 /// An empty request would get its neighbour's.
 KW_KERNEL void last(ConstNumbers values, ConstNumbers offsets, Numbers found) {
   found[kw::global_id()] = values[offsets[kw::global_id() + 1] - 1];

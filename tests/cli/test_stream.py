@@ -61,7 +61,7 @@ def test_a_terminal_gets_a_bar():
 
 @pytest.mark.parametrize("isolate", ["false", "true"])
 def test_items_keep_their_numbers(isolate):
-    Path("options.toml").write_text(f"[provider_options.cpu]\nisolate = {isolate}")
+    Path("options.toml").write_text(f"[providers.cpu]\nisolate = {isolate}")
     Path("k.hpp").write_text(
         "#include <kernway/kernel.hpp>\n"
         "KW_KERNEL void count(int first, int* y) { y[kw::global_id()] = first + kw::global_id(); }"

@@ -91,20 +91,45 @@ SymbolicValues::Iteration SymbolicValues::enter_loop(const ir::Op& loop) {
     const Sum step = step_of(repeats[0]);
     if (!step.is_constant() || std::ranges::any_of(repeats, [&](auto* op) { return step_of(op) != step; }))
       continue;
-    counters_[parameter] = {loop.operands[i], wrapped(step.constant, type, true), count};
+    counters_[parameter] = {loop.operands[i], wrapped(step.constant, type, true), count, parameter};
     is_steady_[parameter] = is_steady_[loop.operands[i]];
   }
+  add_followers(loop);
   return {only_symbol(count), loop.parameters.empty() ? 0 : loop.parameters[0]};
+}
+
+// That `k` does not wrap says nothing of `k + 1`, so that gets an induction of its own.
+void SymbolicValues::add_followers(const ir::Op& loop) {
+  ir::for_each_op(loop.regions[0], [&](const ir::Op& op) {
+    if (op.code != Opcode::add || !is_counter(op.operands[0]) || !constant_of(op.operands[1]) ||
+        std::ranges::count(loop.parameters, op.operands[0]) == 0) {
+      return;
+    }
+    const ir::Type type = kernel_.types[op.result()];
+    Counter follower = counters_.at(op.operands[0]);
+    follower.lead = wrapped(constant_of(op.operands[1]).value_or(0), type, true);
+    counters_[op.result()] = follower;
+    for (const bool is_signed : {false, true}) {
+      steps_ = 0;
+      if (!known.proves_within(exact(follower.first, is_signed) + follower.lead, lowest_of(type, is_signed),
+                               highest_of(type, is_signed))) {
+        unproven_.emplace(op.result(), is_signed);
+      }
+    }
+  });
 }
 
 void SymbolicValues::advance(ir::Value counter) {
   const ir::Type type = kernel_.types[counter];
-  const auto& [first, step, iterations] = counters_.at(counter);
-  for (const bool is_signed : {false, true}) {
-    steps_ = 0;
-    const Sum next = exact(first, is_signed) + (iterations + 1) * step;
-    if (!known.proves(step < 0 ? next - lowest_of(type, is_signed) : highest_of(type, is_signed) - next))
-      unproven_.emplace(counter, is_signed);
+  for (const auto& [value, each] : counters_) {
+    if (each.parameter != counter) continue;
+    for (const bool is_signed : {false, true}) {
+      steps_ = 0;
+      const Sum next = exact(each.first, is_signed) + each.lead + (each.iterations + 1) * each.step;
+      if (!known.proves(each.step < 0 ? next - lowest_of(type, is_signed)
+                                      : highest_of(type, is_signed) - next))
+        unproven_.emplace(value, is_signed);
+    }
   }
 }
 
@@ -143,8 +168,10 @@ Sum SymbolicValues::form(ir::Value value, bool is_signed) {
   if (const auto found = forms_.find({value, is_signed}); found != forms_.end()) return found->second;
   const ir::Op& op = *definitions_[value];
   const auto find = [&]() -> std::optional<Sum> {
-    if (const auto counter = counters_.find(value); counter != counters_.end())
-      return exact(counter->second.first, is_signed) + counter->second.iterations * counter->second.step;
+    if (const auto found = counters_.find(value); found != counters_.end()) {
+      const Counter& counter = found->second;
+      return exact(counter.first, is_signed) + counter.lead + counter.iterations * counter.step;
+    }
     std::optional<Sum> sum = expand(op, is_signed);
     return sum ? sum : opaque(op, value, is_signed);
   };

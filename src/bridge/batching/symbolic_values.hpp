@@ -63,7 +63,12 @@ class SymbolicValues {
     ir::Value first;
     Wide step;
     Sum iterations;
+    /// A value such as `k + 1` counts along with a loop's parameter, so far ahead of it.
+    ir::Value parameter;
+    Wide lead = 0;
   };
+
+  void add_followers(const ir::Op& loop);
 
   Sum form(ir::Value value, bool is_signed);
   /// The value itself, read as signed or unsigned.
