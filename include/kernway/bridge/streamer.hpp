@@ -52,8 +52,8 @@ struct StreamResult {
 /// kw::Error, before anything runs, if cutting the job up could change its result.
 class Streamer : public detail::Launcher<Streamer, StreamResult> {
  public:
-  explicit Streamer(Bridge bridge, StreamOptions options = {})
-      : bridge_(std::move(bridge)), options_(std::move(options)) {}
+  explicit Streamer(const Bridge& bridge, StreamOptions options = {})
+      : bridge_(bridge), options_(std::move(options)) {}
 
  private:
   friend Launcher;

@@ -10,8 +10,9 @@
 
 namespace kw::detail {
 
-BatchRunner::BatchRunner(Bridge bridge, SlottedCall call, std::shared_ptr<RequestQueue> queue, bool may_merge)
-    : bridge_(std::move(bridge)),
+BatchRunner::BatchRunner(const Bridge& bridge, SlottedCall call, std::shared_ptr<RequestQueue> queue,
+                         bool may_merge)
+    : bridge_(bridge),
       call_(std::move(call)),
       queue_(std::move(queue)),
       may_merge_(may_merge),

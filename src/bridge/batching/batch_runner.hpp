@@ -12,7 +12,7 @@ namespace kw::detail {
 /// Launches batches, and gives each request its outcome.
 class BatchRunner {
  public:
-  BatchRunner(Bridge bridge, SlottedCall call, std::shared_ptr<RequestQueue> queue, bool may_merge);
+  BatchRunner(const Bridge& bridge, SlottedCall call, std::shared_ptr<RequestQueue> queue, bool may_merge);
 
   /// Returns when the queue is closed and empty.
   void serve_until_closed();
