@@ -21,7 +21,7 @@ add_dependencies(kernway_bridge_tests kernway_fake_provider)
 set_property(SOURCE isolation_test.cpp PROPERTY COMPILE_DEFINITIONS "FAKE_PROVIDER=\"$<TARGET_FILE:kernway_fake_provider>\"")
 target_link_libraries(kernway_bridge_tests PRIVATE Kernway::kernway GTest::gtest_main)
 target_include_directories(kernway_bridge_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_compile_options(kernway_bridge_tests PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
+target_compile_options(kernway_bridge_tests PRIVATE -UNDEBUG -Wall -Wextra -Wno-missing-field-initializers)
 set_target_properties(kernway_bridge_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
 
 # Suites named Drivers* need two PoCL devices and the CUDA test driver. The others need only the CPU, and also run under

@@ -49,7 +49,7 @@ struct Comparison {
     const kw::Buffer bad{indices};
     const kw::Buffer<std::uint32_t> table(10);
     // The last two end inside a micro-batch, and where one begins.
-    for (const auto [length, item] : {std::pair{1000U, 700U}, {333, 333}, {48, 48}}) {
+    for (const auto& [length, item] : {std::pair{1000U, 700U}, {333, 333}, {48, 48}}) {
       const auto launch_on = [&, given = bad.view(0, length)](const auto& target) {
         kw::Buffer y{ascending(1000)};
         target.template launch<steps::add_at>(1000, given, table, y);

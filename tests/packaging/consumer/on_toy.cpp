@@ -20,7 +20,7 @@ int main() {
   std::cout << result.devices.back().device.id() << ' ' << to_string(result.devices.back().verdict) << '\n';
 
   const kw::Bridge bridge({.default_backend = "toy", .provider_options = {{"toy", {.isolate = true}}}});
-  const kw::LaunchReport report = bridge.launch<reverse_groups>({1024, 256}, data).report();
+  const kw::LaunchReport report = bridge.launch<reverse_groups>({.items = 1024, .group = 256}, data).report();
   std::cout << report.device << (bridge.devices().front().is_isolated() ? " in a worker: " : ": ")
             << data.read()[0] << '\n';
 }
