@@ -44,8 +44,11 @@ void print(const Trial& trial, const char* measure, const std::string& name, con
 }
 
 /// Microseconds for each of the `count` operations in a contender's run.
-Figures race(const Trial& trial, const std::vector<Contender>& contenders, std::size_t count) {
-  const std::vector<Milliseconds> times = median_times(contenders, trial.rounds);
+/// A shared machine's speed swings by more than these differences, so each round has several short `turns`.
+Figures race(const Trial& trial, const std::vector<Contender>& contenders, std::size_t count,
+             unsigned turns = 1) {
+  const std::vector<Milliseconds> times =
+      median_times(contenders, trial.rounds * (trial.scale < 1 ? 1 : turns));
   Figures figures;
   for (std::size_t i = 0; i < times.size(); ++i) {
     figures.emplace_back(contenders[i].name, 1000 * times[i].count() / static_cast<double>(count));
@@ -129,7 +132,7 @@ Contender stepping(std::string name, const Launcher& launcher, std::size_t count
 
 /// Devices that are driven from afar take ten times as long or more.
 std::size_t round_trips(const Trial& trial) {
-  return scaled_count(trial, trial.device.starts_with("cpu") ? 20'000 : 2000);
+  return scaled_count(trial, trial.device.starts_with("cpu") ? 2000 : 200);
 }
 
 double resident_mib() {
@@ -207,24 +210,23 @@ void measure_launch(const Trial& trial) {
   const kw::Bridge bridge(only(trial));
   const std::size_t count = round_trips(trial);
   print(trial, "launch", "an empty kernel",
-        race(trial, {idling("device_us", device, count), idling("bridge_us", bridge, count)}, count));
+        race(trial, {idling("device_us", device, count), idling("bridge_us", bridge, count)}, count, 30));
   print(trial, "launch", "saxpy on 64 floats",
-        race(trial, {stepping("device_us", device, count), stepping("bridge_us", bridge, count)}, count));
+        race(trial, {stepping("device_us", device, count), stepping("bridge_us", bridge, count)}, count, 30));
 }
 
 void measure_chain(const Trial& trial) {
   kw::BridgeOptions unguarded = only(trial);
   unguarded.exactly_once = false;
-  for (const auto& [name, full_size, chains] :
-       {std::tuple{"4 Ki floats", 4 << 10, 30}, {"1 Mi floats", 1 << 20, 3}, {"8 Mi floats", 8 << 20, 1}}) {
+  for (const auto& [name, full_size, turns] :
+       {std::tuple{"4 Ki floats", 4 << 10, 30}, {"1 Mi floats", 1 << 20, 15}, {"8 Mi floats", 8 << 20, 1}}) {
     const std::size_t size = scaled_count(trial, full_size);
-    const std::size_t count = trial.scale < 1 ? 1 : chains;
     print(trial, "chain", name,
           race(trial,
-               {chaining("device_us", kw::Device(trial.device), size, 100, count),
-                chaining("unguarded_us", kw::Bridge(unguarded), size, 100, count),
-                chaining("exactly_once_us", kw::Bridge(only(trial)), size, 100, count)},
-               count));
+               {chaining("device_us", kw::Device(trial.device), size, 100, 1),
+                chaining("unguarded_us", kw::Bridge(unguarded), size, 100, 1),
+                chaining("exactly_once_us", kw::Bridge(only(trial)), size, 100, 1)},
+               1, turns));
   }
 }
 
