@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "bridge/batching/failures.hpp"
+#include "bridge/error_as.hpp"
 
 namespace kw::detail {
 

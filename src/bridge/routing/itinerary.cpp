@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "bridge/core.hpp"
+#include "bridge/error_as.hpp"
 #include "ir/traits.hpp"
 
 namespace kw::detail {
@@ -16,27 +17,11 @@ namespace {
 
 constexpr std::chrono::seconds longest_backoff{1};
 
-template <class Kind>
-bool is_a(const std::exception_ptr& error) {
-  try {
-    std::rethrow_exception(error);
-  } catch (const Kind&) {
-    return true;
-  } catch (...) {
-    return false;
-  }
-}
-
 /// A timeout is `transient` if the launch was called off before it ran, and a `kernel_bug` if the CPU
 /// interrupted it.
 std::optional<FailureClass> class_of_timeout(const std::exception_ptr& error) {
-  try {
-    std::rethrow_exception(error);
-  } catch (const TimeoutError& timeout) {
-    return timeout.failure_class();
-  } catch (...) {
-    return std::nullopt;
-  }
+  const std::optional<TimeoutError> timeout = error_as<TimeoutError>(error);
+  return timeout ? std::optional(timeout->failure_class()) : std::nullopt;
 }
 
 bool is_unchecked(const KernelState& kernel) {
@@ -134,8 +119,7 @@ const char* Itinerary::danger_on(const Route& route) const {
   if (route.state.is_isolated) return nullptr;
   if (is_deadly_)
     return "the kernel is unchecked and has crashed a device, and this one is not isolated; with its checks "
-           "it "
-           "would name any bad access";
+           "it would name any bad access";
   if (timeouts_ > 0 && route.state.provider != "cpu") {
     return "the launch has timed out before, and this device could not stop it, since it is not isolated";
   }
@@ -188,7 +172,7 @@ void Itinerary::succeeded() {
 void Itinerary::failed(const std::exception_ptr& error) {
   Route& route = *attempted_;
   Visit& visit = visit_to(route);
-  const bool is_refusal = is_a<UnsupportedError>(error);
+  const bool is_refusal = error_as<UnsupportedError>(error).has_value();
   const std::string& reason =
       detours_.emplace_back(Detour{route.device.id(), !is_refusal, words_of(error)}).reason;
   if (!is_refusal || !last_error_) last_error_ = error;
