@@ -24,6 +24,8 @@ endif()
 add_subdirectory(src/providers)
 add_subdirectory(src/runtime)
 add_subdirectory(src/bridge)
+add_subdirectory(src/algorithms)
+include(cmake/Library.cmake)
 
 option(KERNWAY_BUILD_CLI "Build the kernway command" ${PROJECT_IS_TOP_LEVEL})
 if(KERNWAY_BUILD_CLI)

@@ -11,3 +11,13 @@ function(kernway_add_layer name)
   # Most files are small beside the headers that they share.
   set_target_properties(kernway_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
+
+# Builds a layer as one unity file for each of its folders.
+function(kernway_unite_by_folder name)
+  set_target_properties(kernway_${name} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources kernway_${name} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP "${name}_${folder}")
+  endforeach()
+endfunction()

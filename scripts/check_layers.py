@@ -20,6 +20,8 @@ LAYERS = [
     "providers",
     "runtime",
     "bridge",
+    "algorithms",
+    "query",
     "cli",
 ]
 # These stay in the compiler's own process, so that Clang and LLVM never enter a user's.

@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <array>
+#include <optional>
 
 #include <fmt/format.h>
 #include <kernway/base/error.hpp>
@@ -27,7 +29,32 @@ struct Pipe {
   Descriptor writer;
 };
 
-pid_t spawn(const std::vector<std::string>& command, const Pipe& output, const Pipe& errors) {
+// Unlike a pipe, a socket can be written without SIGPIPE when the child has gone.
+struct InputChannel {
+  InputChannel() {
+    std::array<int, 2> ends{};
+    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+      throw Error("cannot create a socket pair: " + system_message());
+    reader = Descriptor(ends[0]);
+    writer = Descriptor(ends[1]);
+  }
+
+  void send_all(std::string_view input) {
+    reader = {};
+    while (!input.empty()) {
+      const ssize_t sent = ::send(writer.get(), input.data(), input.size(), MSG_NOSIGNAL);
+      if (sent < 0 && errno != EINTR) break;
+      if (sent > 0) input.remove_prefix(static_cast<std::size_t>(sent));
+    }
+    ::shutdown(writer.get(), SHUT_WR);
+  }
+
+  Descriptor reader;
+  Descriptor writer;
+};
+
+pid_t spawn(const std::vector<std::string>& command, const std::optional<InputChannel>& input,
+            const Pipe& output, const Pipe& errors) {
   std::vector<char*> words;
   words.reserve(command.size() + 1);
   for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
@@ -37,7 +64,11 @@ pid_t spawn(const std::vector<std::string>& command, const Pipe& output, const P
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, output.writer.get(), STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, errors.writer.get(), STDERR_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  if (input) {
+    posix_spawn_file_actions_adddup2(&actions, input->reader.get(), STDIN_FILENO);
+  } else {
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  }
   pid_t child = 0;
   const int failure = ::posix_spawnp(&child, command.at(0).c_str(), &actions, nullptr, words.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
@@ -60,10 +91,13 @@ void collect(const Descriptor& output, const Descriptor& errors, ProcessResult& 
 
 }  // namespace
 
-ProcessResult run_process(const std::vector<std::string>& command) {
+ProcessResult run_process(const std::vector<std::string>& command, std::string_view input) {
+  std::optional<InputChannel> channel;
+  if (!input.empty()) channel.emplace();
   Pipe output;
   Pipe errors;
-  const pid_t child = spawn(command, output, errors);
+  const pid_t child = spawn(command, channel, output, errors);
+  if (channel) channel->send_all(input);
   output.writer = {};
   errors.writer = {};
 

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace kw {
@@ -15,9 +16,10 @@ struct ProcessResult {
   [[nodiscard]] bool succeeded() const { return signal == 0 && exit_status == 0; }
 };
 
-/// Runs `command[0]` with the other words as its arguments, with no shell and an empty standard input, and
-/// waits for it. A name without a slash is looked up in PATH. Throws kw::Error if it cannot start.
-ProcessResult run_process(const std::vector<std::string>& command);
+/// Runs `command[0]` with the other words as its arguments, with no shell, and waits for it. It must
+/// read all of `input` before it writes much. A name without a slash is looked up in PATH. Throws kw::Error
+/// if it cannot start.
+ProcessResult run_process(const std::vector<std::string>& command, std::string_view input = {});
 
 /// Empty if the system does not tell.
 std::filesystem::path current_executable();

@@ -47,20 +47,6 @@ find_path(KERNWAY_JSON_INCLUDE_DIR nlohmann/json.hpp REQUIRED)
 mark_as_advanced(KERNWAY_PROMETHEUS_INCLUDE_DIR KERNWAY_JSON_INCLUDE_DIR)
 target_include_directories(kernway_bridge SYSTEM PRIVATE "${KERNWAY_PROMETHEUS_INCLUDE_DIR}" "${KERNWAY_JSON_INCLUDE_DIR}")
 
-# One unity file for each folder.
-set_target_properties(kernway_bridge PROPERTIES UNITY_BUILD_MODE GROUP)
-get_target_property(sources kernway_bridge SOURCES)
-foreach(source IN LISTS sources)
-  cmake_path(GET source PARENT_PATH folder)
-  set_source_files_properties(${source} PROPERTIES UNITY_GROUP "bridge_${folder}")
-endforeach()
+kernway_unite_by_folder(bridge)
 # Only programs that read TOML then need toml++.
 set_source_files_properties(config/from_toml.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-
-# What programs link. It tells kw::Module where this copy of Kernway keeps its compiler.
-add_library(kernway_library INTERFACE)
-add_library(Kernway::kernway ALIAS kernway_library)
-set_target_properties(kernway_library PROPERTIES EXPORT_NAME kernway)
-target_link_libraries(kernway_library INTERFACE kernway_bridge)
-target_compile_definitions(kernway_library INTERFACE
-  "$<BUILD_INTERFACE:KW_DETAIL_COMPILER=\"$<TARGET_FILE:Kernway::compiler>\">")

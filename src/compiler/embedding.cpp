@@ -5,6 +5,9 @@
 #include <fmt/format.h>
 #include <kernway/base/error.hpp>
 
+#include "ir/names.hpp"
+#include "ir/text.hpp"
+
 namespace kw::compiler {
 namespace {
 
@@ -49,10 +52,38 @@ std::string layout_assertions(const ir::Function& kernel, std::size_t number,
   return text;
 }
 
+std::string exports_source(const frontend::Translation& translation, MathMode math) {
+  std::string lists;
+  std::string table;
+  for (std::size_t i = 0; i < translation.exports.size(); ++i) {
+    const frontend::Export& one = translation.exports[i];
+    const auto list = [&](std::string_view name, const std::vector<std::uint64_t>& numbers) {
+      lists += fmt::format("static constexpr std::array<std::size_t, {}> kernway_{}_{}{{{}}};\n",
+                           numbers.size(), name, i, fmt::join(numbers, ", "));
+      return fmt::format("kernway_{}_{}", name, i);
+    };
+    const std::string ir = ir::print(one.module);
+    table +=
+        fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, kw::MathMode::{},\n{{{}, {}}}}},\n",
+                    string_literal(one.functor), string_literal(one.file), one.first_line, one.last_line,
+                    one.counter, string_literal(one.scope), one.is_local, string_literal(one.signature),
+                    list("sizes", one.sizes), one.object_size, one.object_alignment,
+                    list("offsets", one.capture_offsets), ir::name_of(math), string_literal(ir), ir.size());
+  }
+  // Early, since another static initialiser may run a query.
+  return fmt::format(R"(
+{}static constexpr kw::detail::ExportedFunction kernway_functions[] = {{
+{}}};
+[[gnu::init_priority(101)]] static const kw::detail::Exports kernway_exports(
+    &kw::detail::this_unit, kernway_functions, __COUNTER__ == {});
+)",
+                     lists, table, translation.final_counter);
+}
+
 }  // namespace
 
 std::string embedding_source(const std::filesystem::path& file, const frontend::Translation& translation,
-                             std::string_view image) {
+                             MathMode math, std::string_view image) {
   const std::string path = std::filesystem::absolute(file);
   if (path.find_first_of("\"\n\r") != std::string::npos) {
     throw Error(
@@ -83,7 +114,7 @@ std::string embedding_source(const std::filesystem::path& file, const frontend::
 )",
                         layout_assertions(kernel, i, translation.member_offsets[i]), kernel.name, i);
   }
-  return text;
+  return translation.exports.empty() ? text : text + exports_source(translation, math);
 }
 
 }  // namespace kw::compiler

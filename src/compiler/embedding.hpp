@@ -9,8 +9,8 @@
 namespace kw::compiler {
 
 /// C++ for the host compiler that holds the image, lets launch<f> find each kernel in it, and asserts that
-/// both compilers lay out the parameters alike.
+/// both compilers lay out the parameters alike. It also offers the exported callables to the library.
 std::string embedding_source(const std::filesystem::path& file, const frontend::Translation& translation,
-                             std::string_view image);
+                             MathMode math, std::string_view image);
 
 }  // namespace kw::compiler

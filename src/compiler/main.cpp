@@ -50,6 +50,7 @@ void add_compile_options(CLI::App& command, Job& job) {
   };
   command.add_option_function<std::string>("--math", set_math)
       ->check(one_of(kw::ir::names_for(kw::MathMode{})));
+  command.add_flag("--all-isas", job.all_instruction_sets, "Every one of this kind of processor");
   command.add_flag("--unchecked", job.unchecked, "Leaves out bounds and division checks");
   command.add_option("--lanes", job.cpu.lanes, "Items in a vector")
       ->check(CLI::IsMember({1, 2, 4, 8, 16, 32}));
@@ -72,6 +73,8 @@ int run(std::span<char*> arguments) {
   app.require_subcommand(1);
   CLI::App& compile = add_command(app, "compile", "Compiles a file's kernels", job);
   add_compile_options(compile, job);
+  CLI::App& bundle = *app.add_subcommand("bundle", "Compiles the library's bundle on standard input");
+  add_compile_options(bundle, job);
   CLI::App& scan =
       add_command(app, "scan", "Lists the instantiations of a file's kernels that sources use", job);
   scan.add_option("--source", job.scanned_sources)->allow_extra_args(false);
@@ -84,6 +87,7 @@ int run(std::span<char*> arguments) {
       kw::frontend::precompile_standard_headers();
       return 0;
     }
+    if (bundle.parsed()) return kw::compiler::compile_bundle(job) ? 0 : 1;
     return (compile.parsed() ? kw::compiler::compile(job) : kw::compiler::scan(job)) ? 0 : 1;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;

@@ -11,7 +11,9 @@
 #include "base/files.hpp"
 #include "compiler/embedding.hpp"
 #include "compiler/explain.hpp"
+#include "image/bundle.hpp"
 #include "image/image.hpp"
+#include "ir/link.hpp"
 #include "ir/text.hpp"
 #include "passes/pipeline.hpp"
 
@@ -51,7 +53,8 @@ std::vector<const Target*> targets_of(const Job& job) {
   targets.reserve(job.instruction_sets.size());
   for (const std::string& name : job.instruction_sets) targets.push_back(&codegen::cpu::target_named(name));
   if (!targets.empty()) return targets;
-  return job.emit == "cpp" ? codegen::cpu::native_targets() : std::vector{&codegen::cpu::host_target()};
+  return job.emit == "cpp" || job.all_instruction_sets ? codegen::cpu::native_targets()
+                                                       : std::vector{&codegen::cpu::host_target()};
 }
 
 std::string generate(const Job& job, const frontend::Translation& translation,
@@ -78,8 +81,9 @@ std::string generate(const Job& job, const frontend::Translation& translation,
   const std::string text = ir::print(module);
   image::Image image{text};
   for (std::size_t i = 0; i < targets.size(); ++i) image.native.push_back({targets[i]->name, outputs[i]});
-  return job.emit == "cpp" ? embedding_source(job.source.path, translation, image::encode(image))
-                           : image::encode(image);
+  return job.emit == "cpp"
+             ? embedding_source(job.source.path, translation, job.request.math, image::encode(image))
+             : image::encode(image);
 }
 
 }  // namespace
@@ -92,6 +96,7 @@ bool compile(const Job& job) {
 
   std::optional<frontend::Translation> translation = frontend::translate(job.source, request);
   if (!translation) return false;
+  for (const auto& [name, text] : job.linked) ir::link(translation->module, ir::parse(text), name);
   const auto dump = [&](std::string_view pass, const ir::Module& module) {
     if (pass == job.dump_after) std::cerr << ir::print(module);
   };
@@ -102,6 +107,15 @@ bool compile(const Job& job) {
   write_output(job, job.tells_inputs ? with_inputs(translation->inputs.encode(), result) : result);
   write_depfile(job, translation->files_read);
   return true;
+}
+
+bool compile_bundle(Job job) {
+  std::ostringstream input;
+  input << std::cin.rdbuf();
+  image::Bundle bundle = image::decode_bundle(input.view());
+  job.source = {.path = image::Bundle::main_source, .bundled = std::move(bundle.sources)};
+  job.linked = std::move(bundle.functions);
+  return compile(job);
 }
 
 bool scan(const Job& job) {

@@ -1,7 +1,8 @@
-// What the compiler's two commands do. Each returns false once it has printed diagnostics, or throws
+// What the compiler's commands do. Each returns false once it has printed diagnostics, or throws
 // kw::Error.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -19,16 +20,22 @@ struct Job {
   std::string instances_file;
   std::string emit;
   std::vector<std::string> instruction_sets;
+  bool all_instruction_sets = false;
   bool unchecked = false;
   codegen::cpu::Options cpu;
   std::string dump_after;
   std::string explanation_file;
   bool tells_inputs = false;
 
+  /// Exported functions that the source calls, by the names that it gives them.
+  std::map<std::string, std::string> linked;
+
   std::vector<std::string> scanned_sources;
 };
 
 bool compile(const Job& job);
+/// Compiles the image::Bundle on standard input.
+bool compile_bundle(Job job);
 bool scan(const Job& job);
 
 }  // namespace kw::compiler

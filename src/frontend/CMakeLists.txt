@@ -9,12 +9,12 @@ endforeach()
 configure_file(embedded_headers.cpp.in embedded_headers.cpp @ONLY)
 
 kernway_add_layer(frontend
-  SOURCES builtins.cpp calls.cpp constants.cpp expressions.cpp frontend.cpp functions.cpp initializers.cpp
-          intrinsics.cpp kernels.cpp lifetimes.cpp math_builtins.cpp memory.cpp memory_builtins.cpp opening.cpp parser.cpp precompiled.cpp
-         
+  SOURCES builtins.cpp calls.cpp constants.cpp exports.cpp expressions.cpp frontend.cpp functions.cpp initializers.cpp
+          intrinsics.cpp kernels.cpp lifetimes.cpp math_builtins.cpp memory.cpp memory_builtins.cpp opening.cpp
+          parser.cpp precompiled.cpp
           places.cpp printf.cpp scalars.cpp signature.cpp statements.cpp types.cpp unit.cpp watched_files.cpp
           ${CMAKE_CURRENT_BINARY_DIR}/embedded_headers.cpp
   USES kernway_ir kernway_clang)
 target_compile_definitions(kernway_frontend PRIVATE KERNWAY_CLANG_DRIVER="${LLVM_TOOLS_BINARY_DIR}/clang++")
 # Reading Clang's headers takes longer than compiling any one of these files.
-set_target_properties(kernway_frontend PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 11)
+set_target_properties(kernway_frontend PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)

@@ -6,6 +6,7 @@
 #include <clang/AST/ASTContext.h>
 #include <fmt/format.h>
 
+#include "frontend/exports.hpp"
 #include "frontend/kernels.hpp"
 #include "frontend/parser.hpp"
 #include "frontend/signature.hpp"
@@ -64,6 +65,8 @@ std::optional<Translation> translate(const Source& source, const Request& reques
         continue;
       }
     }
+    if (request.needs_linkage) result.exports = export_callables(file);
+    result.final_counter = file.final_counter;
   });
   return succeeded ? std::optional(std::move(result)) : std::nullopt;
 }

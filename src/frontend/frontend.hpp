@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,6 +15,8 @@ namespace kw::frontend {
 struct Source {
   std::string path;
   std::vector<std::string> clang_flags;
+  /// Texts by name, found as Kernway's own headers are. If there are any, `path` names one of them.
+  std::map<std::string, std::string> bundled{};
 };
 
 struct Request {
@@ -33,10 +36,33 @@ struct MemberOffset {
   std::uint64_t offset = 0;
 };
 
+/// A user's lambda or functor, for the library to link into its kernels. kw::detail::ExportedFunction
+/// explains the members.
+struct Export {
+  std::string functor;
+  std::string file;
+  unsigned first_line = 0;
+  unsigned last_line = 0;
+  unsigned counter = 0;
+  std::string scope;
+  bool is_local = false;
+  std::string signature;
+  std::vector<std::uint64_t> sizes;
+  std::uint64_t object_size = 0;
+  std::uint64_t object_alignment = 0;
+  std::vector<std::uint64_t> capture_offsets;
+  /// Its last function takes pointers to the result, the object and the arguments.
+  ir::Module module;
+};
+
 struct Translation {
   ir::Module module;
   /// One list for each kernel, in the module's order.
   std::vector<std::vector<MemberOffset>> member_offsets;
+  /// Only for a request that needs linkage.
+  std::vector<Export> exports;
+  /// What __COUNTER__ gives after the file.
+  unsigned final_counter = 0;
   std::vector<std::string> files_read;
   Inputs inputs;
 };

@@ -21,7 +21,6 @@
 namespace kw::frontend {
 namespace {
 
-constexpr const char* embedded_root = "/kernway-embedded/";
 constexpr const char* precompiled_source = "/kernway-embedded/standard-headers.hpp";
 constexpr const char* precompiled_path = "/kernway-embedded/standard-headers.pch";
 
@@ -82,7 +81,8 @@ class FileRecorder : public clang::DependencyCollector {
 };
 
 llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_with_embedded_headers(
-    Inputs& inputs, const HeaderSet& set, std::unique_ptr<llvm::MemoryBuffer> precompiled = nullptr) {
+    const Source& source, Inputs& inputs, const HeaderSet& set,
+    std::unique_ptr<llvm::MemoryBuffer> precompiled = nullptr) {
   auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(watched_files(inputs));
   auto embedded = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
   files->pushOverlay(embedded);
@@ -90,6 +90,8 @@ llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_with_embedded_headers(
     embedded->addFile(embedded_root + std::string(header.path), 0,
                       llvm::MemoryBuffer::getMemBufferCopy(header.text));
   }
+  for (const auto& [name, text] : source.bundled)
+    embedded->addFile(embedded_root + name, 0, llvm::MemoryBuffer::getMemBufferCopy(text));
   std::string includes;
   for (const std::string& header : set.headers) includes += "#include <" + header + ">\n";
   embedded->addFile(precompiled_source, 0, llvm::MemoryBuffer::getMemBufferCopy(includes));
@@ -124,7 +126,7 @@ bool parse(const Source& source, const ParseOptions& options, std::vector<std::s
            const std::function<void(const ParsedFile&)>& use) {
   Inputs unwanted;
   Inputs& inputs = options.inputs != nullptr ? *options.inputs : unwanted;
-  std::string text = read_file(source.path);
+  std::string text = source.bundled.empty() ? read_file(source.path) : source.bundled.at(source.path);
   inputs.read(source.path, text);
   text += options.epilogue;
   const std::shared_ptr invocation = make_invocation(source, inputs);
@@ -151,7 +153,7 @@ bool parse(const Source& source, const ParseOptions& options, std::vector<std::s
   compiler.createDiagnostics(options.ignores_errors ? new clang::IgnoringDiagConsumer : nullptr);
   compiler.setVerboseOutputStream(llvm::nulls());
   compiler.createFileManager(
-      files_with_embedded_headers(inputs, set.value_or(HeaderSet{}), std::move(precompiled)));
+      files_with_embedded_headers(source, inputs, set.value_or(HeaderSet{}), std::move(precompiled)));
   const auto recorder = std::make_shared<FileRecorder>();
   compiler.addDependencyCollector(recorder);
 
@@ -160,9 +162,11 @@ bool parse(const Source& source, const ParseOptions& options, std::vector<std::s
   Action action(inputs, [&] {
     if (compiler.getDiagnostics().hasErrorOccurred() && !options.ignores_errors) return;
     try {
-      use({compiler.getASTContext(), [&](clang::SourceLocation at, clang::QualType type) {
+      use({compiler.getASTContext(),
+           [&](clang::SourceLocation at, clang::QualType type) {
              return compiler.getSema().isCompleteType(at, type);
-           }});
+           },
+           compiler.getPreprocessor().getCounterValue()});
     } catch (...) {
       failure = std::current_exception();
     }
@@ -192,7 +196,7 @@ void precompile_standard_headers() {
     clang::CompilerInstance compiler;
     compiler.setInvocation(invocation);
     compiler.createDiagnostics();
-    compiler.createFileManager(files_with_embedded_headers(provenance.inputs, set));
+    compiler.createFileManager(files_with_embedded_headers({}, provenance.inputs, set));
     const auto recorder = std::make_shared<FileRecorder>();
     compiler.addDependencyCollector(recorder);
     PrecompileAction action(provenance.identifiers);

@@ -16,6 +16,9 @@ class SourceLocation;
 
 namespace kw::frontend {
 
+/// The folder in which embedded and bundled files seem to lie.
+inline constexpr const char* embedded_root = "/kernway-embedded/";
+
 struct EmbeddedHeader {
   std::string_view path;
   std::string_view text;
@@ -28,6 +31,7 @@ struct ParsedFile {
   clang::ASTContext& ast;
   /// Instantiates the type's definition if it has one.
   std::function<bool(clang::SourceLocation, clang::QualType)> is_complete;
+  unsigned final_counter = 0;
 };
 
 struct ParseOptions {

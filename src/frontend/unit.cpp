@@ -34,6 +34,7 @@ Unit::Depth::Depth(Unit& unit, clang::SourceLocation at) : unit_(unit) {
 }
 
 std::string Unit::function_name(const FunctionDecl& callee, clang::SourceLocation call) {
+  if (has_annotation(callee, "kernway.linked")) return callee.getNameAsString();
   const FunctionDecl* definition = callee.getDefinition();
   if (definition == nullptr || !definition->hasBody()) {
     refuse(
@@ -83,8 +84,11 @@ ir::Location Unit::locate(clang::SourceLocation at) {
   const clang::SourceLocation in_file = sources.getFileLoc(at);
   const auto [file, offset] = sources.getDecomposedLoc(in_file);
   const auto [entry, is_new_file] = file_numbers_.try_emplace(file, module_.files.size());
-  if (is_new_file)
-    module_.files.push_back({llvm::sys::path::remove_leading_dotslash(sources.getFilename(in_file)).str()});
+  if (is_new_file) {
+    llvm::StringRef path = llvm::sys::path::remove_leading_dotslash(sources.getFilename(in_file));
+    path.consume_front(embedded_root);
+    module_.files.push_back({path.str()});
+  }
 
   const ir::Location location{entry->second, sources.getLineNumber(file, offset),
                               sources.getColumnNumber(file, offset)};

@@ -1,1 +1,1 @@
-kernway_add_layer(image SOURCES image.cpp instruction_set.cpp USES kernway_base)
+kernway_add_layer(image SOURCES bundle.cpp image.cpp instruction_set.cpp USES kernway_base)

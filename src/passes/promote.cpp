@@ -1,5 +1,8 @@
 #include <algorithm>
+#include <bit>
+#include <map>
 #include <set>
+#include <span>
 #include <unordered_map>
 
 #include "ir/traits.hpp"
@@ -13,11 +16,22 @@ namespace {
 using namespace ir;
 using Variable = std::uint32_t;
 
+/// The neighbouring variables that one access covers. Several are integers, lowest bytes first.
+struct Covered {
+  Variable first = 0;
+  Variable count = 1;
+};
+
 /// The parts of local objects that can live in SSA values.
 struct Variables {
   std::vector<Type> types;
   std::vector<std::vector<Variable>> of_object;
-  std::unordered_map<const Op*, Variable> of_access;
+  std::unordered_map<const Op*, Covered> of_access;
+
+  Variable add(ObjectId object, Type type) {
+    types.push_back(type);
+    return of_object[object].emplace_back(types.size() - 1);
+  }
 };
 
 class VariableFinder {
@@ -40,10 +54,10 @@ class VariableFinder {
         for (std::int64_t end = first->end; last != uses.end() && last->start < end; ++last)
           end = std::max(end, last->end);
         if (std::all_of(first, last, [&](const Use& use) { return agrees(use, *first); })) {
-          const auto variable = static_cast<Variable>(variables.types.size());
-          variables.types.push_back(accessed_type(kernel_, *first->access));
-          variables.of_object[object].push_back(variable);
-          for (auto use = first; use != last; ++use) variables.of_access[use->access] = variable;
+          const Variable variable = variables.add(object, accessed_type(kernel_, *first->access));
+          for (auto use = first; use != last; ++use) variables.of_access[use->access] = {variable};
+        } else if (std::all_of(first, last, [&](const Use& use) { return is_divisible(use); })) {
+          divide(object, {first, last}, variables);
         }
         first = last;
       }
@@ -71,6 +85,26 @@ class VariableFinder {
     const Type x = accessed_type(kernel_, *a.access);
     const Type y = accessed_type(kernel_, *b.access);
     return x == y || ((is_float(x) || is_float(y)) && x != Type::ptr && y != Type::ptr);
+  }
+
+  [[nodiscard]] bool is_divisible(const Use& use) const {
+    return use.access != nullptr && accessed_type(kernel_, *use.access) != Type::ptr;
+  }
+
+  /// For bytes that are accessed at several widths, as when a struct is copied in words.
+  static void divide(ObjectId object, std::span<const Use> uses, Variables& variables) {
+    std::set<std::int64_t> cuts;
+    for (const Use& use : uses) cuts.insert({use.start, use.end});
+    std::map<std::int64_t, Variable> starting_at;
+    for (std::int64_t at = *cuts.begin(); at != *cuts.rbegin();) {
+      const std::uint64_t size = std::bit_floor(static_cast<std::uint64_t>(*cuts.upper_bound(at) - at));
+      starting_at[at] = variables.add(object, integer_of_size(size));
+      at += static_cast<std::int64_t>(size);
+    }
+    starting_at[*cuts.rbegin()] = variables.types.size();
+    for (const Use& use : uses)
+      variables.of_access[use.access] = {starting_at[use.start],
+                                         starting_at[use.end] - starting_at[use.start]};
   }
 
   [[nodiscard]] std::int64_t size_of(ObjectId object) const {
@@ -134,7 +168,7 @@ class Promoter : public Rewriter {
     for (const Op& op : region) {
       if (const auto found = variables_.of_access.find(&op);
           found != variables_.of_access.end() && op.code == Opcode::store) {
-        assigned.insert(found->second);
+        for (Variable i = 0; i < found->second.count; ++i) assigned.insert(found->second.first + i);
       }
       if (op.regions.empty()) continue;
       std::set<Variable> inside;
@@ -156,7 +190,37 @@ class Promoter : public Rewriter {
   }
 
   Value as_type(Value value, Type type) {
-    return builder().type_of(value) == type ? value : builder().convert(Opcode::bitcast, value, type);
+    const Type from = builder().type_of(value);
+    if (from == type) return value;
+    if (is_integer(from) && is_integer(type)) return builder().resize(value, type, false);
+    return builder().convert(Opcode::bitcast, value, type);
+  }
+
+  void store(Covered covered, Value value) {
+    if (covered.count == 1) {
+      current_[covered.first] = as_type(value, variables_.types[covered.first]);
+      return;
+    }
+    const Type whole = integer_of_size(byte_size(builder().type_of(value)));
+    const Value bits = as_type(value, whole);
+    for (unsigned part = covered.first, shift = 0; part < covered.first + covered.count; ++part) {
+      const Type type = variables_.types[part];
+      current_[part] = as_type(builder().binary(Opcode::lshr, bits, builder().constant(whole, shift)), type);
+      shift += bit_width(type);
+    }
+  }
+
+  Value load(Covered covered, Type type) {
+    if (covered.count == 1) return as_type(read(covered.first), type);
+    const Type whole = integer_of_size(byte_size(type));
+    Value bits = builder().constant(whole, 0);
+    for (unsigned part = covered.first, shift = 0; part < covered.first + covered.count; ++part) {
+      const Value placed =
+          builder().binary(Opcode::shl, as_type(read(part), whole), builder().constant(whole, shift));
+      bits = builder().binary(Opcode::bit_or, bits, placed);
+      shift += bit_width(variables_.types[part]);
+    }
+    return as_type(bits, type);
   }
 
   void define_all(const std::vector<Variable>& carried, std::vector<Value>& defined) {
@@ -185,11 +249,10 @@ class Promoter : public Rewriter {
 
   void visit(const Op& op) override {
     if (const auto found = variables_.of_access.find(&op); found != variables_.of_access.end()) {
-      const Variable variable = found->second;
       if (op.code == Opcode::store) {
-        current_[variable] = as_type(mapped(op.operands[1]), variables_.types[variable]);
+        store(found->second, mapped(op.operands[1]));
       } else {
-        replace(op.result(), as_type(read(variable), builder().type_of(op.result())));
+        replace(op.result(), load(found->second, builder().type_of(op.result())));
       }
     } else if (!op.regions.empty()) {
       visit_construct(op);

@@ -67,12 +67,16 @@ CompilerOutput run_compiler(const fs::path& source, const CompileOptions& option
     cached.keep(inputs, compiled);
     return compiled;
   }
+  throw_compiler_failure(command.front(), source.string(), std::move(result));
+}
+
+void throw_compiler_failure(const std::string& compiler, std::string_view source, ProcessResult result) {
   const std::string errors = without_final_newline(std::move(result.errors));
   if (result.signal == 0 && result.exit_status == exit_status_of_bad_source) throw CompileError(errors);
   const std::string ending = result.signal != 0 ? fmt::format("was ended by signal {} ({})", result.signal,
                                                               ::strsignal(result.signal))
                                                 : fmt::format("exited with status {}", result.exit_status);
-  throw Error(fmt::format("{} {} while compiling '{}'{}{}", command.front(), ending, source.string(),
+  throw Error(fmt::format("{} {} while compiling '{}'{}{}", compiler, ending, source,
                           errors.empty() ? "" : ":\n", errors));
 }
 

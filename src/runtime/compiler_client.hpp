@@ -7,6 +7,8 @@
 
 #include <kernway/runtime/module.hpp>
 
+#include "base/process.hpp"
+
 namespace kw {
 
 struct CompilerOutput {
@@ -19,5 +21,9 @@ struct CompilerOutput {
 /// where the caller's build saw the compiler.
 CompilerOutput run_compiler(const std::filesystem::path& source, const CompileOptions& options,
                             std::span<const std::string> flags, const std::filesystem::path& packaged = {});
+
+/// For a run that did not succeed.
+[[noreturn]] void throw_compiler_failure(const std::string& compiler, std::string_view source,
+                                         ProcessResult result);
 
 }  // namespace kw

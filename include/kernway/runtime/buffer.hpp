@@ -25,6 +25,7 @@ namespace kw {
 namespace detail {
 class BufferState;
 struct Access;
+struct Column;
 
 /// In bytes. `buffer` is null if there are none.
 struct BufferSlice {
@@ -153,6 +154,7 @@ class Buffer {
 
  private:
   friend class Argument;
+  friend struct detail::Column;
 
   template <class Element, class Byte>
   static std::span<Element> elements(std::span<Byte> bytes) {

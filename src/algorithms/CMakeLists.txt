@@ -1,0 +1,23 @@
+# The library's kernels are compiled when a program first uses them, so it carries their text.
+file(GLOB kernel_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*/kernels/*.hpp)
+add_custom_command(OUTPUT kernel_sources.cpp
+  COMMAND ${CMAKE_COMMAND} -Droot=${PROJECT_SOURCE_DIR}/src "-Dfiles=${kernel_sources}" -Doutput=kernel_sources.cpp
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
+  DEPENDS ${kernel_sources} embed.cmake
+  VERBATIM)
+
+kernway_add_layer(algorithms
+  SOURCES
+    ${CMAKE_CURRENT_BINARY_DIR}/kernel_sources.cpp
+    engine/compiling.cpp
+    engine/explanation.cpp
+    engine/exported.cpp
+    engine/instance.cpp
+    engine/rows.cpp
+    engine/target.cpp
+    engine/work.cpp
+    elementwise.cpp
+  USES kernway_bridge)
+target_compile_definitions(kernway_algorithms PRIVATE KERNWAY_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/kernel_sources.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+kernway_unite_by_folder(algorithms)

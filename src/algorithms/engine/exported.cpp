@@ -1,0 +1,146 @@
+#include "algorithms/engine/exported.hpp"
+
+#include <cxxabi.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <list>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "base/hash.hpp"
+#include "runtime/lock.hpp"
+
+namespace kw::detail {
+namespace {
+
+struct Offer {
+  const Exports* owner;
+  const char* unit;
+  bool counters_agree;
+  const ExportedFunction* function;
+  /// Made at the first use.
+  std::shared_ptr<const std::string> ir{};
+  std::string digest{};
+};
+
+using Offers = std::vector<Offer*>;
+
+/// Never destroyed, since a query may run at exit. The runtime's lock guards it.
+std::list<Offer>& all_offers() {
+  static auto& offers = *new std::list<Offer>;
+  return offers;
+}
+
+std::string_view file_name_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::string describe(const Function& function) {
+  if (function.kind == Function::Kind::lambda)
+    return fmt::format("the KW_LAMBDA at {}:{}", function.site.file, function.site.line);
+  const std::unique_ptr<char, void (*)(void*)> name(
+      abi::__cxa_demangle(std::string(function.name).c_str(), nullptr, nullptr, nullptr), std::free);
+  return fmt::format("the callable '{}'", name ? name.get() : function.name);
+}
+
+bool stands_at(const ExportedFunction& offered, const Function& wanted) {
+  if (wanted.kind == Function::Kind::functor) return offered.functor == wanted.name;
+  return offered.first_line <= wanted.site.line && wanted.site.line <= offered.last_line &&
+         offered.file == file_name_of(wanted.site.file);
+}
+
+bool has_sizes(const ExportedFunction& offered, const Function& wanted) {
+  std::vector<std::size_t> sizes{wanted.result.size};
+  for (const ElementType& argument : wanted.arguments) sizes.push_back(argument.size);
+  for (const std::string& bytes : wanted.state) sizes.push_back(bytes.size());
+  return std::ranges::equal(sizes, offered.sizes) && offered.capture_offsets.size() == wanted.state.size();
+}
+
+bool has_scope(const ExportedFunction& offered, const Function& wanted) {
+  return wanted.name.find(offered.scope) != std::string_view::npos;
+}
+
+/// Keeps those that pass, unless none does.
+template <class Test>
+void prefer(Offers& offers, const Test& test) {
+  if (std::ranges::any_of(offers, test)) std::erase_if(offers, std::not_fn(test));
+}
+
+// Kernway's compiler saw all of the caller's own unit, so the callable is among its offers even where the two
+// compilers mangle a name differently. An offer of another unit must agree in everything.
+Offers offers_for(const Function& wanted) {
+  Offers own;
+  Offers others;
+  for (Offer& offer : all_offers()) {
+    const ExportedFunction& offered = *offer.function;
+    if (!stands_at(offered, wanted)) continue;
+    if (offer.unit == wanted.site.unit) {
+      own.push_back(&offer);
+    } else if (!offered.is_local && offered.signature == wanted.signature && has_scope(offered, wanted)) {
+      others.push_back(&offer);
+    }
+  }
+  if (wanted.kind == Function::Kind::lambda) {
+    prefer(own, [&](const Offer* offer) {
+      return offer->counters_agree && offer->function->counter == wanted.site.counter;
+    });
+  }
+  prefer(own, [&](const Offer* offer) { return offer->function->signature == wanted.signature; });
+  prefer(own, [&](const Offer* offer) { return has_scope(*offer->function, wanted); });
+  return own.empty() ? others : own;
+}
+
+Offer& choose_offer(const Function& wanted) {
+  Offers offers = offers_for(wanted);
+  if (offers.empty()) {
+    throw Error(
+        fmt::format("{} was not compiled for devices: add the source file that passes it to "
+                    "kernway_add_kernels, and start a lambda with KW_LAMBDA(its captures)",
+                    describe(wanted)));
+  }
+  std::erase_if(offers, [&](const Offer* offer) { return !has_sizes(*offer->function, wanted); });
+  if (offers.empty()) {
+    throw Error(
+        fmt::format("the types of {} have other sizes in this program than Kernway's compiler saw; look "
+                    "for macros or flags that only one compiler gets",
+                    describe(wanted)));
+  }
+  if (std::ranges::any_of(
+          offers, [&](const Offer* offer) { return offer->function->ir != offers[0]->function->ir; })) {
+    throw Error(
+        fmt::format("{} cannot be told from another of the same place and types: give each a line of "
+                    "its own, outside generic lambdas, or make it a functor",
+                    describe(wanted)));
+  }
+  return *offers.front();
+}
+
+}  // namespace
+
+Exports::Exports(const char* unit, std::span<const ExportedFunction> functions, bool counters_agree) {
+  const Lock lock = lock_runtime();
+  for (const ExportedFunction& function : functions)
+    all_offers().push_back({this, unit, counters_agree, &function});
+}
+
+Exports::~Exports() {
+  const Lock lock = lock_runtime();
+  all_offers().remove_if([&](const Offer& offer) { return offer.owner == this; });
+}
+
+Exported find_exported(const Function& function) {
+  const Lock lock = lock_runtime();
+  Offer& offer = choose_offer(function);
+  const ExportedFunction& offered = *offer.function;
+  if (!offer.ir) {
+    offer.digest = digest_of(offered.ir).hex();
+    offer.ir = std::make_shared<const std::string>(offered.ir);
+  }
+  Value object{{ElementType::Kind::aggregate, offered.object_size, offered.object_alignment},
+               std::string(offered.object_size, '\0')};
+  for (std::size_t i = 0; i < function.state.size(); ++i)
+    object.bytes.replace(offered.capture_offsets[i], function.state[i].size(), function.state[i]);
+  return {offer.ir, offer.digest, offered.math, std::move(object)};
+}
+
+}  // namespace kw::detail

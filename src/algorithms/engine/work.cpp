@@ -1,0 +1,109 @@
+#include "algorithms/engine/work.hpp"
+
+#include <exception>
+
+#include <fmt/format.h>
+
+#include "algorithms/engine/compiling.hpp"
+#include "runtime/access.hpp"
+#include "runtime/reflection.hpp"
+
+namespace kw::detail {
+namespace {
+
+// Bounds the memory of a long run of launches, and ends it soon after a failure.
+constexpr std::size_t max_pending_launches = 256;
+
+std::string fused_steps(std::span<const Operand> operands) {
+  std::vector<std::string_view> names;
+  for (const Operand& operand : operands) {
+    const auto* rows = std::get_if<Rows>(&operand.content);
+    if (rows == nullptr) continue;
+    for (const Rows::Step& step : rows->steps()) names.emplace_back(step.is_filter ? "where" : "select");
+  }
+  return fmt::format("{}", fmt::join(names, ", "));
+}
+
+void count_bytes(const Kernel& kernel, std::span<const Argument> arguments, Explanation::Launch& launch) {
+  const std::span parameters = parameters_of(kernel);
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const std::size_t bytes = Access::state(arguments[i]).buffer.size_bytes();
+    if (parameters[i].reads) launch.bytes_read += bytes;
+    if (parameters[i].writes) launch.bytes_written += bytes;
+  }
+}
+
+}  // namespace
+
+Work::Work(const Target& target, std::string_view stage)
+    : target_(Access::state(target)),
+      device_(device_of(*target_)),
+      style_(target_->style.value_or(capabilities().device_type == DeviceType::cpu ? Style::chunks
+                                                                                   : Style::tiles)),
+      stage_(stage) {}
+
+Work::~Work() {
+  try {
+    finish();
+  } catch (const std::exception&) {
+    return;
+  }
+}
+
+void Work::refuse(std::string_view problem) const { throw Error(fmt::format("{}: {}", stage_, problem)); }
+
+Column Work::allocate(const ElementType& type, std::size_t count) {
+  try {
+    Column column{UntypedBuffer(count, type.size, type.alignment), type};
+    if (target_->explanation) target_->explanation->bytes_allocated += column.bytes.size_bytes();
+    return column;
+  } catch (const Error& error) {
+    throw OutOfMemoryError(fmt::format("{}: no room for {} elements: {}", stage_, count, error.what()));
+  }
+}
+
+Columns Work::allocate(std::span<const ElementType> types, std::size_t count) {
+  Columns columns;
+  columns.reserve(types.size());
+  for (const ElementType& type : types) columns.push_back(allocate(type, count));
+  return columns;
+}
+
+void Work::launch(const LibraryKernel& kernel, const LaunchShape& shape,
+                  std::initializer_list<Operand> operands) {
+  const std::uint64_t items = shape.items[0] * shape.items[1] * shape.items[2];
+  if (items == 0) return;
+  const Instance instance(kernel, operands);
+  const Kernel compiled = kernel_for(instance, target_->packaged_compiler);
+  if (pending_.size() == max_pending_launches) finish();
+  pending_.push_back(
+      std::visit([&](const auto& launcher) { return launcher.launch(compiled, shape, instance.arguments); },
+                 target_->launcher));
+  if (!target_->explanation) return;
+  count_bytes(compiled, instance.arguments,
+              target_->explanation->launches.emplace_back(
+                  Explanation::Launch{stage_, std::string(kernel.function), fused_steps(operands), items}));
+}
+
+Value Work::read(const Column& column, std::size_t index) {
+  finish();
+  Value value{column.type, std::string(column.type.size, '\0')};
+  column.view(index, 1).bytes.read(std::as_writable_bytes(std::span(value.bytes)));
+  if (target_->explanation) target_->explanation->bytes_read_by_host += value.bytes.size();
+  return value;
+}
+
+// Every event is waited for, so that synchronize does not throw the error again.
+void Work::finish() {
+  std::exception_ptr first_error;
+  for (; !pending_.empty(); pending_.pop_front()) {
+    try {
+      pending_.front().wait();
+    } catch (const Error&) {
+      if (!first_error) first_error = std::current_exception();
+    }
+  }
+  if (first_error) std::rethrow_exception(first_error);
+}
+
+}  // namespace kw::detail
