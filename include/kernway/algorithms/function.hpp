@@ -33,6 +33,7 @@ struct Function {
     bit_xor,
     logical_and,
     logical_or,
+    logical_not,
   };
 
   Kind kind = Kind::column;

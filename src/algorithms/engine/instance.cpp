@@ -53,9 +53,11 @@ std::string built_in_expression(const Function& function) {
       return "a0 && a1";
     case Kind::logical_or:
       return "a0 || a1";
+    case Kind::logical_not:
+      return "!a0";
     case Kind::member:
-      return fmt::format("*reinterpret_cast<const {}*>(reinterpret_cast<const char*>(&a0) + {})",
-                         spell_type(function.member), function.offset);
+      return fmt::format("*reinterpret_cast<const {}*>(reinterpret_cast<const char*>(&a{}) + {})",
+                         spell_type(function.member), function.argument, function.offset);
     default:
       return fmt::format("a{}", function.argument);
   }

@@ -1,5 +1,6 @@
 #include "algorithms/engine/work.hpp"
 
+#include <algorithm>
 #include <exception>
 
 #include <fmt/format.h>
@@ -19,7 +20,11 @@ std::string fused_steps(std::span<const Operand> operands) {
   for (const Operand& operand : operands) {
     const auto* rows = std::get_if<Rows>(&operand.content);
     if (rows == nullptr) continue;
-    for (const Rows::Step& step : rows->steps()) names.emplace_back(step.is_filter ? "where" : "select");
+    for (const Rows::Step& step : rows->steps()) {
+      const bool only_picks_columns = std::ranges::all_of(
+          step.functions, [](const Function& function) { return function.kind == Function::Kind::column; });
+      if (step.is_filter || !only_picks_columns) names.emplace_back(step.is_filter ? "where" : "select");
+    }
   }
   return fmt::format("{}", fmt::join(names, ", "));
 }

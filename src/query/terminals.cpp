@@ -1,0 +1,89 @@
+// Runs plans to their end.
+#include <kernway/query/plan.hpp>
+
+#include <array>
+
+#include "algorithms/reduce.hpp"
+#include "query/evaluation.hpp"
+
+namespace kw::detail {
+namespace {
+
+/// For a terminal whose answer does not depend on the order.
+Rows rows_in_any_order(Work& work, const PlanNode& node, std::uint64_t limit = all_rows) {
+  const std::string terminal = work.stage();
+  Rows rows = evaluate(work, node, {.limit = limit, .is_ordered = false}).rows;
+  work.begin_stage(terminal);
+  return rows;
+}
+
+bool has_a_row(Work& work, const Rows& rows) {
+  const bool found = (rows.is_filtered() ? prefix_with(work, rows, 1).passing : rows.size()) > 0;
+  work.finish();
+  return found;
+}
+
+Reduced reduce_plan(const Target& target, std::string_view terminal, const PlanNode& node,
+                    const Function& value, const Function& operation) {
+  Work work(target, terminal);
+  Reduced reduced = reduce(work, rows_in_any_order(work, node).mapped({value}), operation);
+  work.finish();
+  return reduced;
+}
+
+double to_double(const Value& sum) {
+  if (sum.type.kind == ElementType::Kind::signed_integer) return static_cast<double>(sum.as<std::int64_t>());
+  if (sum.type.kind == ElementType::Kind::floating) return sum.as<double>();
+  return static_cast<double>(sum.as<std::uint64_t>());
+}
+
+}  // namespace
+
+std::vector<Column> Plan::run() const {
+  Work work(target_, "result");
+  const Evaluated evaluated = evaluate(work, *node_, {});
+  work.begin_stage("result");
+  Columns columns = store(work, evaluated);
+  work.finish();
+  return columns;
+}
+
+std::uint64_t Plan::count() const {
+  Work work(target_, "count");
+  const Rows rows = rows_in_any_order(work, *node_);
+  const std::uint64_t count = rows.is_filtered() ? count_rows(work, rows) : rows.size();
+  work.finish();
+  return count;
+}
+
+bool Plan::any() const {
+  Work work(target_, "any");
+  return has_a_row(work, rows_in_any_order(work, *node_, 1));
+}
+
+bool Plan::all(Function predicate) const {
+  Work work(target_, "all");
+  Function fails = operator_on(Function::Kind::logical_not, predicate.result);
+  fails.arguments.pop_back();
+  return !has_a_row(work, rows_in_any_order(work, *node_).mapped({std::move(predicate)}).filtered(fails));
+}
+
+std::optional<Value> Plan::fold(const Function& value, const Function& operation) const {
+  return reduce_plan(target_, "aggregate", *node_, value, operation).value;
+}
+
+std::optional<Value> Plan::fold(const Aggregate& sum_min_or_max) const {
+  constexpr std::array names{"count", "sum", "min", "max", "average"};
+  return reduce_plan(target_, names.at(static_cast<std::size_t>(sum_min_or_max.kind)), *node_,
+                     sum_min_or_max.value, operation_of(sum_min_or_max))
+      .value;
+}
+
+std::optional<double> Plan::average(const Function& value) const {
+  const Reduced sum =
+      reduce_plan(target_, "average", *node_, value, operator_on(Function::Kind::plus, value.result));
+  if (!sum.value) return std::nullopt;
+  return to_double(*sum.value) / static_cast<double>(sum.count);
+}
+
+}  // namespace kw::detail
