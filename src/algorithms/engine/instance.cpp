@@ -85,10 +85,20 @@ class InstanceWriter {
 
   std::string operator()(const Rows& rows) {
     std::string text = (*this)(rows.sources());
-    for (const Rows::Step& step : rows.steps())
-      text = fmt::format("library::{}({}, {})", step.is_filter ? "filtered" : "mapped", text,
-                         list(step.functions));
+    for (const Rows::Step& step : rows.steps()) {
+      if (step.number_type) {
+        text = fmt::format("library::numbered<{}>({}, {})", spell_type(*step.number_type), text,
+                           (*this)(Value::of(step.first_number)));
+      } else {
+        text = fmt::format("library::{}({}, {})", step.is_filter ? "filtered" : "mapped", text,
+                           list(step.functions));
+      }
+    }
     return text;
+  }
+
+  std::string operator()(const std::vector<Function>& functions) {
+    return fmt::format("library::make_row({})", list(functions));
   }
 
   std::string operator()(const Function& function) {

@@ -5,15 +5,18 @@
 //   Columns           library::Columns<const T...>, or without the const if it is writable
 //   Rows              a source of rows, as in kernels/rows.hpp
 //   Function          a functor, with its Result as a member type
+//   Functions         a library::Row of those
 //   Value, a number   a value of its type
 //   constant(n)       std::integral_constant<std::size_t, n>; each n is compiled apart
 //   type_tag(type)    std::type_identity<T>
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string_view>
 #include <utility>
 #include <variant>
+#include <vector>
 
 #include "algorithms/engine/rows.hpp"
 
@@ -29,6 +32,7 @@ struct Operand {
   Operand(Columns columns) : content(std::move(columns)) {}
   Operand(Rows rows) : content(std::move(rows)) {}
   Operand(Function function) : content(std::move(function)) {}
+  Operand(std::span<const Function> functions) : content(std::vector(functions.begin(), functions.end())) {}
   Operand(Value value) : content(std::move(value)) {}
   template <Scalar T>
   Operand(T number) : content(Value::of(number)) {}
@@ -36,7 +40,7 @@ struct Operand {
   explicit Operand(Constant constant) : content(constant) {}
   explicit Operand(ElementType type) : content(type) {}
 
-  std::variant<Column, Columns, Rows, Function, Value, Constant, ElementType> content;
+  std::variant<Column, Columns, Rows, Function, std::vector<Function>, Value, Constant, ElementType> content;
   bool is_writable = false;
   std::string_view name;
 };

@@ -37,6 +37,20 @@ Rows Rows::mapped(std::vector<Function> functions) const {
   return stored.empty() ? rows : Rows(std::move(stored));
 }
 
+Rows Rows::numbered() const {
+  Rows rows = *this;
+  rows.types_.push_back(position_type(size()));
+  rows.steps_.push_back({false, {}, rows.types_.back()});
+  return rows;
+}
+
+Rows Rows::unfiltered() const {
+  Rows rows = *this;
+  std::erase_if(rows.steps_, [](const Step& step) { return step.is_filter; });
+  Columns stored = rows.stored_columns();
+  return stored.empty() ? rows : Rows(std::move(stored));
+}
+
 Rows Rows::picked(std::size_t first, std::size_t count) const {
   if (count == types_.size()) return *this;
   std::vector<Function> pickers;
@@ -48,6 +62,7 @@ Rows Rows::picked(std::size_t first, std::size_t count) const {
 Rows Rows::view(std::size_t first, std::size_t count) const {
   Rows rows = *this;
   for (Column& column : rows.sources_) column = column.view(first, count);
+  for (Step& step : rows.steps_) step.first_number += first;
   return rows;
 }
 
@@ -56,6 +71,7 @@ bool Rows::is_filtered() const { return std::ranges::any_of(steps_, &Step::is_fi
 Columns Rows::stored_columns() const {
   Columns columns = sources_;
   for (const Step& step : steps_) {
+    if (step.number_type) return {};
     Columns next;
     for (const Function& function : step.functions) {
       if (step.is_filter || function.kind != Function::Kind::column || function.result != function.member)
@@ -65,6 +81,11 @@ Columns Rows::stored_columns() const {
     columns = std::move(next);
   }
   return columns;
+}
+
+ElementType position_type(std::uint64_t size) {
+  return std::in_range<std::uint32_t>(size) ? element_type_of<std::uint32_t>()
+                                            : element_type_of<std::uint64_t>();
 }
 
 Function column_picker(std::span<const ElementType> arguments, std::size_t index) {

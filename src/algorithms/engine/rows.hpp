@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -17,6 +19,9 @@ class Rows {
     bool is_filter = false;
     /// The predicate, or one function for each new column.
     std::vector<Function> functions;
+    /// Of a step that numbers the rows, and has no functions.
+    std::optional<ElementType> number_type{};
+    std::uint64_t first_number = 0;
   };
 
   /// Throws kw::Error unless there are columns, all of one length.
@@ -25,6 +30,10 @@ class Rows {
 
   [[nodiscard]] Rows filtered(Function predicate) const;
   [[nodiscard]] Rows mapped(std::vector<Function> functions) const;
+  /// With one more column, of position_type: each row's index before any filter, which a view keeps.
+  [[nodiscard]] Rows numbered() const;
+  /// Read only rows that are known to pass, since the maps may rely on the filters.
+  [[nodiscard]] Rows unfiltered() const;
   /// Only `count` columns, from `first`.
   [[nodiscard]] Rows picked(std::size_t first, std::size_t count) const;
   /// Counts rows before any filter.
@@ -46,6 +55,9 @@ class Rows {
   std::vector<Step> steps_;
   std::vector<ElementType> types_;
 };
+
+/// An unsigned integer of 32 bits if that holds `size`, or else of 64.
+ElementType position_type(std::uint64_t size);
 
 /// Gives one of its arguments.
 Function column_picker(std::span<const ElementType> arguments, std::size_t index);

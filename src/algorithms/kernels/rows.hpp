@@ -65,7 +65,7 @@ void for_each_index(const Visit& visit) {
   }(std::make_index_sequence<count>{});
 }
 
-// Each of the three below is a source of rows. `read` returns false, and leaves `row` unspecified, if a
+// Each of the four below is a source of rows. `read` returns false, and leaves `row` unspecified, if a
 // filter drops the row. A column that nothing uses is not loaded.
 
 template <class... Types>
@@ -112,6 +112,27 @@ struct Mapped {
   }
 };
 
+template <class Source, class Number>
+struct Numbered {
+  Source source;
+  std::uint64_t first_number;
+
+  template <std::size_t... indices, class... Types>
+  static library::Row<Types..., Number> extended(const Cells<std::index_sequence<indices...>, Types...>& row,
+                                                 Number number) {
+    return make_row(get<indices>(row)..., number);
+  }
+  using Row = decltype(extended(typename Source::Row{}, 0));
+  static constexpr bool is_filtered = Source::is_filtered;
+
+  bool read(std::size_t index, Row& row) const {
+    typename Source::Row given;
+    if (!source.read(index, given)) return false;
+    row = extended(given, static_cast<Number>(first_number + index));
+    return true;
+  }
+};
+
 template <class... Types>
 Columns<Types...> columns(std::span<Types>... spans) {
   return {make_row(spans...)};
@@ -125,6 +146,11 @@ Filtered<Source, Predicate> filtered(const Source& source, const Predicate& pred
 template <class Source, class... Functions>
 Mapped<Source, Functions...> mapped(const Source& source, const Functions&... functions) {
   return {source, make_row(functions...)};
+}
+
+template <class Number, class Source>
+Numbered<Source, Number> numbered(const Source& source, std::uint64_t first_number) {
+  return {source, first_number};
 }
 
 }  // namespace kw::library
