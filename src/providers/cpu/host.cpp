@@ -103,12 +103,17 @@ std::uint64_t usable_memory() {
 }
 
 std::optional<std::uint64_t> available_memory() {
-  std::ifstream file("/proc/meminfo");
-  for (std::string word; file >> word;) {
-    if (std::uint64_t kib = 0; word == "MemAvailable:" && file >> kib)
-      return std::min(kib << 10, usable_memory());
-  }
-  return std::nullopt;
+  const auto bytes_in = [](const char* path, std::string_view field) -> std::optional<std::uint64_t> {
+    std::ifstream file(path);
+    for (std::string word; file >> word;) {
+      if (std::uint64_t kib = 0; word == field && file >> kib) return kib << 10;
+    }
+    return std::nullopt;
+  };
+  const std::optional<std::uint64_t> of_machine = bytes_in("/proc/meminfo", "MemAvailable:");
+  if (!of_machine) return std::nullopt;
+  const std::uint64_t held = std::min(bytes_in("/proc/self/status", "RssAnon:").value_or(0), usable_memory());
+  return std::min(*of_machine, usable_memory() - held);
 }
 
 const std::vector<std::string_view>& instruction_sets() {

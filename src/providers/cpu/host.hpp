@@ -21,7 +21,7 @@ unsigned usable_threads();
 /// The machine's memory or the cgroup's limit, whichever is less, as of the first call.
 std::uint64_t usable_memory();
 
-/// What the system could give without swapping, up to usable_memory().
+/// What the system could give without swapping, up to what this process has left of usable_memory().
 std::optional<std::uint64_t> available_memory();
 
 /// Best first, within KERNWAY_CPU_ISA as of the first call. Throws kw::Error if the variable is malformed.
