@@ -91,11 +91,15 @@ void Work::launch(const LibraryKernel& kernel, const LaunchShape& shape,
 }
 
 Value Work::read(const Column& column, std::size_t index) {
-  finish();
   Value value{column.type, std::string(column.type.size, '\0')};
-  column.view(index, 1).bytes.read(std::as_writable_bytes(std::span(value.bytes)));
-  if (target_->explanation) target_->explanation->bytes_read_by_host += value.bytes.size();
+  read_bytes(column.view(index, 1), std::as_writable_bytes(std::span(value.bytes)));
   return value;
+}
+
+void Work::read_bytes(const Column& column, std::span<std::byte> bytes) {
+  finish();
+  column.bytes.read(bytes);
+  if (target_->explanation) target_->explanation->bytes_read_by_host += bytes.size();
 }
 
 // Every event is waited for, so that synchronize does not throw the error again.

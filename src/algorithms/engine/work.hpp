@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "algorithms/engine/operand.hpp"
 #include "algorithms/engine/target_state.hpp"
@@ -50,11 +51,20 @@ class Work {
 
   /// Finishes the launches so far, and brings one element to the host. For counts and results alone.
   Value read(const Column& column, std::size_t index = 0);
+  /// The same for a short table of counts.
+  template <class T>
+  std::vector<T> read_all(const Column& column) {
+    std::vector<T> elements(column.size());
+    read_bytes(column, std::as_writable_bytes(std::span(elements)));
+    return elements;
+  }
 
   /// Waits for the launches so far, and throws the first error.
   void finish();
 
  private:
+  void read_bytes(const Column& column, std::span<std::byte> bytes);
+
   std::shared_ptr<const TargetState> target_;
   Device device_;
   Style style_;

@@ -133,6 +133,14 @@ struct Numbered {
   }
 };
 
+/// Of a row that no filter drops.
+template <class Source>
+typename Source::Row row_at(const Source& source, std::uint64_t index) {
+  typename Source::Row row;
+  source.read(index, row);
+  return row;
+}
+
 template <class... Types>
 Columns<Types...> columns(std::span<Types>... spans) {
   return {make_row(spans...)};

@@ -10,12 +10,4 @@ std::uint64_t walker_id(IsAlone /*is_alone*/) {
   return IsAlone::value != 0 ? group_id() : global_id();
 }
 
-/// Of a row that no filter drops.
-template <class Source>
-typename Source::Row row_at(const Source& source, std::uint64_t index) {
-  typename Source::Row row;
-  source.read(index, row);
-  return row;
-}
-
 }  // namespace kw::library
