@@ -10,6 +10,8 @@
 #include <fmt/format.h>
 
 #include "base/hash.hpp"
+#include "ir/text.hpp"
+#include "ir/walk.hpp"
 #include "runtime/lock.hpp"
 
 namespace kw::detail {
@@ -23,6 +25,7 @@ struct Offer {
   /// Made at the first use.
   std::shared_ptr<const std::string> ir{};
   std::string digest{};
+  bool is_exact = false;
 };
 
 using Offers = std::vector<Offer*>;
@@ -115,6 +118,16 @@ Offer& choose_offer(const Function& wanted) {
   return *offers.front();
 }
 
+bool is_exact(const ir::Module& module) {
+  using enum ir::Opcode;
+  constexpr std::array inexact{fadd, fsub, fmul, fdiv, math, float_to_signed, float_to_unsigned};
+  bool is_exact = true;
+  for (const ir::Function& function : module.functions)
+    ir::for_each_op(function.body,
+                    [&](const ir::Op& op) { is_exact &= std::ranges::count(inexact, op.code) == 0; });
+  return is_exact;
+}
+
 }  // namespace
 
 Exports::Exports(const char* unit, std::span<const ExportedFunction> functions, bool counters_agree) {
@@ -133,6 +146,7 @@ Exported find_exported(const Function& function) {
   Offer& offer = choose_offer(function);
   const ExportedFunction& offered = *offer.function;
   if (!offer.ir) {
+    offer.is_exact = is_exact(ir::parse(offered.ir));
     offer.digest = digest_of(offered.ir).hex();
     offer.ir = std::make_shared<const std::string>(offered.ir);
   }
@@ -140,7 +154,7 @@ Exported find_exported(const Function& function) {
                std::string(offered.object_size, '\0')};
   for (std::size_t i = 0; i < function.state.size(); ++i)
     object.bytes.replace(offered.capture_offsets[i], function.state[i].size(), function.state[i]);
-  return {offer.ir, offer.digest, offered.math, std::move(object)};
+  return {offer.ir, offer.digest, offered.math, std::move(object), offer.is_exact};
 }
 
 }  // namespace kw::detail

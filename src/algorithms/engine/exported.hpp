@@ -15,6 +15,8 @@ struct Exported {
   MathMode math;
   /// Its first argument, as Kernway's compiler lays it out.
   Value object;
+  /// It has no operation whose result may depend on the device, or on the kernel around it.
+  bool is_exact;
 };
 
 /// Throws kw::Error, saying what to do, unless exactly one exported function is meant.
