@@ -2,6 +2,10 @@
 #pragma once
 
 #include <kernway/algorithms/callables.hpp>
+#include <kernway/algorithms/compact.hpp>
 #include <kernway/algorithms/elementwise.hpp>
 #include <kernway/algorithms/explanation.hpp>
+#include <kernway/algorithms/permute.hpp>
+#include <kernway/algorithms/reduce.hpp>
+#include <kernway/algorithms/scan.hpp>
 #include <kernway/algorithms/target.hpp>

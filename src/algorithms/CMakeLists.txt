@@ -16,7 +16,13 @@ kernway_add_layer(algorithms
     engine/rows.cpp
     engine/target.cpp
     engine/work.cpp
+    checks.cpp
+    chunks.cpp
+    compact.cpp
     elementwise.cpp
+    permute.cpp
+    reduce.cpp
+    scan.cpp
   USES kernway_bridge)
 target_compile_definitions(kernway_algorithms PRIVATE KERNWAY_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/kernel_sources.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -96,6 +96,12 @@ Function column_picker(std::span<const ElementType> arguments, std::size_t index
           .member = arguments[index]};
 }
 
+Function column_as(std::span<const ElementType> arguments, std::size_t index, ElementType result) {
+  Function function = column_picker(arguments, index);
+  function.result = result;
+  return function;
+}
+
 Function operator_on(Function::Kind kind, ElementType type) { return {kind, type, {type, type}}; }
 
 bool overlap(const Column& one, const Column& other) {

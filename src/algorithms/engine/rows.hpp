@@ -61,6 +61,8 @@ ElementType position_type(std::uint64_t size);
 
 /// Gives one of its arguments.
 Function column_picker(std::span<const ElementType> arguments, std::size_t index);
+/// Gives one of its arguments, converted to another type of number.
+Function column_as(std::span<const ElementType> arguments, std::size_t index, ElementType result);
 /// One of the kinds that need no export, from plus on, as a function of two values of `type`.
 Function operator_on(Function::Kind kind, ElementType type);
 

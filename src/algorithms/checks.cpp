@@ -1,0 +1,24 @@
+#include "algorithms/checks.hpp"
+
+#include <fmt/format.h>
+
+namespace kw::detail {
+
+void require_same_size(const Work& work, std::string_view name, const Column& column,
+                       std::string_view other_name, const Column& other) {
+  if (column.size() == other.size()) return;
+  work.refuse(
+      fmt::format("{} has {} elements, but {} has {}", name, column.size(), other_name, other.size()));
+}
+
+void require_apart(const Work& work, const Column& output, std::string_view name, const Column& input) {
+  if (overlap(output, input)) work.refuse(fmt::format("the output overlaps {}", name));
+}
+
+void require_apart_or_same(const Work& work, const Column& output, std::string_view name,
+                           const Column& input) {
+  if (overlap(output, input) && !coincide(output, input))
+    work.refuse(fmt::format("the output overlaps {} without being the same elements", name));
+}
+
+}  // namespace kw::detail

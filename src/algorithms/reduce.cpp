@@ -1,0 +1,124 @@
+#include "algorithms/reduce.hpp"
+
+#include <utility>
+
+#include "algorithms/checks.hpp"
+#include "algorithms/compact.hpp"
+
+namespace kw::detail {
+namespace {
+
+constexpr std::string_view reduce_kernels = "algorithms/kernels/reduce.hpp";
+
+// Users rely on the bits that follow from this, and from the tree in fold_chunks.
+constexpr std::size_t reproducible_chunk_length = 4096;
+
+bool commutes(const Function& operation) { return operation.kind >= Function::Kind::plus; }
+
+std::uint64_t sum_of_counts(Work& work, const Column& counts) {
+  const Reduced sum = reduce(work, Rows(counts), operator_on(Function::Kind::plus, counts.type));
+  return sum.value ? sum.value->as<std::uint64_t>() : 0;
+}
+
+Rows totals_of_kept_rows(const ChunkTotals& folded) {
+  const Rows both({folded.totals.front(), folded.counts});
+  return both.filtered(column_as(both.types(), 1, element_type_of<bool>())).picked(0, 1);
+}
+
+/// The extremes of chunks, of chunks of those, and so on, which lead a search down to one row.
+class ExtremeTree {
+ public:
+  ExtremeTree(Work& work, const Rows& rows, Function::Kind kind)
+      : work_(work), is_minimum_(kind == Function::Kind::minimum) {
+    const Function operation = operator_on(kind, rows.types().front());
+    Rows level = rows;
+    do {
+      const Chunks chunks = Chunks::of(work, level.size());
+      levels_.emplace_back(level, chunks.length);
+      level = Rows(fold_chunks(work, level, operation, chunks).totals);
+    } while (level.size() > 1);
+    extreme_ = work.read(level.sources().front());
+  }
+
+  [[nodiscard]] const Value& extreme() const { return extreme_; }
+
+  /// The first row that lies at the bound, or beyond it on the extreme's side.
+  [[nodiscard]] std::optional<std::size_t> find(const Value& bound) const {
+    const Column position = work_.allocate<std::uint64_t>(1);
+    std::size_t found = 0;
+    for (auto level = levels_.rbegin(); level != levels_.rend(); ++level) {
+      const auto& [rows, length] = *level;
+      const std::size_t first = found * length;
+      const std::size_t count = std::min(length, rows.size() - first);
+      work_.launch({reduce_kernels, "find_reaching"}, subgroups(1),
+                   {rows.view(first, count), bound, is_minimum_, count, writable(position)});
+      const auto offset = work_.read(position).as<std::uint64_t>();
+      if (offset == count) return std::nullopt;
+      found = first + offset;
+    }
+    return found;
+  }
+
+ private:
+  Work& work_;
+  bool is_minimum_;
+  /// Each with the length of its chunks.
+  std::vector<std::pair<Rows, std::size_t>> levels_;
+  Value extreme_;
+};
+
+}  // namespace
+
+ChunkTotals fold_chunks(Work& work, const Rows& rows, const Function& operation, const Chunks& chunks,
+                        MathMode math) {
+  ChunkTotals folded{work.allocate(rows.types(), chunks.count()),
+                     work.allocate<std::uint64_t>(rows.is_filtered() ? chunks.count() : 0)};
+  const bool is_order_free = commutes(operation) && rows.types().size() == 1;
+  work.launch({reduce_kernels, "fold_chunks", math}, chunks.shape(),
+              {rows, operation, constant(is_order_free ? 1 : 0), chunks.rows, chunks.length,
+               writable(folded.totals), writable(folded.counts)});
+  return folded;
+}
+
+Reduced reduce(Work& work, const Rows& rows, const Function& operation, Reduction reduction) {
+  if (rows.size() == 0) return {};
+  const auto fold = [&](const Rows& level) {
+    if (reduction == Reduction::fast)
+      return fold_chunks(work, level, operation, Chunks::of(work, level.size()));
+    return fold_chunks(work, level, operation, {level.size(), reproducible_chunk_length}, MathMode::strict);
+  };
+  ChunkTotals folded = fold(rows);
+  const Column counts = folded.counts;
+  while (folded.totals.front().size() > 1)
+    folded = fold(rows.is_filtered() ? totals_of_kept_rows(folded) : Rows(folded.totals));
+  const std::uint64_t count = rows.is_filtered() ? sum_of_counts(work, counts) : rows.size();
+  if (count == 0) return {};
+  return {work.read(folded.totals.front()), count};
+}
+
+std::uint64_t count_rows(Work& work, const Rows& rows) {
+  if (!rows.is_filtered()) return rows.size();
+  return sum_of_counts(work,
+                       mark_rows(work, rows, Chunks::of(work, rows.size()), work.allocate<std::uint32_t>(0)));
+}
+
+std::optional<std::size_t> find_at_least(Work& work, const Rows& rows, const Value& bound) {
+  if (rows.size() == 0) return std::nullopt;
+  return ExtremeTree(work, rows, Function::Kind::maximum).find(bound);
+}
+
+std::optional<Value> reduce(const Target& target, std::string_view name, const Columns& inputs,
+                            const Function& function, const Function& operation, Reduction reduction) {
+  Work work(target, name);
+  require_same_size(work, "the first input", inputs.front(), "the second", inputs.back());
+  return reduce(work, Rows(inputs).mapped({function}), operation, reduction).value;
+}
+
+std::optional<std::size_t> find_extreme(const Target& target, const Column& input, Function::Kind kind) {
+  Work work(target, kind == Function::Kind::minimum ? "arg_min" : "arg_max");
+  if (input.size() == 0) return std::nullopt;
+  const ExtremeTree tree(work, Rows(input), kind);
+  return tree.find(tree.extreme());
+}
+
+}  // namespace kw::detail

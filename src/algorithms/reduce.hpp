@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include <kernway/algorithms/reduce.hpp>
+
+#include "algorithms/chunks.hpp"
+
+namespace kw::detail {
+
+struct Reduced {
+  /// None if no row passes.
+  std::optional<Value> value;
+  std::uint64_t count = 0;
+};
+
+/// Folds one column. The operation must be associative; it needs no identity, and need not commute.
+Reduced reduce(Work& work, const Rows& rows, const Function& operation,
+               Reduction reduction = Reduction::fast);
+
+/// Those that pass the filters.
+std::uint64_t count_rows(Work& work, const Rows& rows);
+
+/// The first of one unfiltered column that is at least `bound`.
+std::optional<std::size_t> find_at_least(Work& work, const Rows& rows, const Value& bound);
+
+struct ChunkTotals {
+  Columns totals;
+  /// Of the rows that pass, if they are filtered.
+  Column counts;
+};
+
+/// One row for each chunk. A second column is a bool that is true where a segment starts.
+ChunkTotals fold_chunks(Work& work, const Rows& rows, const Function& operation, const Chunks& chunks,
+                        MathMode math = MathMode::precise);
+
+}  // namespace kw::detail

@@ -1,0 +1,62 @@
+#include "algorithms/scan.hpp"
+
+#include <kernway/algorithms/scan.hpp>
+
+#include "algorithms/checks.hpp"
+#include "algorithms/reduce.hpp"
+
+namespace kw::detail {
+namespace {
+
+constexpr std::string_view scan_kernels = "algorithms/kernels/scan.hpp";
+
+Value zero_of(const ElementType& type) { return {type, std::string(type.size, '\0')}; }
+
+void running_sum(Work& work, const Rows& rows, const Column& output, const std::optional<Value>& initial) {
+  scan(work, rows.mapped({column_as(rows.types(), 0, output.type)}), output,
+       operator_on(Function::Kind::plus, output.type), initial);
+}
+
+}  // namespace
+
+void scan(Work& work, const Rows& rows, const Column& output, const Function& operation,
+          const std::optional<Value>& initial) {
+  const Chunks chunks = Chunks::of(work, rows.size());
+  Column carries = work.allocate(output.type, 0);
+  if (chunks.count() > 1) {
+    const Columns totals = fold_chunks(work, rows, operation, chunks).totals;
+    carries = totals.front();
+    scan(work, Rows(totals), carries, operation);
+  }
+  work.launch({scan_kernels, "scan_chunks"}, chunks.shape(),
+              {rows, operation, initial.has_value(), initial.value_or(zero_of(output.type)), chunks.rows,
+               chunks.length, carries, writable(output)});
+}
+
+void inclusive_sum(Work& work, const Rows& rows, const Column& output) {
+  running_sum(work, rows, output, std::nullopt);
+}
+
+void exclusive_sum(Work& work, const Rows& rows, const Column& output) {
+  running_sum(work, rows, output, zero_of(output.type));
+}
+
+void scan(const Target& target, const ScanRequest& request) {
+  const auto& [input, heads, output, operation, initial] = request;
+  Work work(target, std::string(heads ? "segmented_" : "") + (initial ? "exclusive_scan" : "inclusive_scan"));
+  require_same_size(work, "the input", input, "the output", output);
+  require_apart_or_same(work, output, "the input", input);
+  Columns columns{input};
+  if (heads) {
+    require_same_size(work, "the input", input, "the buffer of heads", *heads);
+    require_apart_or_same(work, output, "the heads", *heads);
+    columns.push_back(*heads);
+  }
+  const Rows given(columns);
+  std::vector<Function> conversions{column_as(given.types(), 0, output.type)};
+  if (heads) conversions.push_back(column_as(given.types(), 1, element_type_of<bool>()));
+  scan(work, given.mapped(conversions), output, operation, initial);
+  work.finish();
+}
+
+}  // namespace kw::detail
