@@ -8,4 +8,5 @@
 #include <kernway/algorithms/permute.hpp>
 #include <kernway/algorithms/reduce.hpp>
 #include <kernway/algorithms/scan.hpp>
+#include <kernway/algorithms/sort.hpp>
 #include <kernway/algorithms/target.hpp>

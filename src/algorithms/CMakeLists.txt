@@ -23,6 +23,12 @@ kernway_add_layer(algorithms
     permute.cpp
     reduce.cpp
     scan.cpp
+    sort.cpp
+    sorting/chunks.cpp
+    sorting/radix.cpp
+    sorting/tiles.cpp
+    top_k.cpp
+    unique.cpp
   USES kernway_bridge)
 target_compile_definitions(kernway_algorithms PRIVATE KERNWAY_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/kernel_sources.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
