@@ -25,6 +25,7 @@ add_subdirectory(src/providers)
 add_subdirectory(src/runtime)
 add_subdirectory(src/bridge)
 add_subdirectory(src/algorithms)
+add_subdirectory(src/query)
 include(cmake/Library.cmake)
 
 option(KERNWAY_BUILD_CLI "Build the kernway command" ${PROJECT_IS_TOP_LEVEL})

@@ -56,6 +56,11 @@ struct Column {
   }
 };
 
+template <class T>
+std::string bytes_of(const T& value) {
+  return {reinterpret_cast<const char*>(std::addressof(value)), sizeof(T)};
+}
+
 /// One element.
 struct Value {
   ElementType type;
@@ -63,7 +68,7 @@ struct Value {
 
   template <class T>
   static Value of(const T& value) {
-    return {element_type_of<T>(), {reinterpret_cast<const char*>(std::addressof(value)), sizeof(T)}};
+    return {element_type_of<T>(), bytes_of(value)};
   }
 
   template <class T>

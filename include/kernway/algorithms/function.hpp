@@ -133,7 +133,7 @@ Function function_of(const F& callable) {
     if constexpr (kind == Kind::lambda) {
       function.site = callable.site;
       function.name = mangled_name<typename F::Closure>();
-      std::apply([&](const auto&... value) { function.state = {Value::of(value).bytes...}; },
+      std::apply([&](const auto&... value) { function.state = {bytes_of(value)...}; },
                  callable.captured);
 #ifdef __KERNWAY__
       (void)&exported_call<F::line, F::counter, typename F::Closure, Result, Arguments...>;
@@ -141,7 +141,7 @@ Function function_of(const F& callable) {
     } else {
       function.site.unit = &this_unit;
       function.name = mangled_name<F>();
-      function.state = {Value::of(callable).bytes};
+      function.state = {bytes_of(callable)};
 #ifdef __KERNWAY__
       (void)&exported_call<0, 0, F, Result, Arguments...>;
 #endif
