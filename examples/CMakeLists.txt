@@ -13,3 +13,12 @@ foreach(example saxpy paint scoring_service)
 endforeach()
 
 target_link_libraries(kernway_example_paint PRIVATE PkgConfig::stb)
+
+if(TARGET kernway_npy)
+  add_executable(kernway_example_top_groups top_groups/main.cpp)
+  kernway_add_kernels(kernway_example_top_groups top_groups/main.cpp)
+  target_link_libraries(kernway_example_top_groups PRIVATE Kernway::kernway kernway_npy)
+  target_include_directories(kernway_example_top_groups PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  set_target_properties(kernway_example_top_groups PROPERTIES OUTPUT_NAME top_groups)
+  add_dependencies(kernway_examples kernway_example_top_groups)
+endif()

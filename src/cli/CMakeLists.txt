@@ -1,13 +1,15 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
+# An example reads .npy files too.
+kernway_add_layer(npy SOURCES dtype.cpp mapping.cpp npy.cpp python_literal.cpp repack.cpp shape.cpp USES kernway_ir)
+
 add_executable(kernway_cli
-  binding.cpp command_line.cpp compile.cpp devices.cpp dtype.cpp main.cpp mapping.cpp npy.cpp numbers.cpp
-  output.cpp print.cpp python_literal.cpp repack.cpp run.cpp shape.cpp signals.cpp
+  binding.cpp command_line.cpp compile.cpp devices.cpp main.cpp numbers.cpp output.cpp print.cpp run.cpp signals.cpp
   cache.cpp device_names.cpp itinerary.cpp job.cpp json.cpp reset.cpp settings.cpp stream.cpp verify.cpp)
 target_compile_options(kernway_cli PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
 target_include_directories(kernway_cli PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(kernway_cli PRIVATE Kernway::kernway fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(kernway_cli PRIVATE kernway_npy Kernway::kernway fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(kernway_cli PROPERTIES
   OUTPUT_NAME kernway RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin CXX_EXTENSIONS OFF
   UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)

@@ -62,3 +62,39 @@ def test_scoring_service_is_right_through_a_bad_request_and_a_killed_worker(faul
     assert int(right) == int(sent) >= 60000
     assert int(retried) > 0 or not faults
     assert "kernway_restarts_total" in account
+
+
+def top_groups(keys, values, threshold, status=0):
+    np.save("keys.npy", keys)
+    np.save("values.npy", values)
+    return execute(BUILD / "examples/top_groups", "keys.npy", "values.npy", threshold, status=status)
+
+
+@pytest.mark.parametrize(
+    ("size", "threshold", "order"),
+    [(0, "0", "<"), (1, "-3000000000", "<"), (20_000, "-1.5", ">"), (20_000, "2147483647", "<")],
+)
+def test_top_groups_agrees_with_python(size, threshold, order):
+    random = np.random.default_rng(size)
+    keys = random.choice([-(2**63), -1, 0, 2**32, 2**63 - 1, *range(1, 9000)], size)
+    values = random.choice([-(2**31), -2, -1, 5, 2**31 - 1], size)
+    groups = {}
+    for key, value in zip(keys.tolist(), values.tolist(), strict=True):
+        if value > float(threshold):
+            groups.setdefault(key, []).append(value)
+    ranked = sorted(groups.items(), key=lambda group: (-sum(group[1]), group[0]))
+    printed = top_groups(keys.astype(order + "i8"), values.astype(order + "i4"), threshold).stdout
+    assert printed.splitlines() == ["key,count,sum", *(f"{k},{len(v)},{sum(v)}" for k, v in ranked)]
+
+
+@pytest.mark.parametrize(
+    ("keys", "threshold", "status", "message"),
+    [
+        (np.zeros(3, "i8"), "0", 1, "there are 3 keys, but 4 values"),
+        (np.zeros(4, "f8"), "0", 1, "cannot use 'keys.npy': its dtype is float64"),
+        (np.zeros((2, 2), "i8"), "0", 1, "its shape (2, 2) is not that of one column"),
+        (np.zeros(4, "i8"), "1,5", 2, "the threshold '1,5' is not a number"),
+    ],
+)
+def test_top_groups_names_bad_input(keys, threshold, status, message):
+    assert message in top_groups(keys, np.zeros(4, "i4"), threshold, status).stderr
