@@ -9,6 +9,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -34,14 +35,23 @@ class Unit:
     home: Path
 
 
+def taken_over_source(file: Path) -> Path:
+    """Gives other files back as they are."""
+    if "kernway_kernels" not in file.parts:
+        return file
+    source = re.search(r"set\(file \[=+\[(.*\.cpp)\]=+\]\)", file.with_name("flags.cmake").read_text())
+    return Path(source[1]) if source else file
+
+
 def read_units(build: Path) -> dict[Path, Unit]:
     """The checkout's own sources in the compilation database; generated ones are left out.
 
-    A unity file stands for the sources that it includes, under the path of their folder.
+    A unity file stands for the sources that it includes, under the path of their folder. A source that
+    kernway_add_kernels has taken over is checked with the flags of the file generated from it.
     """
     units = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        file = Path(entry["file"]).resolve()
+        file = taken_over_source(Path(entry["file"])).resolve()
         is_unity = file.parent.name == "Unity"
         if is_unity or (file.is_relative_to(ROOT) and not file.is_relative_to(build)):
             key = ROOT / file.relative_to(build) if is_unity else file

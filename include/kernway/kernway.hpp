@@ -1,6 +1,7 @@
-// Everything that a host program needs to launch kernels.
+// Everything that a host program needs.
 #pragma once
 
+#include <kernway/algorithms.hpp>
 #include <kernway/base/error.hpp>
 #include <kernway/base/math_mode.hpp>
 #include <kernway/bridge/batcher.hpp>
@@ -8,6 +9,7 @@
 #include <kernway/bridge/pipeline.hpp>
 #include <kernway/bridge/streamer.hpp>
 #include <kernway/providers/capabilities.hpp>
+#include <kernway/query.hpp>
 #include <kernway/runtime/argument.hpp>
 #include <kernway/runtime/buffer.hpp>
 #include <kernway/runtime/cache.hpp>

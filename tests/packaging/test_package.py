@@ -1,5 +1,6 @@
 """Installs Kernway, moves the installation, and builds outside projects against it."""
 
+import contextlib
 import math
 import os
 import re
@@ -106,20 +107,36 @@ def test_rebuilds_exactly_what_changed(consumer):
         assert consumer.output().startswith("11 9 ")
 
 
+@contextlib.contextmanager
+def hidden_compiler(prefix):
+    compiler = prefix / "libexec/kernway/kernway-compiler"
+    hidden = compiler.rename(prefix / "hidden")
+    try:
+        yield
+    finally:
+        hidden.rename(compiler)
+
+
 def test_only_a_module_needs_the_compiler(consumer, prefix):
     kernels = consumer.source / "b/kernels.hpp"
     assert consumer.output(kernels) == "-8192"
     before = consumer.output()
 
-    compiler = prefix / "libexec/kernway/kernway-compiler"
-    hidden = compiler.rename(prefix / "hidden")
-    try:
+    with hidden_compiler(prefix):
         assert consumer.output() == before
         # Kernway may also be installed on this machine, under the prefix that it was configured with.
         assert re.match("cannot find kernway-compiler|-8192", consumer.output(kernels))
-    finally:
-        hidden.rename(compiler)
     assert not re.search("LLVM|clang|OpenCL|cuda|nvrtc|nvidia", run("ldd", consumer.binary / "app"))
+
+
+@pytest.mark.parametrize("consumer", ["Ninja"], indirect=True)
+def test_a_query_runs_with_the_compiler_or_with_shipped_kernels(consumer, prefix, tmp_path):
+    consumer.build("--target", "query")
+    query = consumer.binary / "query"
+    assert run("env", f"KERNWAY_KERNEL_DIR={tmp_path}", query) == "9"
+    with hidden_compiler(prefix):
+        assert run("env", f"KERNWAY_KERNEL_DIR={tmp_path}", query, "a new captured value") == "7"
+        assert "its kernel in KERNWAY_KERNEL_DIR" in run("env", "KERNWAY_COMPILER=absent", query)
 
 
 def test_a_forgotten_kernel_is_a_link_error(consumer):
@@ -206,3 +223,18 @@ def test_each_wrong_argument_is_one_readable_error(prefix):
         errors.remove(next(error for error in errors if words in error))
     numbers = re.findall(r"check_argument(?:\(\) \[with int ArgumentNumber = |<)(\d)[;,]", output)
     assert sorted(numbers) == sorted(number for number, _ in expected if number), output
+
+
+@pytest.mark.parametrize("side", ["host", "device"])
+def test_each_wrong_callable_is_one_readable_error(side, prefix, tmp_path):
+    source = HERE / "wrong_callables.cpp"
+    compiler = prefix / "libexec/kernway/kernway-compiler"
+    command = {
+        "host": [os.environ["CXX"], "-fsyntax-only", source],
+        "device": [compiler, "compile", source, "--emit", "cpp", "-o", tmp_path / "out.cpp", "--"],
+    }[side]
+    output = run(*command, "-std=c++20", f"-I{prefix}/include", succeeds=False)
+    errors = [line for line in output.splitlines() if " error: " in line]
+    for words in re.findall(rf"; +// {side}: (.*)", source.read_text()):
+        errors.remove(next(error for error in errors if words in error))
+    assert not errors, output

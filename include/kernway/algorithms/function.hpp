@@ -133,8 +133,7 @@ Function function_of(const F& callable) {
     if constexpr (kind == Kind::lambda) {
       function.site = callable.site;
       function.name = mangled_name<typename F::Closure>();
-      std::apply([&](const auto&... value) { function.state = {bytes_of(value)...}; },
-                 callable.captured);
+      std::apply([&](const auto&... value) { function.state = {bytes_of(value)...}; }, callable.captured);
 #ifdef __KERNWAY__
       (void)&exported_call<F::line, F::counter, typename F::Closure, Result, Arguments...>;
 #endif

@@ -37,3 +37,7 @@ target_link_libraries(plugin_host PRIVATE ${CMAKE_DL_LIBS})
 add_executable(on_toy EXCLUDE_FROM_ALL on_toy.cpp)
 kernway_add_kernels(on_toy on_toy.cpp)
 target_link_libraries(on_toy PRIVATE Kernway::kernway)
+
+add_executable(query EXCLUDE_FROM_ALL query.cpp)
+kernway_add_kernels(query query.cpp)
+target_link_libraries(query PRIVATE Kernway::kernway)
