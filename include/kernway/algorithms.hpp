@@ -5,6 +5,7 @@
 #include <kernway/algorithms/compact.hpp>
 #include <kernway/algorithms/elementwise.hpp>
 #include <kernway/algorithms/explanation.hpp>
+#include <kernway/algorithms/histogram.hpp>
 #include <kernway/algorithms/permute.hpp>
 #include <kernway/algorithms/reduce.hpp>
 #include <kernway/algorithms/scan.hpp>

@@ -20,6 +20,8 @@ kernway_add_layer(algorithms
     chunks.cpp
     compact.cpp
     elementwise.cpp
+    histogram.cpp
+    histogram_edges.cpp
     permute.cpp
     reduce.cpp
     scan.cpp

@@ -3,14 +3,13 @@
 #include <kernway/algorithms/scan.hpp>
 
 #include "algorithms/checks.hpp"
+#include "algorithms/elementwise.hpp"
 #include "algorithms/reduce.hpp"
 
 namespace kw::detail {
 namespace {
 
 constexpr std::string_view scan_kernels = "algorithms/kernels/scan.hpp";
-
-Value zero_of(const ElementType& type) { return {type, std::string(type.size, '\0')}; }
 
 void running_sum(Work& work, const Rows& rows, const Column& output, const std::optional<Value>& initial) {
   scan(work, rows.mapped({column_as(rows.types(), 0, output.type)}), output,
