@@ -14,14 +14,6 @@ namespace {
 
 constexpr std::string_view compact_kernels = "algorithms/kernels/compact.hpp";
 
-Rows without_filters(const Rows& rows) {
-  Rows result(rows.sources());
-  for (const Rows::Step& step : rows.steps()) {
-    if (!step.is_filter) result = result.mapped(step.functions);
-  }
-  return result;
-}
-
 std::uint64_t count_within(std::uint64_t total, std::uint64_t first, std::uint64_t count) {
   return std::min(count, total - std::min(first, total));
 }
@@ -55,10 +47,9 @@ Columns compact(Work& work, const Rows& rows, std::uint64_t first, std::uint64_t
   if (wanted == 0) return outputs;
 
   const bool uses_lanes = work.style() == Style::tiles;
-  work.launch(
-      {compact_kernels, uses_lanes ? "copy_marked_by_lanes" : "copy_marked_in_turn"},
-      uses_lanes ? chunks.shape() : LaunchShape{.items = chunks.count(), .group = 1},
-      {without_filters(rows), chunks.rows, chunks.length, marks, ends, first, wanted, writable(outputs)});
+  work.launch({compact_kernels, uses_lanes ? "copy_marked_by_lanes" : "copy_marked_in_turn"},
+              uses_lanes ? chunks.shape() : LaunchShape{.items = chunks.count(), .group = 1},
+              {rows.unfiltered(), chunks.rows, chunks.length, marks, ends, first, wanted, writable(outputs)});
   return outputs;
 }
 

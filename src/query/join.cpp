@@ -8,6 +8,7 @@
 
 #include <fmt/format.h>
 
+#include "algorithms/compact.hpp"
 #include "algorithms/reduce.hpp"
 #include "algorithms/scan.hpp"
 #include "base/rounding.hpp"
@@ -96,14 +97,21 @@ Rows without_most_repeats(Work& work, const Rows& keys) {
 }  // namespace
 
 Columns join(Work& work, JoinKind kind, const Rows& left, const Rows& right, std::size_t key_count) {
-  const Rows left_keys = left.picked(0, key_count);
-  Rows needed = kind == JoinKind::inner ? right : without_most_repeats(work, right.picked(0, key_count));
-  if (needed.size() >= fewest_rows_to_thin && needed.size() / lopsided_ratio > left.size()) {
-    needed = Rows(join_with(work, JoinKind::semi, JoinIndex(work, left_keys, key_count),
-                            needed.picked(0, key_count), needed));
-  }
-  return join_with(work, kind, JoinIndex(work, needed, key_count), left_keys,
-                   left.picked(key_count, left.types().size() - key_count));
+  const auto join_sides = [&](const Rows& left_side, const Rows& right_side) {
+    return join_with(work, kind, JoinIndex(work, right_side, key_count), left_side.picked(0, key_count),
+                     left_side.picked(key_count, left.types().size() - key_count));
+  };
+  const Rows large = kind == JoinKind::inner ? right : without_most_repeats(work, right.picked(0, key_count));
+  if (large.size() < fewest_rows_to_thin || large.size() / lopsided_ratio <= left.size())
+    return join_sides(left, large);
+
+  // Only the right rows that have a match are indexed. The left is stored, so that both steps see the same
+  // keys.
+  const Rows small(compact(work, left));
+  const Columns matched =
+      join_with(work, JoinKind::semi, JoinIndex(work, small.picked(0, key_count), key_count),
+                large.picked(0, key_count), large);
+  return join_sides(small, Rows(matched));
 }
 
 }  // namespace kw::detail
