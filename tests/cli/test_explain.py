@@ -68,6 +68,16 @@ def test_the_width_follows_the_kernel_and_the_instruction_set():
     assert "own stretch" in wide[1]["width_reason"]
 
 
+def test_a_kernel_that_knows_only_its_group_is_scalar():
+    Path("k.hpp").write_text(
+        "#include <kernway/kernel.hpp>\n"
+        "KW_KERNEL void alone(int* out) { out[kw::group_id()] = 1; }\n"
+        "KW_KERNEL void together(int* out) { out[kw::group_id() + kw::local_id()] = 1; }\n"
+    )
+    alone, together = explain()
+    assert alone["width"] == 1 < together["width"]
+
+
 def test_the_text_quotes_the_line_and_can_go_with_the_code():
     Path("helper.hpp").write_text("inline float fetch(std::span<const float>, int) { return 0; }")
     text = kernway("compile", "k.hpp", "k", "--explain").stdout

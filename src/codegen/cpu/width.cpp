@@ -73,6 +73,18 @@ bool walks_own_stretch(const Op& loop, const ir::Function& kernel, const passes:
   return reads_at_cursor && !has_math && ir::count_ops(loop.regions[0]) <= gathers * max_ops_per_gather;
 }
 
+/// Whether only its group tells an item from the others, as in a kernel that is launched in groups of one.
+bool tells_only_groups_apart(const ir::Function& kernel) {
+  bool asks_for_group = false;
+  bool asks_for_item = false;
+  ir::for_each_op(kernel.body, [&](const Op& op) {
+    asks_for_group |= op.code == Opcode::group_id;
+    asks_for_item |=
+        op.code == Opcode::global_id || op.code == Opcode::local_id || op.code == Opcode::local_index;
+  });
+  return asks_for_group && !asks_for_item;
+}
+
 /// Whether the loop waits for the divider, however wide its vectors, and keeps so many of them that two
 /// registers for each would spill.
 bool divides_and_is_crowded(const Op& loop, const passes::Uniformity& uniformity) {
@@ -137,6 +149,8 @@ unsigned choose_rows(const ir::Function& body) {
 }
 
 unsigned choose_lanes(const ir::Function& kernel, const Target& target, passes::Explanation& explanation) {
+  if (tells_only_groups_apart(kernel))
+    return explanation.choose_width(1, "the items of a group all do the same");
   const passes::Uniformity uniformity = passes::analyse_uniformity(kernel);
   const std::vector<const Op*> definitions = ir::definitions(kernel);
   bool has_doubles = false;
