@@ -1,8 +1,8 @@
 #include "algorithms/sort.hpp"
 
-#include <fmt/format.h>
 #include <kernway/algorithms/sort.hpp>
 
+#include "algorithms/checks.hpp"
 #include "algorithms/elementwise.hpp"
 #include "algorithms/engine/exported.hpp"
 #include "algorithms/sorting/radix.hpp"
@@ -53,8 +53,7 @@ void sort(const Target& target, const Column& elements, const Function& key, Ord
 
 void sort_by_key(const Target& target, const Column& keys, const Column& values, Order order) {
   Work work(target, "sort_by_key");
-  if (keys.size() != values.size())
-    work.refuse(fmt::format("there are {} keys, but {} values", keys.size(), values.size()));
+  require_same_size(work, "the buffer of keys", keys, "the buffer of values", values);
   if (overlap(keys, values)) work.refuse("the keys overlap the values");
   sort(work, {keys, values}, {&order, 1});
   work.finish();

@@ -252,7 +252,7 @@ TEST(Sort, ViewsLeaveTheirSurroundings) {
   EXPECT_THAT([&] { kw::sort_by_key(test_target(), numbers.view(0, 3), numbers.view(2, 3)); },
               throws_error("the keys overlap the values"));
   EXPECT_THAT([&] { kw::sort_by_key(test_target(), numbers.view(0, 2), numbers.view(2, 3)); },
-              throws_error("2 keys, but 3 values"));
+              throws_error("keys has 2 elements"));
 }
 
 TEST(TopK, AnyCountOfEveryShape) {

@@ -9,16 +9,18 @@
 namespace kw::library {
 
 inline constexpr std::size_t longest_insertion = 24;
+/// More than a split can leave open.
+inline constexpr unsigned unknown_bits = 64;
 
-/// Its rows are in the order of their prefixes.
-struct OrderedRange {
+struct KeyRange {
   std::size_t begin;
   std::size_t end;
+  /// No image is lower.
   std::uint64_t lowest;
-  /// If this is 0, they are sorted.
-  unsigned ignored_bits;
+  /// Of an image's distance to that, how many of the last bits are not yet in order.
+  unsigned open_bits;
 
-  std::uint64_t prefix(std::uint64_t image) const { return (image - lowest) >> ignored_bits; }
+  std::uint64_t prefix(std::uint64_t image) const { return (image - lowest) >> open_bits; }
 };
 
 template <class Rows, class Key>
@@ -26,12 +28,6 @@ struct BucketSorter {
   Rows rows;
   Rows spare;
   Imager<Key> image;
-  std::span<std::uint32_t, chunk_digits> low_places;
-  std::span<std::uint32_t, chunk_digits> high_places;
-
-  void copy_from_spare(std::size_t begin, std::size_t end) const {
-    for (std::size_t i = begin; i < end; ++i) rows.write(i, row_at(spare, i));
-  }
 
   void sort_by_insertion(std::size_t begin, std::size_t end) const {
     for (std::size_t i = begin + 1; i < end; ++i) {
@@ -44,40 +40,53 @@ struct BucketSorter {
     }
   }
 
-  /// Gives the first row from `first` on whose key is less than the one before it, or `end`.
-  std::size_t find_fall(std::size_t first, std::size_t end) const {
-    auto before = image.at(rows, first);
+  /// Gives the first row after `first` whose key is less than the one before it, or `end`.
+  std::size_t find_fall(const Rows& among, std::size_t first, std::size_t end) const {
+    auto before = image.at(among, first);
     for (std::size_t i = first + 1; i < end; ++i) {
-      const auto here = image.at(rows, i);
+      const auto here = image.at(among, i);
       if (here < before) return i;
       before = here;
     }
     return end;
   }
 
-  OrderedRange order_by_prefix(std::size_t begin, std::size_t end) const {
+  KeyRange measure(std::size_t begin, std::size_t end) const {
     auto low = image.at(rows, begin);
     auto high = low;
     for (std::size_t i = begin; i < end; ++i) {
       low = std::min(low, image.at(rows, i));
       high = std::max(high, image.at(rows, i));
     }
-    const unsigned bits = std::bit_width(std::uint64_t{high} - low);
+    return {begin, end, low, static_cast<unsigned>(std::bit_width(std::uint64_t{high} - low))};
+  }
+
+  /// Leaves the range in `rows`, with fewer open bits.
+  KeyRange order_by_prefix(KeyRange range, bool is_in_spare) const {
+    KW_SHARED std::uint32_t low_places[chunk_digits];
+    KW_SHARED std::uint32_t high_places[chunk_digits];
     // More digits than rows would cost more to clear and add up than they save.
-    const unsigned affordable = std::min<unsigned>(std::bit_width(end - begin) - 1, chunk_digit_bits);
-    const unsigned digit_bits = std::min((bits + 1) / 2, affordable);
-    const OrderedRange range{begin, end, low, bits - std::min(bits, 2 * digit_bits)};
+    const unsigned affordable =
+        std::min<unsigned>(std::bit_width(range.end - range.begin) - 1, chunk_digit_bits);
+    const unsigned digit_bits = std::min((range.open_bits + 1) / 2, affordable);
+    range.open_bits -= std::min(range.open_bits, 2 * digit_bits);
     const std::size_t mask = ((std::size_t{1} << digit_bits) - 1) % chunk_digits;
-    const auto low_digit = [&](std::uint64_t whole) { return range.prefix(whole) & mask; };
-    const auto high_digit = [&](std::uint64_t whole) {
-      return ((whole - low) >> (range.ignored_bits + digit_bits)) % chunk_digits;
+    const auto low_digit = [&](const auto& row) { return range.prefix(image(row)) & mask; };
+    const auto high_digit = [&](const auto& row) {
+      return leading_digit(image(row), range.lowest, range.open_bits + digit_bits);
     };
 
     for (std::size_t digit = 0; digit <= mask; ++digit) low_places[digit] = high_places[digit] = 0;
-    for (std::size_t i = begin; i < end; ++i) {
-      const auto whole = image.at(rows, i);
-      ++low_places[low_digit(whole)];
-      ++high_places[high_digit(whole)];
+    const auto count = [&](const auto& row) {
+      ++low_places[low_digit(row)];
+      ++high_places[high_digit(row)];
+      return row;
+    };
+    // Copying in order also brings both into the cache, which scattered writes would do slowly.
+    if (is_in_spare) {
+      for (std::size_t i = range.begin; i < range.end; ++i) rows.write(i, count(row_at(spare, i)));
+    } else {
+      for (std::size_t i = range.begin; i < range.end; ++i) count(row_at(rows, i));
     }
     std::uint32_t low_sum = 0;
     std::uint32_t high_sum = 0;
@@ -85,57 +94,73 @@ struct BucketSorter {
       low_sum += std::exchange(low_places[digit], low_sum);
       high_sum += std::exchange(high_places[digit], high_sum);
     }
-    for (std::size_t i = begin; i < end; ++i) {
+    for (std::size_t i = range.begin; i < range.end; ++i) {
       const auto row = row_at(rows, i);
-      spare.write(begin + low_places[low_digit(image(row))]++, row);
+      spare.write(range.begin + low_places[low_digit(row)]++, row);
     }
-    for (std::size_t i = begin; i < end; ++i) {
+    for (std::size_t i = range.begin; i < range.end; ++i) {
       const auto row = row_at(spare, i);
-      rows.write(begin + high_places[high_digit(image(row))]++, row);
+      rows.write(range.begin + high_places[high_digit(row)]++, row);
     }
     return range;
   }
 
-  void sort(std::size_t begin, std::size_t end) const {
-    // Each range orders at least 8 more bits than the one around it, which has then some left.
-    KW_SHARED OrderedRange open[8];
-    std::size_t depth = 0;
-    if (find_fall(begin, end) == end) return;
-    while (true) {
-      std::size_t sorted_up_to = end;
-      if (end - begin <= longest_insertion) {
-        sort_by_insertion(begin, end);
-      } else if (const OrderedRange range = order_by_prefix(begin, end); range.ignored_bits != 0) {
-        open[depth++] = range;
-        sorted_up_to = begin + 1;
+  /// Gives the rows whose prefix is that of row `fall`.
+  KeyRange ties_at(const KeyRange& around, std::size_t fall) const {
+    const std::uint64_t tied = around.prefix(image.at(rows, fall));
+    KeyRange ties{fall - 1, fall + 1, 0, unknown_bits};
+    while (ties.begin > around.begin && around.prefix(image.at(rows, ties.begin - 1)) == tied) --ties.begin;
+    while (ties.end < around.end && around.prefix(image.at(rows, ties.end)) == tied) ++ties.end;
+    return ties;
+  }
+
+  void sort(KeyRange range, bool is_in_spare) const {
+    const bool is_sorted = find_fall(is_in_spare ? spare : rows, range.begin, range.end) == range.end;
+    if (is_in_spare && (is_sorted || range.end - range.begin <= longest_insertion)) {
+      for (std::size_t i = range.begin; i < range.end; ++i) rows.write(i, row_at(spare, i));
+    }
+    if (is_sorted) return;
+
+    // Each has at least 8 open bits fewer than the one around it.
+    KW_SHARED KeyRange unfinished[8];
+    for (std::size_t depth = 0;; is_in_spare = false) {
+      std::size_t last_checked = range.end - 1;
+      if (range.end - range.begin <= longest_insertion) {
+        sort_by_insertion(range.begin, range.end);
+      } else {
+        range = order_by_prefix(range.open_bits == unknown_bits ? measure(range.begin, range.end) : range,
+                                is_in_spare);
+        if (range.open_bits != 0) {
+          unfinished[depth++] = range;
+          last_checked = range.begin;
+        }
       }
-      for (; depth != 0; --depth) {
-        sorted_up_to = find_fall(sorted_up_to - 1, open[depth - 1].end);
-        if (sorted_up_to != open[depth - 1].end) break;
+      for (;; --depth) {
+        if (depth == 0) return;
+        const KeyRange around = unfinished[depth - 1];
+        const std::size_t fall = find_fall(rows, last_checked, around.end);
+        last_checked = fall - 1;
+        if (fall == around.end) continue;
+        range = ties_at(around, fall);
+        break;
       }
-      if (depth == 0) return;
-      const OrderedRange around = open[depth - 1];
-      const std::uint64_t tied = around.prefix(image.at(rows, sorted_up_to));
-      begin = sorted_up_to - 1;
-      end = sorted_up_to + 1;
-      while (begin > around.begin && around.prefix(image.at(rows, begin - 1)) == tied) --begin;
-      while (end < around.end && around.prefix(image.at(rows, end)) == tied) ++end;
     }
   }
 };
 
-/// Leaves each bucket sorted in `rows`, but passes over those of more than `longest` rows.
+/// Leaves each bucket sorted in `rows`, but passes over those of more than `longest` rows. plan_buckets made
+/// the bounds; or there is one bucket, in `rows`, whose bounds are equal.
 template <class Rows, class Key>
 void sort_buckets(const Rows& rows, const Rows& spare, bool are_in_spare, const Key& key, bool descending,
-                  std::span<const std::uint64_t> starts, std::size_t longest) {
-  KW_SHARED std::uint32_t low_places[chunk_digits];
-  KW_SHARED std::uint32_t high_places[chunk_digits];
+                  std::span<const std::uint64_t> bounds, std::span<const std::uint64_t> starts,
+                  std::size_t longest) {
   const std::size_t begin = starts[group_id()];
   const std::size_t end = group_id() + 1 < starts.size() ? starts[group_id() + 1] : row_count(rows);
   if (begin == end || end - begin > longest) return;
-  const BucketSorter<Rows, Key> sorter{rows, spare, {key, descending}, low_places, high_places};
-  if (are_in_spare) sorter.copy_from_spare(begin, end);
-  sorter.sort(begin, end);
+  const BucketSorter<Rows, Key> sorter{rows, spare, {key, descending}};
+  const std::uint64_t lowest = bounds[group_id()];
+  const unsigned bits = std::bit_width(bounds[group_id() + 1] - 1 - lowest);
+  sorter.sort({begin, end, lowest, bits}, are_in_spare);
 }
 
 }  // namespace kw::library

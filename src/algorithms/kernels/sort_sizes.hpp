@@ -7,6 +7,13 @@
 namespace kw::library {
 
 inline constexpr unsigned chunk_digit_bits = 11;
+inline constexpr std::size_t samples_in_bucket = 8;
+inline constexpr std::size_t most_bins_in_bucket = 32;
+
+/// A bucket ends before it is full only ahead of a bin that fills two, or at most_bins_in_bucket.
+constexpr std::size_t most_buckets(std::size_t wanted, std::size_t bins) {
+  return wanted + wanted / 2 + bins / most_bins_in_bucket + 1;
+}
 
 inline constexpr unsigned tile_digit_bits = 8;
 /// One for each digit.

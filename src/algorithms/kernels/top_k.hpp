@@ -2,17 +2,11 @@
 #pragma once
 
 #include "algorithms/kernels/keys.hpp"
+#include "algorithms/kernels/sampling.hpp"
 
 namespace kw::library {
 
 inline constexpr std::size_t marks_in_word = 32;
-
-/// The choice within a stride is irregular, so that periodic data do not fool a sample.
-inline std::size_t sampled_row(std::size_t sample, std::uint32_t stride) {
-  std::uint32_t hash = static_cast<std::uint32_t>(sample) * 0x9e3779b1U;
-  hash = (hash ^ (hash >> 15U)) * 0x85ebca6bU;
-  return sample * stride + (std::uint64_t{hash} * stride >> 32U);
-}
 
 /// Marks the rows that pass the filters and that a sort would not put after the bound, if there is one. That
 /// is a row and its index. Bit n of `descending` is for key n.
