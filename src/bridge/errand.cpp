@@ -26,7 +26,7 @@ void Errand::start() {
     queue_somewhere();
   } catch (...) {
     is_remembered_ = false;
-    conclude(std::make_shared<Failure>(std::current_exception(), false), false, {});
+    conclude(std::make_shared<Failure>(std::current_exception(), false), false, nullptr);
     throw;
   }
 }
@@ -64,6 +64,7 @@ void Errand::observe() noexcept {
   if (stage_ != Stage::running) return;
   failure_ = attempt_->failure();
   duration_ = attempt_->measured_time();
+  if (!attempt_->library().empty()) library_ = attempt_->library();
   const bool is_inherited = attempt_->failed_through_its_input();
   if (failure_ && blames_device(failure_->error())) {
     if (entry) {
@@ -90,11 +91,11 @@ void Errand::attempt_failed(const std::exception_ptr& error, bool is_inherited) 
                                          .error = error});
 }
 
-void Errand::conclude(std::shared_ptr<Failure> failure, bool is_inherited,
-                      std::chrono::nanoseconds duration) {
+void Errand::conclude(std::shared_ptr<Failure> failure, bool is_inherited, const Launch* success) {
   std::unique_lock lock(mutex_);
   failure_ = std::move(failure);
-  duration_ = duration;
+  duration_ = success != nullptr ? success->measured_time() : std::chrono::nanoseconds{};
+  library_ = success != nullptr ? success->library() : "";
   end(lock, Clock::now(), is_inherited);
 }
 
@@ -152,6 +153,7 @@ LaunchReport Errand::report() {
   const Device& device = device_.value();
   return {.device = device.id(),
           .provider = device.provider(),
+          .library = library_,
           .attempts = itinerary_.attempts(),
           .detours = detours_,
           .error = error_of_waiting()};

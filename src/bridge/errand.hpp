@@ -45,8 +45,8 @@ class Errand final : public EventState, public std::enable_shared_from_this<Erra
   [[nodiscard]] bool needs_replay() const { return stage_ == Stage::needs_replay; }
   [[nodiscard]] Itinerary& itinerary() { return itinerary_; }
   void attempt_failed(const std::exception_ptr& error, bool is_inherited);
-  /// `failure` is null after a success.
-  void conclude(std::shared_ptr<Failure> failure, bool is_inherited, std::chrono::nanoseconds duration);
+  /// Either `failure` is null, or else `success`, which is the attempt that gave the result.
+  void conclude(std::shared_ptr<Failure> failure, bool is_inherited, const Launch* success);
 
   /// These are null once it is over.
   std::shared_ptr<BridgeCore> core;
@@ -75,6 +75,7 @@ class Errand final : public EventState, public std::enable_shared_from_this<Erra
   std::vector<Detour> detours_;
   std::shared_ptr<Failure> failure_;
   std::chrono::nanoseconds duration_{};
+  std::string library_;
 };
 
 }  // namespace kw::detail

@@ -7,6 +7,7 @@ kernway_add_layer(providers
     cpu/grid_job.cpp
     cpu/host.cpp
     cpu/native_library.cpp
+    cpu/openblas.cpp
     cpu/thread_pool.cpp
     cuda/context.cpp
     cuda/cuda_provider.cpp
@@ -15,6 +16,7 @@ kernway_add_layer(providers
     cuda/driver.cpp
     cuda/errors.cpp
     cuda/kernel.cpp
+    cuda/math_libraries.cpp
     cuda/nvml.cpp
     cuda/nvrtc.cpp
     cuda/parameters.cpp
@@ -36,6 +38,7 @@ kernway_add_layer(providers
     isolation/wire.cpp
     isolation/worker.cpp
     opencl/api.cpp
+    opencl/clblast.cpp
     opencl/code.cpp
     opencl/context.cpp
     opencl/device_info.cpp
@@ -52,6 +55,7 @@ kernway_add_layer(providers
     opencl/timeline.cpp
     plugins.cpp
     registry.cpp
+    routines.cpp
     printed/grid.cpp
     printed/kernel_facts.cpp
     printed/reports.cpp

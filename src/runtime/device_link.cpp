@@ -152,6 +152,11 @@ std::unique_ptr<providers::Queue> DeviceLink::create_queue(bool timed) {
   return queue;
 }
 
+bool DeviceLink::has_library(providers::Routine routine, DataType type) {
+  const Pin pin = pin_working();
+  return executor_->has_library(routine, type);
+}
+
 bool DeviceLink::read_file(const std::string& path, std::uint64_t offset, providers::Place to,
                            std::uint64_t bytes) {
   const Pin pin = pin_working();

@@ -64,6 +64,7 @@ class DeviceLink {
   void record(std::span<const providers::Dispatch> dispatches, Slot<providers::Recording>& slot);
   /// It is never destroyed. Only the holder of a Claim may queue something.
   std::unique_ptr<providers::Queue> create_queue(bool timed);
+  bool has_library(providers::Routine routine, DataType type);
   bool read_file(const std::string& path, std::uint64_t offset, providers::Place to, std::uint64_t bytes);
 
   [[nodiscard]] std::optional<std::int64_t> worker_process_id();

@@ -78,6 +78,7 @@ std::exception_ptr Launch::Step::error_of(const providers::Fault& fault) const {
 
 void Launch::Step::finished(const providers::Outcome& outcome) noexcept {
   launch_.duration_ += outcome.duration;
+  if (!outcome.library.empty()) launch_.library_ = outcome.library;
   if (outcome.fault && !launch_.error_) launch_.error_ = error_of(*outcome.fault);
   if (std::exception_ptr error =
           launch_.time_limit ? end_watch(*launch_.time_limit, outcome, kernel_.function.name, launch_.device_)
@@ -182,7 +183,8 @@ void Launch::wait() {
 }
 
 LaunchReport Launch::report() {
-  return {.device = device_.id, .provider = device_.provider, .attempts = 1, .error = error_of_waiting()};
+  std::exception_ptr error = error_of_waiting();
+  return {.device = device_.id, .provider = device_.provider, .library = library_, .attempts = 1, .error = std::move(error)};
 }
 
 bool Launch::left_bad_output() const { return std::ranges::any_of(outputs_, &Verdict::is_bad); }

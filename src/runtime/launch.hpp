@@ -34,10 +34,11 @@ class Launch : public Command, public EventState {
   [[nodiscard]] std::chrono::nanoseconds duration() override;
   [[nodiscard]] LaunchReport report() override;
 
-  /// These three are valid once its fence has passed. The failure is null after a success.
+  /// These four are valid once its fence has passed. The failure is null after a success.
   [[nodiscard]] const std::shared_ptr<Failure>& failure() const { return failure_; }
   [[nodiscard]] bool failed_through_its_input() const { return failure_ && failure_->error() != error_; }
   [[nodiscard]] std::chrono::nanoseconds measured_time() const { return duration_; }
+  [[nodiscard]] const std::string& library() const { return library_; }
   /// Whether something is known against any of its outputs.
   [[nodiscard]] bool left_bad_output() const;
   [[nodiscard]] Moment submitted() const { return submitted_; }
@@ -145,6 +146,7 @@ class Launch : public Command, public EventState {
   bool leaves_garbage_ = false;
   std::shared_ptr<Failure> failure_;
   std::chrono::nanoseconds duration_{};
+  std::string library_;
 };
 
 }  // namespace kw::detail

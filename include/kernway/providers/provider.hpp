@@ -84,7 +84,12 @@ struct Outcome {
   bool interrupted = false;
   /// Executor::abandon ended the command, and the device may still read the host memory of an upload.
   bool abandoned = false;
+  /// The vendor's library that ran in the kernel's place, if any.
+  std::string library{};
 };
+
+/// Work for which the algorithms have one kernel that a provider may recognise, and hand to a library.
+enum class Routine : std::uint8_t { matrix_product, fourier_transform };
 
 /// Follows one command. The calls come in the queue's order, from any thread, which may be inside a call of
 /// the queue. They may be put off until someone calls Queue::completed or Queue::wait. They never call the
@@ -224,6 +229,10 @@ class Executor {
   virtual std::unique_ptr<Recording> record(std::span<const Dispatch> /*dispatches*/) { return nullptr; }
 
   virtual std::unique_ptr<Queue> create_queue(bool timed) = 0;
+
+  /// Whether a library would run that routine's kernel for inputs of this type. It may be slow, as prepare()
+  /// may. If so, the algorithms launch that kernel in place of faster ones.
+  virtual bool has_library(Routine /*routine*/, DataType /*type*/) { return false; }
 
   /// Reads part of a file straight into device memory that no command is using, and waits for it. Returns
   /// false if the device has no way around the host, and throws kw::UnsupportedError if it can say why it

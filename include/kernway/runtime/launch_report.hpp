@@ -21,6 +21,8 @@ struct LaunchReport {
   /// Of the last attempt.
   std::string device;
   std::string provider;
+  /// The vendor's library that did an algorithm's work in the kernel's place, if any.
+  std::string library{};
   /// On all devices.
   std::uint64_t attempts = 0;
   /// In the order in which they happened. Empty if the first choice ran it at once.

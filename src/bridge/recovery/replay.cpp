@@ -171,7 +171,7 @@ class Replay {
     const std::exception_ptr& error = postponed_[entry.version] = postponed_.at(input->writer->version);
     if (const Progress& progress = progress_of(entry); progress.errand) {
       entry.given_up = progress.failure ? progress.failure : std::make_shared<Failure>(error, false);
-      progress.errand->conclude(entry.given_up, false, {});
+      progress.errand->conclude(entry.given_up, false, nullptr);
     }
     return true;
   }
@@ -197,7 +197,7 @@ class Replay {
     const std::shared_ptr<Failure> failure = inherited ? inherited : progress.failure;
     judge_output(entry, failure);
     std::vector<Piece> output = unchanged_output(entry);
-    if (progress.errand) progress.errand->conclude(failure, inherited != nullptr, {});
+    if (progress.errand) progress.errand->conclude(failure, inherited != nullptr, nullptr);
     entry.set_output(std::move(output));
     return true;
   }
@@ -226,7 +226,7 @@ class Replay {
       bench_.keep_output(entry);
       std::vector<Piece> output = keeps_output ? bench_.collect(entry) : std::vector<Piece>{};
       // In this order, since whoever finds the entry rebuilt takes the errand to be over.
-      if (progress.errand) progress.errand->conclude(nullptr, false, done->measured_time());
+      if (progress.errand) progress.errand->conclude(nullptr, false, done.get());
       if (keeps_output) entry.set_output(std::move(output));
       return true;
     } catch (...) {

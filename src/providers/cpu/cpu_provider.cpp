@@ -10,6 +10,7 @@
 #include "providers/cpu/grid_job.hpp"
 #include "providers/cpu/host.hpp"
 #include "providers/cpu/native_library.hpp"
+#include "providers/cpu/openblas.hpp"
 #include "providers/cpu/thread_pool.hpp"
 
 namespace kw::providers::cpu {
@@ -22,8 +23,16 @@ constexpr Limits cpu_limits{.group_items = 1024, .shared_bytes = ir::max_shared_
 }
 
 struct CpuCode final : Code {
-  explicit CpuCode(std::span<const image::cpu::Kernel> kernels) : kernels(kernels) {}
+  explicit CpuCode(const CompiledModule& module)
+      : kernels(module.native_code().kernels()), functions(module.kernels().functions) {}
+
+  static const CpuCode& of(const Dispatch& dispatch) { return static_cast<const CpuCode&>(*dispatch.code); }
+  static std::optional<MatrixProduct> product_of(const Dispatch& dispatch) {
+    return MatrixProduct::of(of(dispatch).functions[dispatch.kernel], dispatch);
+  }
+
   std::span<const image::cpu::Kernel> kernels;
+  std::span<const ir::Function> functions;
 };
 
 /// What the queues share. Their launches run one at a time, in the order of submission.
@@ -39,9 +48,14 @@ class CpuQueue final : public Queue {
   CpuQueue(Workers& workers, bool timed) : workers_(workers), timed_(timed) {}
 
   Ticket launch(const Dispatch& dispatch, Observer& observer) override {
-    const image::cpu::Kernel& kernel = static_cast<const CpuCode&>(*dispatch.code).kernels[dispatch.kernel];
-    workers_.pool->submit(std::make_unique<GridJob>(dispatch, kernel, observer, workers_.scratch, timed_),
-                          completed_, submitted_ + 1);
+    std::unique_ptr<Job> job;
+    if (const std::optional<MatrixProduct> product = CpuCode::product_of(dispatch))
+      job = openblas_job(*product, observer, static_cast<unsigned>(workers_.scratch.size()), timed_);
+    if (!job) {
+      const image::cpu::Kernel& kernel = CpuCode::of(dispatch).kernels[dispatch.kernel];
+      job = std::make_unique<GridJob>(dispatch, kernel, observer, workers_.scratch, timed_);
+    }
+    workers_.pool->submit(std::move(job), completed_, submitted_ + 1);
     return ++submitted_;
   }
 
@@ -89,7 +103,15 @@ class CpuExecutor final : public Executor {
   void release(Memory /*memory*/) noexcept override {}
 
   std::unique_ptr<Code> load(const Module& module) override {
-    return std::make_unique<CpuCode>(CompiledModule::of(module).native_code().kernels());
+    return std::make_unique<CpuCode>(CompiledModule::of(module));
+  }
+
+  void prepare(const Dispatch& dispatch) override {
+    if (const std::optional<MatrixProduct> product = CpuCode::product_of(dispatch)) uses_openblas(product->input);
+  }
+
+  bool has_library(Routine routine, DataType type) override {
+    return routine == Routine::matrix_product && uses_openblas(type);
   }
 
   std::unique_ptr<Queue> create_queue(bool timed) override {

@@ -68,6 +68,13 @@ Size3 fastest_group_size(const Size3& items, const image::cpu::Kernel& kernel, u
   return {keeps_rows_whole ? items[0] : std::min(wanted, items[0]), height, 1};
 }
 
+Outcome cancelled_outcome(bool has_begun, std::chrono::nanoseconds duration) {
+  const FailureEffect effect = has_begun ? FailureEffect::may_have_written : FailureEffect::not_started;
+  return {.error = std::make_exception_ptr(CancelledError("the launch was cancelled", effect)),
+          .duration = duration,
+          .interrupted = has_begun};
+}
+
 GridJob::GridJob(const Dispatch& dispatch, const image::cpu::Kernel& kernel, Observer& observer,
                  std::span<HostMemory> scratch, bool timed)
     : kernel_(kernel), observer_(observer), scratch_(scratch), timed_(timed) {
@@ -160,13 +167,9 @@ void GridJob::cancel() noexcept {
 bool GridJob::is_cancelled() { return (std::atomic_ref(launch_.is_abandoned) & image::cpu::on_request) != 0; }
 
 void GridJob::end() noexcept {
-  // A fault is dropped, since lower items that were cut short might have had one too.
-  if (is_cancelled()) {
-    const FailureEffect effect = has_begun_ ? FailureEffect::may_have_written : FailureEffect::not_started;
-    outcome_ = {.error = std::make_exception_ptr(CancelledError("the launch was cancelled", effect)),
-                .interrupted = has_begun_};
-  }
   if (timed_ && has_started_) outcome_.duration = std::chrono::steady_clock::now() - start_;
+  // A fault is dropped, since lower items that were cut short might have had one too.
+  if (is_cancelled()) outcome_ = cancelled_outcome(has_begun_, outcome_.duration);
   observer_.finished(outcome_);
 }
 

@@ -20,6 +20,8 @@ namespace kw::providers::cpu {
 /// The fastest group size for a kernel that cannot observe it. The groups keep the items in row-major order.
 Size3 fastest_group_size(const Size3& items, const image::cpu::Kernel& kernel, unsigned threads);
 
+Outcome cancelled_outcome(bool has_begun, std::chrono::nanoseconds duration);
+
 /// Runs the groups of one dispatch.
 class GridJob final : public Job {
  public:

@@ -43,23 +43,6 @@ std::string cpuinfo_field(std::string_view key) {
   return {};
 }
 
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t blocked;
-    sigfillset(&blocked);
-    // Crash handlers and profilers must still see the thread.
-    for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGPROF}) sigdelset(&blocked, signal);
-    ::pthread_sigmask(SIG_SETMASK, &blocked, &previous_);
-  }
-  SignalsBlocked(const SignalsBlocked&) = delete;
-  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-  ~SignalsBlocked() { ::pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
-
- private:
-  sigset_t previous_{};
-};
-
 struct Stack {
   std::uintptr_t lowest = 0;
   std::size_t size = 0;
@@ -154,6 +137,16 @@ std::optional<std::uint64_t> steady_clock_resolution_nanos() {
   if (::clock_getres(CLOCK_MONOTONIC, &resolution) != 0) return std::nullopt;
   return resolution.tv_sec * 1'000'000'000 + resolution.tv_nsec;
 }
+
+SignalsBlocked::SignalsBlocked() {
+  sigset_t blocked;
+  sigfillset(&blocked);
+  // Crash handlers and profilers must still see the thread.
+  for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGPROF}) sigdelset(&blocked, signal);
+  ::pthread_sigmask(SIG_SETMASK, &blocked, &previous_);
+}
+
+SignalsBlocked::~SignalsBlocked() { ::pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
 
 std::thread start_worker_thread(std::function<void()> body) {
   const SignalsBlocked inherited_by_the_thread;

@@ -1,6 +1,7 @@
 // What the operating system says about this machine and this process's share of it.
 #pragma once
 
+#include <csignal>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -33,6 +34,18 @@ std::uint64_t last_cache_bytes();
 std::string processor_name();
 std::optional<double> processor_mhz();
 std::optional<std::uint64_t> steady_clock_resolution_nanos();
+
+/// Threads that start while it lives take none of the program's signals.
+class SignalsBlocked {
+ public:
+  SignalsBlocked();
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+  ~SignalsBlocked();
+
+ private:
+  sigset_t previous_{};
+};
 
 /// Starts a thread that takes none of the program's signals and may run wherever the main thread may, even if
 /// the caller is pinned.

@@ -71,7 +71,19 @@ class CudaExecutor final : public CardExecutor {
 
   void prepare(const Dispatch& dispatch) override {
     context().throw_if_lost();
-    CudaCode::kernel_of(dispatch).plan(dispatch);
+    Kernel& kernel = CudaCode::kernel_of(dispatch);
+    kernel.plan(dispatch);
+    // A bridge may have moved the launch here, and opening a library takes too long to count as its time.
+    const ir::Function& function = *kernel.facts().function;
+    if (const auto product = MatrixProduct::of(function, dispatch))
+      has_library(Routine::matrix_product, product->input);
+    if (const auto transform = FourierTransform::of(function, dispatch))
+      has_library(Routine::fourier_transform, transform->type);
+  }
+
+  bool has_library(Routine routine, DataType type) override {
+    if (routine == Routine::matrix_product) return card().libraries.cublas(type) != nullptr;
+    return card().libraries.cufft(type) != nullptr;
   }
 
   std::unique_ptr<Recording> record(std::span<const Dispatch> dispatches) override {

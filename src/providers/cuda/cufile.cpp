@@ -40,13 +40,8 @@ const char* meaning_of(Code code) {
 }
 
 SharedLibrary open_libcufile() {
-  const std::string name = "libcufile.so.0";
   try {
-    std::error_code unreadable;
-    for (const std::filesystem::path& folder : toolkit_folders()) {
-      if (is_regular_file(folder / name, unreadable)) return SharedLibrary(folder / name);
-    }
-    return SharedLibrary(name);
+    return open_toolkit_library("libcufile.so.0");
   } catch (const Error& error) {
     throw Error(fmt::format("no usable cuFile was found ({})", error.what()));
   }

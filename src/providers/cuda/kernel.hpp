@@ -13,6 +13,7 @@
 #include "providers/cuda/context.hpp"
 #include "providers/cuda/description.hpp"
 #include "providers/cuda/lazy.hpp"
+#include "providers/cuda/math_libraries.hpp"
 #include "providers/cuda/nvrtc.hpp"
 #include "providers/printed/kernel_facts.hpp"
 
@@ -24,12 +25,14 @@ struct Card {
       : context(driver, index),
         limits(driver, context.device()),
         architecture(driver.architecture(context.device())),
-        nvrtc(newest_nvrtc_for(driver, context.device())) {}
+        nvrtc(newest_nvrtc_for(driver, context.device())),
+        libraries(newest_nvrtc_for(driver, context.device())) {}
 
   const Context context;
   const LaunchLimits limits;
   const int architecture;
   const Nvrtc nvrtc;
+  const MathLibraries libraries;
 };
 
 /// How a dispatch runs.

@@ -59,6 +59,14 @@ std::vector<std::filesystem::path> toolkit_folders() {
   return folders;
 }
 
+SharedLibrary open_toolkit_library(const std::string& name) {
+  std::error_code unreadable;
+  for (const std::filesystem::path& folder : toolkit_folders()) {
+    if (is_regular_file(folder / name, unreadable)) return SharedLibrary(folder / name);
+  }
+  return SharedLibrary(name);
+}
+
 class Nvrtc::Library : nvrtc_api::Functions {
  public:
   explicit Library(const std::filesystem::path& path) : library_(path) {

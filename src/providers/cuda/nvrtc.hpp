@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/shared_library.hpp"
 #include "printer/printer.hpp"
 #include "providers/cuda/lazy.hpp"
 
@@ -14,6 +15,9 @@ namespace kw::providers::cuda {
 /// Where the toolkit's libraries may be: LD_LIBRARY_PATH, the program's run path and the system's folders;
 /// then the toolkits.
 std::vector<std::filesystem::path> toolkit_folders();
+
+/// From the first of those that has it, or else as the loader finds it. Throws kw::Error.
+SharedLibrary open_toolkit_library(const std::string& name);
 
 /// `architecture` is such as "sm_90". Throws kw::Error if NVRTC is missing, does not know the architecture or
 /// refuses the source.

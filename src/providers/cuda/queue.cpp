@@ -28,7 +28,8 @@ class CudaQueue final : public Queue {
         timed_(timed),
         timeline_(std::make_shared<Timeline>(context_, timed)),
         stream_(timeline_->stream()),
-        board_(context_, steps_in_flight) {}
+        board_(context_, steps_in_flight),
+        libraries_(context_, card.libraries, *timeline_) {}
 
   Ticket launch(const Dispatch& dispatch, Observer& observer) override {
     if (!printed::has_items(dispatch)) return submit(observer, [](Step&) {});
@@ -42,6 +43,8 @@ class CudaQueue final : public Queue {
     extras.report = timeline_->last_position() % steps_in_flight;
 
     const Ticket ticket = submit(observer, [&](Step& step) {
+      step.library = libraries_.start(*kernel.facts().function, dispatch, has_started_);
+      if (!step.library.empty()) return;
       step.kernel = &kernel;
       step.extras = extras;
       step.items = dispatch.items;
@@ -220,6 +223,7 @@ class CudaQueue final : public Queue {
   const std::shared_ptr<Timeline> timeline_;
   api::Stream stream_;
   const ReportBoard board_;
+  LibraryCalls libraries_;
   Parameters parameters_;
   /// Whether the stream has some of the command that is being queued.
   bool has_started_ = false;

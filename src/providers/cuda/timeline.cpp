@@ -152,7 +152,7 @@ void Timeline::wait_for_step(Position position) {
 }
 
 Outcome Timeline::conclude(const Step& step) const {
-  Outcome outcome{.error = step.error};
+  Outcome outcome{.error = step.error, .library = std::string(step.library)};
   std::ranges::copy(step.staged, step.destination);
   try {
     if (step.extras.log != nullptr) step.extras.log->deliver(step.kernel->facts(), *step.observer);

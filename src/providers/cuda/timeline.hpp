@@ -34,6 +34,8 @@ struct Step {
   const Kernel* kernel = nullptr;
   Extras extras;
   Size3 items{};
+  /// Of a launch that a library runs instead.
+  std::string_view library;
 
   /// Of a download.
   std::span<const std::byte> staged;

@@ -43,6 +43,7 @@ class FaultyExecutor final : public Executor {
     return working().record(dispatches);
   }
   std::unique_ptr<Queue> create_queue(bool timed) override;
+  bool has_library(Routine routine, DataType type) override { return working().has_library(routine, type); }
   bool read_file(const std::string& path, std::uint64_t offset, Place to, std::uint64_t bytes) override {
     return working().read_file(path, offset, to, bytes);
   }

@@ -34,6 +34,10 @@ class RemoteExecutor final : public Executor {
 
   std::unique_ptr<Queue> create_queue(bool timed) override { return make_remote_queue(*worker_, timed); }
 
+  bool has_library(Routine routine, DataType type) override {
+    return worker_->call<bool>(Call::has_library, routine, type);
+  }
+
   // This process may have changed its folder since the worker started.
   bool read_file(const std::string& path, std::uint64_t offset, Place to, std::uint64_t bytes) override {
     std::error_code unknown;

@@ -41,6 +41,7 @@ enum class Call : std::uint8_t {
   unload,     ///< The code's Handle.
   prepare,    ///< A dispatch.
   read_file,  ///< As Executor::read_file.
+  has_library,  ///< As Executor::has_library.
   /// Whether it is timed. Gives a QueueMark of its start. The channel carries orders until one closes it.
   create_queue,
   last = create_queue,

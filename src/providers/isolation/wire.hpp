@@ -29,6 +29,8 @@ inline constexpr auto last_of<DataType> = DataType::float64;
 template <>
 inline constexpr auto last_of<CacheConfiguration> = CacheConfiguration::prefer_equal;
 template <>
+inline constexpr auto last_of<Routine> = Routine::fourier_transform;
+template <>
 inline constexpr auto last_of<FailureClass> = FailureClass::device_lost;
 template <>
 inline constexpr auto last_of<FailureEffect> = FailureEffect::may_have_written;
@@ -46,7 +48,7 @@ void visit_members(T& whole, Visit visit) {
     auto& [a, b, c] = whole;
     visit(a, b, c);
   } else if constexpr (OneOf<T, Outcome>) {
-    visit(whole.skipped, whole.fault, whole.error, whole.duration);
+    visit(whole.skipped, whole.fault, whole.error, whole.duration, whole.library);
   } else if constexpr (OneOf<T, Fault>) {
     auto& [a, b, c, d] = whole;
     visit(a, b, c, d);

@@ -73,10 +73,17 @@ class DeviceExecutor final : public Executor {
 
   void prepare(const Dispatch& dispatch) override {
     context_.require_alive();
-    DeviceCode::kernel_of(dispatch).prepare(dispatch);
+    const Kernel& kernel = DeviceCode::kernel_of(dispatch);
+    kernel.prepare(dispatch);
+    if (const auto product = MatrixProduct::of(*kernel.facts.function, dispatch))
+      has_library(Routine::matrix_product, product->input);
   }
 
-  std::unique_ptr<Queue> create_queue(bool timed) override { return make_queue(context_, timed); }
+  bool has_library(Routine routine, DataType type) override {
+    return routine == Routine::matrix_product && clblast_.serves(type);
+  }
+
+  std::unique_ptr<Queue> create_queue(bool timed) override { return make_queue(context_, clblast_, timed); }
 
   bool abandon() noexcept override {
     return context_.is_abandoned() || context_.processors.abandon(context_.driver);
@@ -101,6 +108,7 @@ class DeviceExecutor final : public Executor {
   }
 
   const Context context_;
+  const ClBlast clblast_{context_};
   std::atomic<std::uint64_t> allocated_bytes_ = 0;
   std::mutex mutex_;
   std::unordered_map<Memory, Block> blocks_;

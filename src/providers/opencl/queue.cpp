@@ -34,8 +34,9 @@ std::exception_ptr after_writing(const std::exception_ptr& error) {
 
 class DeviceQueue final : public Queue {
  public:
-  DeviceQueue(const Context& context, bool timed)
+  DeviceQueue(const Context& context, const ClBlast& clblast, bool timed)
       : context_(context),
+        clblast_(clblast),
         handle_(context.create_queue(timed)),
         exit_guard_(context, handle_.get()),
         timeline_(std::make_shared<Timeline>(context, timed)) {
@@ -57,10 +58,8 @@ class DeviceQueue final : public Queue {
     kernel.check(dispatch);
     return submit("run kernel", observer, [&](const StepWriter& steps) {
       steps.command.kernel_name = &kernel.facts.function->name;
-      if (printed::has_items(dispatch)) return add_launch(kernel, dispatch, steps);
-      steps.add(false, [&](cl_event* event) {
-        return context_.driver->clEnqueueMarkerWithWaitList(steps.queue, 0, nullptr, event);
-      });
+      if (!printed::has_items(dispatch)) return add_marker(false, steps);
+      if (!add_library_call(kernel, dispatch, steps)) add_launch(kernel, dispatch, steps);
     });
   }
 
@@ -152,6 +151,24 @@ class DeviceQueue final : public Queue {
     };
   }
 
+  void add_marker(bool is_work, const StepWriter& steps) const {
+    steps.add(is_work, [&](cl_event* event) {
+      return context_.driver->clEnqueueMarkerWithWaitList(steps.queue, 0, nullptr, event);
+    });
+  }
+
+  [[nodiscard]] bool add_library_call(const Kernel& kernel, const Dispatch& dispatch, const StepWriter& steps) const {
+    const std::optional<MatrixProduct> product = MatrixProduct::of(*kernel.facts.function, dispatch);
+    if (!product || !clblast_.serves(*product)) return false;
+    // It gives the event of its last kernel alone, so this has the time of the start.
+    add_marker(true, steps);
+    Owned<cl_event> last = clblast_.enqueue(steps.queue, *product);
+    if (!last) return false;
+    steps.command.steps.push_back({std::move(last), true});
+    steps.command.collect = [](Outcome& outcome) { outcome.library = "CLBlast"; };
+    return true;
+  }
+
   void add_launch(const Kernel& kernel, const Dispatch& dispatch, const StepWriter& steps) {
     Command& command = steps.command;
     LaunchMemory memory;
@@ -202,6 +219,7 @@ class DeviceQueue final : public Queue {
   }
 
   const Context& context_;
+  const ClBlast& clblast_;
   Owned<cl_command_queue> handle_;
   const ExitGuard exit_guard_;
   const std::shared_ptr<Timeline> timeline_;
@@ -215,8 +233,8 @@ class DeviceQueue final : public Queue {
 
 }  // namespace
 
-std::unique_ptr<Queue> make_queue(const Context& context, bool timed) {
-  return std::make_unique<DeviceQueue>(context, timed);
+std::unique_ptr<Queue> make_queue(const Context& context, const ClBlast& clblast, bool timed) {
+  return std::make_unique<DeviceQueue>(context, clblast, timed);
 }
 
 }  // namespace kw::providers::opencl

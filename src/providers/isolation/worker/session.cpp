@@ -67,6 +67,11 @@ class Session {
         answer.add(device_.executor().read_file(path, offset, to, bytes));
         break;
       }
+      case Call::has_library: {
+        const auto [routine, type] = call.take<std::tuple<Routine, DataType>>();
+        answer.add(device_.executor().has_library(routine, type));
+        break;
+      }
       case Call::create_queue:
         queue_.emplace(device_.executor(), call.take<bool>(), channel_, progress_);
         answer.add(QueueMark(handle_of(&progress_), progress_.finished));
