@@ -6,6 +6,7 @@
 #include <kernway/algorithms/elementwise.hpp>
 #include <kernway/algorithms/explanation.hpp>
 #include <kernway/algorithms/histogram.hpp>
+#include <kernway/algorithms/matmul.hpp>
 #include <kernway/algorithms/permute.hpp>
 #include <kernway/algorithms/reduce.hpp>
 #include <kernway/algorithms/scan.hpp>

@@ -22,6 +22,11 @@ kernway_add_layer(algorithms
     elementwise.cpp
     histogram.cpp
     histogram_edges.cpp
+    library_fft.cpp
+    matmul/matmul.cpp
+    matmul/strips.cpp
+    matmul/thin.cpp
+    matmul/tiles.cpp
     permute.cpp
     reduce.cpp
     scan.cpp

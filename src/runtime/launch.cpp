@@ -184,7 +184,11 @@ void Launch::wait() {
 
 LaunchReport Launch::report() {
   std::exception_ptr error = error_of_waiting();
-  return {.device = device_.id, .provider = device_.provider, .library = library_, .attempts = 1, .error = std::move(error)};
+  return {.device = device_.id,
+          .provider = device_.provider,
+          .library = library_,
+          .attempts = 1,
+          .error = std::move(error)};
 }
 
 bool Launch::left_bad_output() const { return std::ranges::any_of(outputs_, &Verdict::is_bad); }

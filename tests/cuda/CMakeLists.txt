@@ -21,6 +21,15 @@ target_compile_options(kernway_cuda_tests PRIVATE -O0 -Wall -Wextra -Wno-missing
 set_target_properties(kernway_cuda_tests PROPERTIES UNITY_BUILD ON)
 
 add_cuda_test(provider kernway_cuda_tests --gtest_brief=1)
+
+# These go through the runtime, which could not bear the others' restarts of the driver.
+add_executable(kernway_cuda_library_tests libraries_test.cpp)
+add_dependencies(kernway_cuda_library_tests kernway_test_driver)
+target_link_libraries(kernway_cuda_library_tests PRIVATE Kernway::kernway kernway_test_cuda GTest::gtest_main)
+target_include_directories(kernway_cuda_library_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(kernway_cuda_library_tests PRIVATE -O0 -Wall -Wextra -Wno-missing-field-initializers)
+add_cuda_test(libraries kernway_cuda_library_tests --gtest_brief=1)
+
 # Four billion threads would take the test driver minutes. The GPU bundle runs those cases.
 add_cuda_test(conformance kernway_conformance --device=cuda --gtest_brief=1 --gtest_filter=-*Past32Bits)
 

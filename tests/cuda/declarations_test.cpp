@@ -5,12 +5,17 @@
 #if __has_include(<cufile.h>)
 #include <cufile.h>
 #endif
+#if __has_include(<cublas_v2.h>) && __has_include(<cufft.h>)
+#include <cublas_v2.h>
+#include <cufft.h>
+#endif
 
 #include <cstddef>
 #include <type_traits>
 
 #include "providers/cuda/api.hpp"
 #include "providers/cuda/cufile_api.hpp"
+#include "providers/cuda/math_api.hpp"
 #include "providers/cuda/nvrtc_api.hpp"
 
 namespace {
@@ -130,6 +135,48 @@ SAME(cufile_api::Code::io_not_supported, CU_FILE_IO_NOT_SUPPORTED)
 SAME(cufile_api::Code::device_not_supported, CU_FILE_DEVICE_NOT_SUPPORTED)
 SAME(cufile_api::Code::driver_already_open, CU_FILE_DRIVER_ALREADY_OPEN)
 SAME(cufile_api::Code::io_disabled, CU_FILE_IO_DISABLED)
+#endif
+
+#ifdef CUFFT_VERSION
+STANDS_FOR(cublas_api::Handle, cublasHandle_t)
+STANDS_FOR(cublas_api::Status, cublasStatus_t)
+STANDS_FOR(cublas_api::Operation, cublasOperation_t)
+STANDS_FOR(cublas_api::Type, cudaDataType)
+STANDS_FOR(cublas_api::Compute, cublasComputeType_t)
+STANDS_FOR(cublas_api::Algorithm, cublasGemmAlgo_t)
+STANDS_FOR(cublas_api::MathMode, cublasMath_t)
+STANDS_FOR(cufft_api::Result, cufftResult)
+STANDS_FOR(cufft_api::Type, cufftType)
+STANDS_FOR(cufft_api::Complex<float>, cufftComplex)
+STANDS_FOR(cufft_api::Complex<double>, cufftDoubleComplex)
+// In C++, cublasGemmEx has an overload.
+#define SAME_FUNCTION(Ours, theirs) static_assert(sizeof(static_cast<VendorType<Ours>*>(&(theirs))) != 0);
+SAME_FUNCTION(cublas_api::Create, cublasCreate_v2)
+SAME_FUNCTION(cublas_api::Destroy, cublasDestroy_v2)
+SAME_FUNCTION(cublas_api::SetStream, cublasSetStream_v2)
+SAME_FUNCTION(cublas_api::SetMathMode, cublasSetMathMode)
+SAME_FUNCTION(cublas_api::GemmEx, cublasGemmEx)
+SAME_FUNCTION(cufft_api::Plan1d, cufftPlan1d)
+SAME_FUNCTION(cufft_api::Destroy, cufftDestroy)
+SAME_FUNCTION(cufft_api::SetStream, cufftSetStream)
+SAME_FUNCTION(cufft_api::Exec<float>, cufftExecC2C)
+SAME_FUNCTION(cufft_api::Exec<double>, cufftExecZ2Z)
+SAME(cublas_api::Status::success, CUBLAS_STATUS_SUCCESS)
+SAME(cublas_api::Operation::none, CUBLAS_OP_N)
+SAME(cublas_api::Operation::transpose, CUBLAS_OP_T)
+SAME(cublas_api::Type::float16, CUDA_R_16F)
+SAME(cublas_api::Type::bfloat16, CUDA_R_16BF)
+SAME(cublas_api::Type::float32, CUDA_R_32F)
+SAME(cublas_api::Type::float64, CUDA_R_64F)
+SAME(cublas_api::Compute::float32, CUBLAS_COMPUTE_32F)
+SAME(cublas_api::Compute::float64, CUBLAS_COMPUTE_64F)
+SAME(cublas_api::Algorithm::chosen_by_cublas, CUBLAS_GEMM_DEFAULT)
+SAME(cublas_api::MathMode::no_reduced_precision_reduction, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION)
+SAME(cufft_api::Result::success, CUFFT_SUCCESS)
+SAME(cufft_api::Type::complex_float, CUFFT_C2C)
+SAME(cufft_api::Type::complex_double, CUFFT_Z2Z)
+SAME(cufft_api::forward, CUFFT_FORWARD)
+SAME(cufft_api::inverse, CUFFT_INVERSE)
 #endif
 
 // Every code has its right number, and none is left out. Another toolkit has other codes.

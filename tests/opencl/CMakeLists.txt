@@ -1,4 +1,4 @@
-add_executable(kernway_opencl_tests device_test.cpp driver_test.cpp grid_test.cpp process_test.cpp)
+add_executable(kernway_opencl_tests clblast_test.cpp device_test.cpp driver_test.cpp grid_test.cpp process_test.cpp)
 target_link_libraries(kernway_opencl_tests PRIVATE Kernway::kernway GTest::gtest_main)
 target_include_directories(kernway_opencl_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(kernway_opencl_tests SYSTEM PRIVATE "${KERNWAY_OPENCL_INCLUDE_DIR}")

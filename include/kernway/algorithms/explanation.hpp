@@ -23,6 +23,8 @@ struct Explanation {
     /// The whole size of the buffers that it reads, and of those that it writes.
     std::uint64_t bytes_read = 0;
     std::uint64_t bytes_written = 0;
+    /// The vendor's library that ran in the kernel's place, if any.
+    std::string library{};
   };
 
   /// The one that the work was planned for.

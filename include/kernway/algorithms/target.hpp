@@ -35,4 +35,7 @@ class Target {
   std::shared_ptr<const detail::TargetState> state_;
 };
 
+/// The same target, on which algorithms run Kernway's own kernels even where a vendor's library is present.
+Target without_libraries(const Target& target);
+
 }  // namespace kw

@@ -23,7 +23,7 @@
 namespace kw::providers {
 
 /// Rises whenever a plug-in must be rebuilt.
-inline constexpr std::uint32_t interface_version = 1;
+inline constexpr std::uint32_t interface_version = 2;
 
 using Size3 = std::array<std::uint64_t, 3>;
 

@@ -25,8 +25,8 @@ std::vector<ExplainedLine> lines_of(const Explanation& explanation) {
   std::size_t stage_start = 0;
   for (const Explanation::Launch& launch : explanation.launches) {
     if (!lines.empty() && lines.back().stage != launch.stage) stage_start = lines.size();
-    const std::string kernel =
-        launch.fused.empty() ? launch.kernel : fmt::format("{} [{}]", launch.kernel, launch.fused);
+    std::string kernel = launch.library.empty() ? launch.kernel : launch.library;
+    if (!launch.fused.empty()) kernel += fmt::format(" [{}]", launch.fused);
     auto line = std::ranges::find(lines.begin() + stage_start, lines.end(), kernel, &ExplainedLine::kernel);
     if (line == lines.end()) line = lines.insert(line, {launch.stage, kernel});
     ++line->count;

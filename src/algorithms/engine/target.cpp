@@ -19,6 +19,12 @@ Device detail::device_of(const TargetState& target) {
   return working ? *working : bridge->devices().front();
 }
 
+Target without_libraries(const Target& target) {
+  const auto state = std::make_shared<TargetState>(*detail::Access::state(target));
+  state->uses_libraries = false;
+  return detail::Access::make<Target>(state);
+}
+
 Target detail::with_style(const Target& target, Style style) {
   const auto state = std::make_shared<TargetState>(*Access::state(target));
   state->style = style;

@@ -23,6 +23,7 @@ struct TargetState {
   std::optional<Style> style{};
   /// Is told of the work, if it is set.
   std::shared_ptr<Explanation> explanation{};
+  bool uses_libraries = true;
 };
 
 /// The queue's device, or the first that the bridge would use now.

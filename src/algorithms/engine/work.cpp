@@ -7,6 +7,7 @@
 
 #include "algorithms/engine/compiling.hpp"
 #include "runtime/access.hpp"
+#include "runtime/device_state.hpp"
 #include "runtime/reflection.hpp"
 
 namespace kw::detail {
@@ -55,6 +56,17 @@ Work::~Work() {
   }
 }
 
+bool Work::has_library(providers::Routine routine, DataType type) const {
+  if (!target_->uses_libraries) return false;
+  DeviceState& device = *Access::state(device_);
+  try {
+    return device.call([&] { return device.open().has_library(routine, type); });
+  } catch (const DeviceError&) {
+    // The launches will report it, or a bridge will go around it.
+    return false;
+  }
+}
+
 void Work::refuse(std::string_view problem) const { throw Error(fmt::format("{}: {}", stage_, problem)); }
 
 Column Work::allocate(const ElementType& type, std::size_t count) {
@@ -88,6 +100,8 @@ void Work::launch(const LibraryKernel& kernel, const LaunchShape& shape,
   count_bytes(compiled, instance.arguments,
               target_->explanation->launches.emplace_back(
                   Explanation::Launch{stage_, std::string(kernel.function), fused_steps(operands), items}));
+  if (kernel.function.ends_with("_by_library"))
+    target_->explanation->launches.back().library = pending_.back().report().library;
 }
 
 Value Work::read(const Column& column, std::size_t index) {

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include <kernway/providers/provider.hpp>
+
 #include "algorithms/engine/operand.hpp"
 #include "algorithms/engine/target_state.hpp"
 
@@ -29,6 +31,9 @@ class Work {
   [[nodiscard]] const DeviceCapabilities& capabilities() const { return device_.capabilities(); }
   /// If so, a kernel that uses what an atomic returns has its outputs brought to the host.
   [[nodiscard]] bool is_bridged() const { return std::holds_alternative<Bridge>(target_->launcher); }
+
+  /// Whether that device would hand the routine's kernel to a vendor's library, and the user allows it.
+  [[nodiscard]] bool has_library(providers::Routine routine, DataType type) const;
 
   [[nodiscard]] const std::string& stage() const { return stage_; }
   void begin_stage(std::string_view stage) { stage_ = stage; }

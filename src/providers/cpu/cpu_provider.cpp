@@ -107,7 +107,8 @@ class CpuExecutor final : public Executor {
   }
 
   void prepare(const Dispatch& dispatch) override {
-    if (const std::optional<MatrixProduct> product = CpuCode::product_of(dispatch)) uses_openblas(product->input);
+    if (const std::optional<MatrixProduct> product = CpuCode::product_of(dispatch))
+      uses_openblas(product->input);
   }
 
   bool has_library(Routine routine, DataType type) override {

@@ -45,7 +45,7 @@ SharedLibrary load_openblas() {
 /// Whether its kernels use narrower vectors than Kernway's, as on a processor that is newer than the library.
 bool has_narrower_vectors(const char* core) {
   constexpr std::array avx2_cores{"Haswell", "Zen", "Excavator"};
-  constexpr std::array older_cores{"Unknown", "Katmai",      "Prescott",  "Core2",      "Nehalem",
+  constexpr std::array older_cores{"Unknown",   "Katmai",      "Prescott",  "Core2",      "Nehalem",
                                    "Barcelona", "Sandybridge", "Bulldozer", "Piledriver", "Steamroller"};
   const auto is_core = [&](const char* name) { return ::strcasecmp(name, core) == 0; };
   const std::string_view own = instruction_sets().empty() ? "" : instruction_sets().front();

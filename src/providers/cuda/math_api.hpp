@@ -1,4 +1,5 @@
-// The parts of cuBLAS and cuFFT that Kernway calls. tests/cuda/declarations_test.cpp holds them to the headers.
+// The parts of cuBLAS and cuFFT that Kernway calls. tests/cuda/declarations_test.cpp holds them to the
+// headers.
 #pragma once
 
 #include "providers/cuda/api.hpp"

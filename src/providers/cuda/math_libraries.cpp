@@ -107,10 +107,11 @@ bool LibraryCalls::multiply(const MatrixProduct& product) const {
     const Sum zero = 0;
     const cublas_api::Type input = cublas_type_of(product.input).value();
     return cublas_->gemm(handle_, operation(product.transpose_b), operation(product.transpose_a),
-                         product.columns, product.rows, product.depth, &one, pointer_on_card(product.b), input,
-                         product.b_stride(), pointer_on_card(product.a), input, product.a_stride(), &zero,
-                         pointer_on_card(product.c), cublas_type_of(product.output).value(), product.columns,
-                         compute, cublas_api::Algorithm::chosen_by_cublas) == cublas_api::Status::success;
+                         product.columns, product.rows, product.depth, &one, pointer_on_card(product.b),
+                         input, product.b_stride(), pointer_on_card(product.a), input, product.a_stride(),
+                         &zero, pointer_on_card(product.c), cublas_type_of(product.output).value(),
+                         product.columns, compute,
+                         cublas_api::Algorithm::chosen_by_cublas) == cublas_api::Status::success;
   };
   return product.input == DataType::float64 ? call(1.0, Compute::float64) : call(1.0F, Compute::float32);
 }

@@ -31,16 +31,16 @@ using Handle = std::uint64_t;
 
 /// The answer to a call is an error, which may be null, and then the result.
 enum class Call : std::uint8_t {
-  start,      ///< The provider's name, and its plug-in's path or nothing.
-  describe,   ///< Gives a Description of each device.
-  open,       ///< An index. Gives Limits.
-  sensors,    ///< Gives DeviceSensors.
-  allocate,   ///< Bytes. Gives Memory.
-  release,    ///< Memory.
-  load,       ///< An image. Gives the code's Handle.
-  unload,     ///< The code's Handle.
-  prepare,    ///< A dispatch.
-  read_file,  ///< As Executor::read_file.
+  start,        ///< The provider's name, and its plug-in's path or nothing.
+  describe,     ///< Gives a Description of each device.
+  open,         ///< An index. Gives Limits.
+  sensors,      ///< Gives DeviceSensors.
+  allocate,     ///< Bytes. Gives Memory.
+  release,      ///< Memory.
+  load,         ///< An image. Gives the code's Handle.
+  unload,       ///< The code's Handle.
+  prepare,      ///< A dispatch.
+  read_file,    ///< As Executor::read_file.
   has_library,  ///< As Executor::has_library.
   /// Whether it is timed. Gives a QueueMark of its start. The channel carries orders until one closes it.
   create_queue,

@@ -148,7 +148,8 @@ void Worker::GiveBack::operator()(Channel* channel) const noexcept {
 
 Reader Worker::exchange(Channel& channel, std::string_view request) {
   const auto call = Reader(request).take<Call>();
-  const bool is_long = call == Call::load || call == Call::prepare || call == Call::read_file || call == Call::has_library;
+  const bool is_long =
+      call == Call::load || call == Call::prepare || call == Call::read_file || call == Call::has_library;
   Vigil vigil(*this, is_long ? Vigil::For::long_call : Vigil::For::call);
   const Counted open_call(open_calls_);
   const Channel::OnStall on_stall = [&] {

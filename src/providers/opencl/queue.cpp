@@ -157,7 +157,8 @@ class DeviceQueue final : public Queue {
     });
   }
 
-  [[nodiscard]] bool add_library_call(const Kernel& kernel, const Dispatch& dispatch, const StepWriter& steps) const {
+  [[nodiscard]] bool add_library_call(const Kernel& kernel, const Dispatch& dispatch,
+                                      const StepWriter& steps) const {
     const std::optional<MatrixProduct> product = MatrixProduct::of(*kernel.facts.function, dispatch);
     if (!product || !clblast_.serves(*product)) return false;
     // It gives the event of its last kernel alone, so this has the time of the start.

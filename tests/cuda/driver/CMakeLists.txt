@@ -1,4 +1,4 @@
-# Stand-ins for NVIDIA's four libraries, under their real names. With this folder in LD_LIBRARY_PATH, any
+# Stand-ins for NVIDIA's libraries, under their real names. With this folder in LD_LIBRARY_PATH, any
 # Kernway program has two CUDA devices that run on the host.
 set(KERNWAY_TEST_DRIVER_FOLDER ${CMAKE_CURRENT_BINARY_DIR}/lib CACHE INTERNAL "")
 
@@ -30,4 +30,12 @@ add_stand_in(nvidia-ml 1 nvml.cpp)
 add_stand_in(cufile 0 cufile.cpp)
 target_link_libraries(kernway_test_cufile PRIVATE kernway_test_cuda)
 
-add_custom_target(kernway_test_driver DEPENDS kernway_test_cuda kernway_test_nvrtc kernway_test_nvidia-ml kernway_test_cufile)
+add_stand_in(cublas 13 cublas.cpp)
+target_link_libraries(kernway_test_cublas PRIVATE kernway_test_cuda)
+target_include_directories(kernway_test_cublas PRIVATE ${PROJECT_SOURCE_DIR}/include)
+
+add_stand_in(cufft 12 cufft.cpp)
+target_link_libraries(kernway_test_cufft PRIVATE kernway_test_cuda)
+
+add_custom_target(kernway_test_driver DEPENDS
+  kernway_test_cuda kernway_test_nvrtc kernway_test_nvidia-ml kernway_test_cufile kernway_test_cublas kernway_test_cufft)

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
+#include <vector>
 
 #pragma GCC visibility push(default)
 namespace test_driver {
@@ -34,6 +36,21 @@ extern "C" void hang_kernels(bool hang);
 
 /// As storage does, past every stream. False unless the range is in a block of the current context.
 bool write_to_card(std::uint64_t address, const std::string& bytes);
+
+/// Of a card's memory.
+struct Range {
+  const void* address;
+  std::uint64_t bytes;
+  std::uint64_t alignment;
+};
+
+/// These three are for the stand-ins of libraries, and count as a call of `function`. A handle or a plan is
+/// an object of the current context; null if the call fails.
+void* create_library_object(const char* function);
+void destroy_library_object(const char* function, void* object);
+/// `work` runs in its turn on the stream, as a kernel does, and gets the host's address of each range.
+bool queue_library_work(const char* function, void* object, void* stream, const std::vector<Range>& ranges,
+                        const std::function<void(const std::vector<char*>&)>& work);
 
 std::uint64_t calls_of(const std::string& function);
 std::uint64_t kernels_run();

@@ -93,6 +93,13 @@ const std::pair<const std::uintptr_t, Block>* Machine::block_of(std::uintptr_t p
   return offset <= found->second.size && size <= found->second.size - offset ? &*found : nullptr;
 }
 
+char* on_card(api::Address address, std::size_t size, const Card& card) {
+  const auto* block = machine().block_of(address ^ device_tag, size);
+  require(block != nullptr && !block->second.is_pinned && block->second.card == &card, invalid_value,
+          "the range is not within one block of the device");
+  return reinterpret_cast<char*>(address ^ device_tag);
+}
+
 void calls::init(unsigned flags) {
   require(flags == 0, invalid_value, "the flags must be 0");
   Machine& state = machine();
@@ -124,10 +131,39 @@ void hang_kernels(bool hang) {
 
 bool write_to_card(std::uint64_t address, const std::string& bytes) {
   return enter("cuFileRead", [&] {
-           const auto* block = machine().block_of(address ^ device_tag, bytes.size());
-           require(block != nullptr && !block->second.is_pinned && block->second.card == &machine().current(),
-                   invalid_value, "the range is not within one block of the device");
-           bytes.copy(reinterpret_cast<char*>(address ^ device_tag), bytes.size());
+           bytes.copy(on_card(address, bytes.size(), machine().current()), bytes.size());
+         }) == api::Result::success;
+}
+
+void* create_library_object(const char* function) {
+  void* object = nullptr;
+  enter(function, [&] { object = machine().add<void*>(std::make_shared<Object>()); });
+  return object;
+}
+
+void destroy_library_object(const char* function, void* object) {
+  enter(function, [&] { machine().remove<Object>(object); });
+}
+
+bool queue_library_work(const char* function, void* object, void* stream, const std::vector<Range>& ranges,
+                        const std::function<void(const std::vector<char*>&)>& work) {
+  return enter(function, [&] {
+           const auto places = [ranges, &card = machine().current()] {
+             std::vector<char*> found;
+             for (const Range& range : ranges) {
+               const auto address = reinterpret_cast<api::Address>(range.address);
+               require(address % range.alignment == 0, misaligned_address,
+                       "a library's operand is misaligned");
+               found.push_back(on_card(address, range.bytes, card));
+             }
+             return found;
+           };
+           places();
+           const auto run = [=, owner = std::weak_ptr(machine().get<Object>(object))] {
+             require(!owner.expired(), illegal_address, "a handle or a plan was destroyed under its work");
+             work(places());
+           };
+           machine().get<Stream>(stream)->operations.push_back({nullptr, run, true});
          }) == api::Result::success;
 }
 

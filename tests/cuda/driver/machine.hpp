@@ -164,6 +164,9 @@ struct Machine {
 
 Machine& machine();
 
+/// The host's address of a range, which must lie in one block of that card.
+char* on_card(api::Address address, std::size_t size, const Card& card);
+
 /// The driver's functions, which refuse by throwing.
 namespace calls {
 using api::Address, api::CachePreference, api::Context, api::Device, api::DeviceAttribute, api::Event,

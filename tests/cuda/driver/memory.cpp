@@ -33,13 +33,6 @@ void free_block(std::uintptr_t place, bool is_pinned) {
   machine().blocks.erase(found);
 }
 
-char* on_card(Address address, std::size_t size, const Card& card) {
-  const auto* block = machine().block_of(address ^ device_tag, size);
-  require(block != nullptr && !block->second.is_pinned && block->second.card == &card, invalid_value,
-          "the range is not within one block of the device");
-  return reinterpret_cast<char*>(address ^ device_tag);
-}
-
 bool is_pinned(const void* place, std::size_t size) {
   const auto* block = machine().block_of(reinterpret_cast<std::uintptr_t>(place), size);
   return block != nullptr && block->second.is_pinned;
