@@ -106,7 +106,7 @@ TEST_F(Libraries, AFullResetDestroysHandlesAndPlans) {
   check_transform(card, 8, false, false);
   const std::uint64_t handles = test_driver::calls_of("cublasDestroy");
   const std::uint64_t plans = test_driver::calls_of("cufftDestroy");
-  card.reset(kw::ResetOptions::full());
+  card.reset({.reset_type = kw::ResetType::full, .force = true});
   EXPECT_GT(test_driver::calls_of("cublasDestroy"), handles);
   EXPECT_GT(test_driver::calls_of("cufftDestroy"), plans);
   EXPECT_EQ(check_product<float>(card, ragged), "cuBLAS");
