@@ -29,14 +29,18 @@ std::optional<std::size_t> find_extreme(const Target& target, const Column& inpu
 template <class From, class To>
 concept DropsFractions = Float<From> && std::integral<To>;
 
-template <class Total, class Operation, class F, class... Types>
-Total fold(const Target& target, std::string_view name, const Total& initial, const Operation& operation,
-           const F& function, Reduction reduction, const Buffer<Types>&... inputs) {
-  using Given = ResultOf<F, Types...>;
+template <class Given, class Total>
+void require_room_in_initial_value() {
   static_assert(!DropsFractions<Given, Total> &&
                     !(Number<Given> && Float<Given> == Float<Total> && sizeof(Total) < sizeof(Given)),
                 "the values are converted to the type of the initial value, which is too narrow for them; "
                 "write 0.0 or std::int64_t{0}, for example");
+}
+
+template <class Total, class Operation, class F, class... Types>
+Total fold(const Target& target, std::string_view name, const Total& initial, const Operation& operation,
+           const F& function, Reduction reduction, const Buffer<Types>&... inputs) {
+  require_room_in_initial_value<ResultOf<F, Types...>, Total>();
   const std::optional<Value> total =
       reduce(target, name, {Column::of(inputs)...}, function_of<Total, Types...>(function),
              function_of<Total, Total, Total>(operation), reduction);

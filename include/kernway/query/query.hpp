@@ -14,6 +14,7 @@
 #include <vector>
 
 #include <kernway/algorithms/explanation.hpp>
+#include <kernway/algorithms/reduce.hpp>
 #include <kernway/query/aggregates.hpp>
 #include <kernway/query/keys.hpp>
 #include <kernway/query/plan.hpp>
@@ -156,6 +157,7 @@ class Query {
   template <class T, class F>
   [[nodiscard]] T aggregate(const T& initial, const F& operation) const {
     static_assert(has_one_column, "aggregate takes one column; select it first");
+    detail::require_room_in_initial_value<First, T>();
     const std::optional<detail::Value> folded =
         plan_.fold(detail::function_of<T, First>(std::identity{}), detail::function_of<T, T, T>(operation));
     return folded ? static_cast<T>(operation(initial, folded->template as<T>())) : initial;
