@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "algorithms.hpp"
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "measure.hpp"
@@ -31,8 +32,6 @@ constexpr Effort small_effort{1.0 / 4096, 1, Milliseconds(0), 20};
 /// Runs something so many times, and waits for it.
 using Repeat = std::function<void(std::size_t)>;
 
-const char* verdict(bool is_met) { return is_met ? "met" : "MISSED"; }
-
 kw::Kernel kernel_of(const kw::Module& module, std::string_view name) {
   return module.kernel("bench::kernels::" + std::string(name));
 }
@@ -41,7 +40,7 @@ class Comparison {
  public:
   Comparison(const Effort& effort, const std::filesystem::path& data)
       : effort_(effort),
-        native_(data / "peer.cu", std::stoul(device_.id().substr(device_.id().find(':') + 1))),
+        native_(data / "peer.cu", index_of(device_)),
         checked_(kw::Module::from_image(kw::read_file(data / "checked.image"))),
         unchecked_(kw::Module::from_image(kw::read_file(data / "unchecked.image"))) {}
 
@@ -190,14 +189,20 @@ class Comparison {
 }  // namespace bench
 
 int main(int argc, char** argv) {
-  const bool is_small = argc == 2 && std::string_view(argv[1]) == "--small";
-  if (argc > 1 && !is_small) {
-    fmt::print(stderr, "usage: kernway-gpu-bench [--small]\n");
+  std::vector<std::string_view> words(argv + 1, argv + argc);
+  const bool is_small = std::erase(words, "--small") > 0;
+  const bool wants_algorithms = std::erase(words, "--algorithms") > 0;
+  if (!words.empty()) {
+    fmt::print(stderr, "usage: kernway-gpu-bench [--algorithms] [--small]\n");
     return 2;
   }
   try {
     const std::filesystem::path data = kw::current_executable().parent_path() / "../share/gpu-bench";
-    bench::Comparison(is_small ? bench::small_effort : bench::full_effort, data).run();
+    if (wants_algorithms) {
+      bench::compare_algorithms(data / "cub_peer.cu", is_small);
+    } else {
+      bench::Comparison(is_small ? bench::small_effort : bench::full_effort, data).run();
+    }
   } catch (const std::exception& error) {
     fmt::print(stderr, "kernway-gpu-bench: {}\n", error.what());
     return 1;

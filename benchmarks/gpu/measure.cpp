@@ -23,7 +23,9 @@ void wait_until_threads_sleep() {
 
 Milliseconds time_one_turn(const Contender& contender) {
   wait_until_threads_sleep();
+  contender.prepare();
   contender.run();  // Wakes its threads and fills the caches.
+  contender.prepare();
   const auto start = std::chrono::steady_clock::now();
   contender.run();
   return std::chrono::steady_clock::now() - start;

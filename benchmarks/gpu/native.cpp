@@ -10,7 +10,6 @@
 #include "base/process.hpp"
 
 namespace bench {
-namespace {
 
 std::string output_of(const std::vector<std::string>& command) {
   const kw::ProcessResult result = kw::run_process(command);
@@ -19,7 +18,9 @@ std::string output_of(const std::vector<std::string>& command) {
   return result.output;
 }
 
-}  // namespace
+std::size_t index_of(const kw::Device& device) {
+  return std::stoul(device.id().substr(device.id().find(':') + 1));
+}
 
 NativeModule::NativeModule(const std::filesystem::path& source, std::size_t device_index)
     : context_(driver_, device_index), stream_(context_.create_stream()) {

@@ -14,6 +14,12 @@ namespace bench {
 
 namespace cuda = kw::providers::cuda;
 
+/// Throws if the program fails.
+std::string output_of(const std::vector<std::string>& command);
+
+/// Among the driver's devices.
+std::size_t index_of(const kw::Device& device);
+
 /// peer.cu, built by nvcc for one device.
 class NativeModule {
  public:

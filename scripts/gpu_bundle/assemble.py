@@ -2,6 +2,7 @@
 """Gathers what contents.toml lists into a folder that runs on a machine with a GPU and no Kernway."""
 
 import argparse
+import os
 import re
 import shutil
 import subprocess
@@ -28,6 +29,13 @@ def add_program(program: Path, bundle: Path) -> None:
             copy_stripped(Path(path), bundle / "lib" / name)
 
 
+def save_kernels(step: str, command: list[Path | str], bundle: Path, variables: dict[str, str]) -> None:
+    print(f"Compiling the kernels of {step}", flush=True)
+    done = subprocess.run(command, cwd=bundle, env=os.environ | variables, capture_output=True, text=True)
+    if done.returncode != 0:
+        sys.exit(f"{done.stdout}{done.stderr}{step} fails on this machine")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="a build folder; the bundle goes to gpu-bundle beside it")
@@ -41,17 +49,22 @@ def main() -> None:
     bundle.mkdir()
     shutil.copy(HERE / "run.py", bundle / "run")
     shutil.copy(HERE / "contents.toml", bundle)
+    on_test_driver = {
+        "LD_LIBRARY_PATH": str(build / "tests/cuda/driver/lib"),
+        "KERNWAY_TEST_DEVICE": "cuda",
+        "KERNWAY_CACHE_DIR": str(build / "tests/cuda/cache"),
+        "KERNWAY_KERNEL_DIR": str(bundle / "share/algorithms"),
+    }
     for step in steps:
         for program in [step["program"], *step.get("helpers", [])]:
             add_program(build / program, bundle)
         for folder in step.get("data", []):
             shutil.copytree(build / folder, bundle / folder)
         if "prepare" in step:
-            print(f"Compiling the kernels of {step['name']}", flush=True)
-            command = [build / step["program"], *step["prepare"]]
-            done = subprocess.run(command, cwd=bundle, capture_output=True, text=True)
-            if done.returncode != 0:
-                sys.exit(f"{done.stdout}{done.stderr}{step['name']} fails on the CPU")
+            save_kernels(step["name"], [build / step["program"], *step["prepare"]], bundle, {})
+        if step.get("compiles"):
+            command = [build / step["program"], *step["arguments"], *step.get("rehearsal", [])]
+            save_kernels(step["name"], command, bundle, on_test_driver)
 
     size = sum(file.stat().st_size for file in bundle.rglob("*") if file.is_file())
     if size > MOST_BYTES:

@@ -32,6 +32,7 @@ def environment(cache: str) -> dict[str, str]:
         "KERNWAY_TEST_DEVICE": "cuda",
         # So that a step which needs the compiler fails on the machine that made the bundle, too.
         "KERNWAY_COMPILER": str(BUNDLE / "no-compiler"),
+        "KERNWAY_KERNEL_DIR": str(BUNDLE / "share/algorithms"),
         "KERNWAY_WORKER": str(BUNDLE / "bin/kernway-worker"),
     }
 
@@ -97,7 +98,7 @@ def main() -> int:
             rows.append((name, time.monotonic() - start, verdict))
     print(f"== summary (logs are in {logs})")
     for name, seconds, verdict in rows:
-        print(f"{name:<17} {seconds:>5.0f} s  {verdict}")
+        print(f"{name:<20} {seconds:>5.0f} s  {verdict}")
     return 0 if all(verdict == "passed" for _, _, verdict in rows) else 1
 
 

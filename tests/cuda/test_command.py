@@ -67,6 +67,8 @@ def test_the_gpu_benchmarks_give_right_results():
     variables = os.environ | {"LD_LIBRARY_PATH": str(DRIVER), "PATH": path}
     table = subprocess.check_output([program, "--small"], env=variables, text=True)
     assert len(re.findall(r"\b(met|MISSED)\b", table)) == 9 * 2 + 2
+    algorithms = subprocess.check_output([program, "--algorithms", "--small"], env=variables, text=True)
+    assert algorithms.count("result is right") == 3
 
 
 def test_the_real_nvrtc_takes_the_providers_options(tmp_path):
