@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "algorithms/compact.hpp"
 #include "algorithms/reduce.hpp"
@@ -48,6 +49,17 @@ Functions whole_row_keys(std::span<const ElementType> types) {
 bool is_plain_column(const Function& function, std::size_t column) {
   return function.kind == Function::Kind::column && function.argument == column &&
          function.result == function.member;
+}
+
+/// The left column that has the same bits in every row of the result. Equal floats may differ in theirs.
+std::optional<std::size_t> left_twin_of(const PlanNode::Join& join, std::size_t right_column) {
+  for (std::size_t key = 0; key < join.left_keys.size(); ++key) {
+    const Function& left = join.left_keys[key];
+    if (is_integer(left.result) && is_plain_column(left, left.argument) &&
+        is_plain_column(join.right_keys[key], right_column))
+      return left.argument;
+  }
+  return std::nullopt;
 }
 
 class Evaluator {
@@ -144,9 +156,27 @@ class Evaluator {
     constexpr std::array names{"join", "semi_join", "anti_join"};
     const Rows left =
         input({.is_ordered = demand_.is_ordered}, names.at(static_cast<std::size_t>(wanted.kind))).rows;
-    return temporary(join(work_, wanted.kind, behind_keys(left, wanted.left_keys),
-                          is_inner ? behind_keys(right, wanted.right_keys) : right.mapped(wanted.right_keys),
-                          wanted.left_keys.size()));
+    const std::size_t key_count = wanted.left_keys.size();
+    const std::size_t right_width = is_inner ? right.types().size() : 0;
+
+    // A right column that equals a left one does not travel.
+    Functions right_columns = wanted.right_keys;
+    std::vector<ElementType> twins;
+    std::vector<std::size_t> places;
+    for (std::size_t column = 0; column < right_width; ++column) {
+      const std::optional<std::size_t> twin = left_twin_of(wanted, column);
+      places.push_back(twin.value_or(left.types().size() + right_columns.size() - key_count));
+      if (twin) {
+        twins.push_back(right.types()[column]);
+      } else {
+        right_columns.push_back(column_picker(right.types(), column));
+      }
+    }
+    const Columns joined = join(work_, wanted.kind, behind_keys(left, wanted.left_keys),
+                                right.mapped(right_columns), key_count, twins);
+    Columns columns(joined.begin(), joined.begin() + std::ssize(left.types()));
+    for (const std::size_t place : places) columns.push_back(joined[place]);
+    return temporary(std::move(columns));
   }
 
  private:

@@ -27,14 +27,17 @@ using Count = __uint128_t;
 constexpr std::uint64_t lopsided_ratio = 8;
 constexpr std::uint64_t fewest_rows_to_thin = 1U << 16U;
 
-Count count_result(Work& work, const Column& copies, std::uint64_t right_size) {
-  const Function plus = operator_on(Function::Kind::plus, copies.type);
-  const std::uint64_t rows_without_overflow = std::min<std::uint64_t>(
-      std::numeric_limits<std::uint64_t>::max() / std::max<std::uint64_t>(right_size, 1), copies.size());
+Count count_result(Work& work, const Matches& matches) {
+  Function widen = column_picker({&matches.copies.type, 1}, 0);
+  widen.result = element_type_of<std::uint64_t>();
+  const Rows copies = Rows(matches.copies).mapped({widen});
+  const Function plus = operator_on(Function::Kind::plus, widen.result);
+  const std::uint64_t rows_without_overflow = std::numeric_limits<std::uint64_t>::max() / matches.most_copies;
   Count total = 0;
-  for (std::uint64_t first = 0; first < copies.size(); first += rows_without_overflow) {
-    const Column part = copies.view(first, std::min(rows_without_overflow, copies.size() - first));
-    total += reduce(work, Rows(part), plus).value.value().as<std::uint64_t>();
+  for (std::uint64_t first = 0; first < copies.size();) {
+    const Rows part = copies.view(first, std::min(rows_without_overflow, copies.size() - first));
+    total += reduce(work, part, plus).value.value().as<std::uint64_t>();
+    first += part.size();
   }
   return total;
 }
@@ -65,25 +68,45 @@ void check_room(const Work& work, Count rows, std::span<const ElementType> types
   check(largest, device.max_memory_allocation_size, "a buffer on the device holds at most");
 }
 
+/// In place, if the total fits.
+Column into_offsets(Work& work, const Column& copies, std::uint64_t total) {
+  const ElementType needed = position_type(total);
+  Column offsets = needed.size <= copies.type.size ? copies : work.allocate(needed, copies.size());
+  exclusive_sum(work, Rows(copies), offsets);
+  return offsets;
+}
+
 /// The rows of `left`, each with the index's values for each match that `kind` gives its keys.
-Columns join_with(Work& work, JoinKind kind, const JoinIndex& index, const Rows& keys, const Rows& left) {
+Columns join_with(Work& work, JoinKind kind, const JoinIndex& index, const Rows& keys, const Rows& left,
+                  std::span<const ElementType> later_copies = {}) {
   const Matches matches = index.find(work, kind, keys);
-  const Count total = count_result(work, matches.copies, index.size());
+  const Count total = count_result(work, matches);
   std::vector<ElementType> types = left.types();
   for (const Column& column : index.values()) types.push_back(column.type);
-  check_room(work, total, types);
+  std::vector<ElementType> with_copies = types;
+  with_copies.insert(with_copies.end(), later_copies.begin(), later_copies.end());
+  check_room(work, total, with_copies);
 
   const auto size = static_cast<std::uint64_t>(total);
   Columns result = work.allocate(types, size);
   if (size == 0) return result;
-  const Column& offsets = matches.copies;
-  exclusive_sum(work, Rows(matches.copies), offsets);
-  const auto first_right = result.begin() + static_cast<std::ptrdiff_t>(left.types().size());
-  const std::uint64_t steps = left.size() + size;
-  const std::uint64_t length = stretch_length(work);
-  work.launch({"query/kernels/join.hpp", "write_matches"}, walkers_shape(work, divide_up(steps, length)),
-              {walks_alone(work), length, steps, left.unfiltered(), index.values(), matches.firsts, offsets,
-               writable(Columns(result.begin(), first_right)), writable(Columns(first_right, result.end()))});
+  const auto first_right = result.begin() + std::ssize(left.types());
+  const Operand left_outputs = writable(Columns(result.begin(), first_right));
+  const Operand right_outputs = writable(Columns(first_right, result.end()));
+
+  const bool is_one_to_one = matches.most_copies == 1 && size == left.size();
+  const Column offsets =
+      is_one_to_one ? work.allocate(matches.copies.type, 0) : into_offsets(work, matches.copies, size);
+  if (matches.most_copies == 1) {
+    work.launch({join_kernels, "write_single_matches"}, left.size(),
+                {left.unfiltered(), index.values(), matches.firsts, offsets, left_outputs, right_outputs});
+  } else {
+    const std::uint64_t steps = left.size() + size;
+    const std::uint64_t length = stretch_length(work);
+    work.launch({join_kernels, "write_matches"}, walkers_shape(work, divide_up(steps, length)),
+                {walks_alone(work), length, steps, left.unfiltered(), index.values(), matches.firsts, offsets,
+                 left_outputs, right_outputs});
+  }
   return result;
 }
 
@@ -96,10 +119,11 @@ Rows without_most_repeats(Work& work, const Rows& keys) {
 
 }  // namespace
 
-Columns join(Work& work, JoinKind kind, const Rows& left, const Rows& right, std::size_t key_count) {
+Columns join(Work& work, JoinKind kind, const Rows& left, const Rows& right, std::size_t key_count,
+             std::span<const ElementType> later_copies) {
   const auto join_sides = [&](const Rows& left_side, const Rows& right_side) {
     return join_with(work, kind, JoinIndex(work, right_side, key_count), left_side.picked(0, key_count),
-                     left_side.picked(key_count, left.types().size() - key_count));
+                     left_side.picked(key_count, left.types().size() - key_count), later_copies);
   };
   const Rows large = kind == JoinKind::inner ? right : without_most_repeats(work, right.picked(0, key_count));
   if (large.size() < fewest_rows_to_thin || large.size() / lopsided_ratio <= left.size())

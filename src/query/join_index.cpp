@@ -13,12 +13,7 @@
 namespace kw::detail {
 namespace {
 
-constexpr std::string_view join_kernels = "query/kernels/join.hpp";
 constexpr std::uint64_t most_direct_buckets_per_row = 4;
-
-bool is_integer(const ElementType& type) {
-  return type.kind == ElementType::Kind::signed_integer || type.kind == ElementType::Kind::unsigned_integer;
-}
 
 Value extreme(Work& work, const Column& column, Function::Kind kind) {
   return reduce(work, Rows(column), operator_on(kind, column.type)).value.value();
@@ -45,7 +40,10 @@ JoinIndex::JoinIndex(Work& work, const Rows& rows, std::size_t key_count) {
   sort(work, columns, std::vector(key_count, Order::ascending));
 
   bounds_ = work.allocate(position_type(size()), 2 * (buckets + 1));
-  work.launch({join_kernels, "bound_buckets"}, size(), {codes, shift_, writable(bounds_)});
+  const Column has_repeats = work.allocate<std::uint32_t>(1);
+  work.launch({join_kernels, "bound_buckets"}, size(),
+              {codes, shift_, writable(bounds_), writable(has_repeats)});
+  has_repeats_ = work.read(has_repeats).as<std::uint32_t>() != 0;
 }
 
 std::uint64_t JoinIndex::choose_buckets(Work& work, const Columns& keys) {
@@ -64,8 +62,10 @@ std::uint64_t JoinIndex::choose_buckets(Work& work, const Columns& keys) {
 
 Matches JoinIndex::find(Work& work, JoinKind kind, const Rows& keys) const {
   const std::uint64_t copies_if_unmatched = kind == JoinKind::anti ? 1 : 0;
-  const std::uint64_t most_copies = kind == JoinKind::inner ? size() : 1 - copies_if_unmatched;
-  Matches matches{work.allocate(bounds_.type, keys.size()), work.allocate<std::uint64_t>(keys.size() + 1)};
+  const std::uint64_t most_copies =
+      kind == JoinKind::inner && has_repeats_ ? size() : 1 - copies_if_unmatched;
+  Matches matches{work.allocate(bounds_.type, keys.size()), work.allocate(bounds_.type, keys.size() + 1),
+                  std::max<std::uint64_t>(most_copies, 1)};
   work.launch({join_kernels, "find_matches"}, keys.size(),
               {keys, entries_, is_direct_, lowest_, shift_, bounds_, most_copies, copies_if_unmatched,
                writable(matches.firsts), writable(matches.copies)});

@@ -2,18 +2,23 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 #include "algorithms/engine/work.hpp"
 #include "query/join.hpp"
 
 namespace kw::detail {
 
+inline constexpr std::string_view join_kernels = "query/kernels/join.hpp";
+
 /// For each row of a join's left side.
 struct Matches {
   /// Where in JoinIndex::values its matches begin.
   Column firsts;
-  /// How many rows of the result it gives, as a uint64. One more element at the end is 0.
+  /// How many rows of the result it gives. One more element at the end is 0.
   Column copies;
+  /// None gives more.
+  std::uint64_t most_copies;
 };
 
 /// A join's right side, ordered so that rows with equal keys follow each other as they did before.
@@ -33,6 +38,7 @@ class JoinIndex {
 
   // kernels/join.hpp explains these.
   bool is_direct_ = false;
+  bool has_repeats_ = false;
   Value lowest_;
   std::uint32_t shift_ = 0;
   Columns entries_;

@@ -56,6 +56,10 @@ class Rows {
   std::vector<ElementType> types_;
 };
 
+inline bool is_integer(const ElementType& type) {
+  return type.kind == ElementType::Kind::signed_integer || type.kind == ElementType::Kind::unsigned_integer;
+}
+
 /// An unsigned integer of 32 bits if that holds `size`, or else of 64.
 ElementType position_type(std::uint64_t size);
 
