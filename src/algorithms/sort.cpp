@@ -1,10 +1,13 @@
 #include "algorithms/sort.hpp"
 
+#include <algorithm>
+
 #include <kernway/algorithms/sort.hpp>
 
 #include "algorithms/checks.hpp"
 #include "algorithms/elementwise.hpp"
 #include "algorithms/engine/exported.hpp"
+#include "algorithms/permute.hpp"
 #include "algorithms/sorting/radix.hpp"
 
 namespace kw::detail {
@@ -19,14 +22,48 @@ void sort_by_each(Work& work, const Columns& rows, std::span<const SortKey> keys
     (work.style() == Style::chunks ? sort_in_chunks : sort_in_tiles)(work, rows, spare, key);
 }
 
+void sort_directly(Work& work, const Columns& rows, std::span<const Order> orders) {
+  const std::vector<ElementType> types = Rows(rows).types();
+  std::vector<SortKey> keys;
+  for (std::size_t i = orders.size(); i-- != 0;)
+    keys.push_back({column_picker(types, i), orders[i] == Order::descending});
+  sort_by_each(work, rows, keys);
+}
+
+/// Gives the index of each row of the sorted keys.
+Column sorted_indices(Work& work, const Rows& keys, std::span<const Order> orders) {
+  const Rows numbered = keys.numbered();
+  const Columns stored = work.allocate(numbered.types(), keys.size());
+  write_rows(work, numbered, stored);
+  sort_directly(work, stored, orders);
+  // This frees the keys, and after a key has faulted nothing writes to the caller's rows.
+  work.finish();
+  return stored.back();
+}
+
+void sort_through_indices(Work& work, const Columns& rows, const Rows& keys, std::span<const Order> orders) {
+  if (keys.size() < 2) return;
+  const Column indices = sorted_indices(work, keys, orders);
+  const Columns sorted = work.allocate(Rows(rows).types(), keys.size());
+  gather(work, Rows(rows), indices, sorted);
+  write_rows(work, Rows(sorted), rows);
+}
+
+/// Whether it pays to move each row only twice. The indices then take at most a tenth more memory.
+bool are_wide(const Columns& rows, const Rows& keys) {
+  const std::size_t index_bytes = position_type(keys.size()).size;
+  std::size_t key_bytes = 0;
+  for (const ElementType& type : keys.types()) key_bytes += type.size;
+  return row_bytes(rows) >= std::max(12 * index_bytes, 2 * (key_bytes + index_bytes));
+}
+
 }  // namespace
 
 void sort(Work& work, const Columns& in_place, std::span<const Order> orders) {
-  const Rows rows(in_place);
-  std::vector<SortKey> keys;
-  for (std::size_t i = orders.size(); i-- != 0;)
-    keys.push_back({column_picker(rows.types(), i), orders[i] == Order::descending});
-  sort_by_each(work, in_place, keys);
+  if (orders.empty()) return;
+  const Rows keys = Rows(in_place).picked(0, orders.size());
+  if (are_wide(in_place, keys)) return sort_through_indices(work, in_place, keys, orders);
+  sort_directly(work, in_place, orders);
 }
 
 void sort(const Target& target, const Column& keys, Order order) {
@@ -38,15 +75,12 @@ void sort(const Target& target, const Column& keys, Order order) {
 void sort(const Target& target, const Column& elements, const Function& key, Order order) {
   Work work(target, "sort");
   const SortKey direct{key, order == Order::descending};
-  // A sort asks for each key several times, and would lose elements if the answers differed.
-  if (!direct.is_users_code() || find_exported(key).is_exact) {
-    sort_by_each(work, {elements}, {&direct, 1});
+  const Rows keys = Rows(elements).mapped({key});
+  // A direct sort asks for each key several times, and would lose elements if the answers differed.
+  if (are_wide({elements}, keys) || (direct.is_users_code() && !find_exported(key).is_exact)) {
+    sort_through_indices(work, {elements}, keys, {&order, 1});
   } else {
-    const Column keys = work.allocate(key.result, elements.size());
-    write_rows(work, Rows(elements).mapped({key}), {keys});
-    // A key that faults then leaves the elements as they were.
-    work.finish();
-    sort(work, {keys, elements}, {&order, 1});
+    sort_by_each(work, {elements}, {&direct, 1});
   }
   work.finish();
 }

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <bit>
-#include <cassert>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
@@ -213,9 +212,9 @@ std::vector<Sale> make_sales(std::size_t size) {
   return sales;
 }
 
-/// Gives the bytes that the sort allocated, as a multiple of its input.
+/// Gives the kernels that the sort launched.
 template <class F>
-double check_sales(std::size_t size, const F& key, Order order) {
+std::string check_sales(std::size_t size, const F& key, Order order) {
   const std::vector input = make_sales(size);
   std::vector<double> keys;
   for (const Sale& sale : input) keys.push_back(std::invoke(key, sale));
@@ -223,25 +222,41 @@ double check_sales(std::size_t size, const F& key, Order order) {
   const kw::Explanation work =
       kw::explain(test_target(), [&](const kw::Target& target) { kw::sort(target, sales, key, order); });
   EXPECT_TRUE(holds(sales, input, stable_order(keys, order)));
-  return static_cast<double>(work.bytes_allocated) / static_cast<double>(sales.size_bytes());
+  return to_string(work);
 }
 
+struct ItemsPerBox {
+  int boxes;
+  int operator()(const Sale& sale) const { return sale.count / boxes; }
+};
+
 TEST(Sort, StructsByAMemberOrACallable) {
+  using testing::HasSubstr;
+  const auto revenue = KW_LAMBDA()(const Sale& sale) { return sale.price * sale.count; };
+  EXPECT_THAT(check_sales(500, revenue, Order::ascending), HasSubstr("gather"))
+      << "a key that rounds is stored";
+  EXPECT_THAT(check_sales(5000, ItemsPerBox{3}, Order::ascending), Not(HasSubstr("gather")));
   check_sales(500, &Sale::shop, Order::descending);
-  int modulus = 37;
-  const double stored =
-      check_sales(500, KW_LAMBDA()(const Sale& sale) { return sale.price * sale.count; }, Order::ascending);
-  const double exact = check_sales(
-      5000, KW_LAMBDA(modulus)(const Sale& sale) { return sale.shop % modulus; }, Order::ascending);
-  EXPECT_GT(stored, exact) << "only a key that rounds is stored";
+}
+
+TEST(Sort, WideValuesFollowTheirKeys) {
+  using Wide = std::array<std::uint32_t, 25>;
+  const std::vector input = make_keys<float>(Shape::extremes, 3000);
+  std::vector<Wide> wide(input.size());
+  for (std::size_t i = 0; i < wide.size(); ++i) std::iota(wide[i].begin(), wide[i].end(), i);
+  kw::Buffer keys{input};
+  kw::Buffer values{wide};
+  kw::sort_by_key(test_target(), keys, values);
+  const std::vector expected = stable_order(input, Order::ascending);
+  EXPECT_TRUE(holds(keys, input, expected));
+  EXPECT_TRUE(holds(values, wide, expected));
 }
 
 TEST(Sort, AKeyThatFaultsLeavesTheElements) {
   const std::vector input = make_sales(100);
   kw::Buffer sales{input};
-  EXPECT_THAT(
-      [&] { kw::sort(test_target(), sales, KW_LAMBDA()(const Sale& sale) { return 9 / sale.count; }); },
-      throws_error<kw::KernelError>("sort_test.cpp"));
+  EXPECT_THAT([&] { kw::sort(test_target(), sales, ItemsPerBox{0}); },
+              throws_error<kw::KernelError>("sort_test.cpp"));
   EXPECT_TRUE(holds(sales, input, count_up(input.size())));
 }
 

@@ -43,8 +43,9 @@ void sort_in_tiles(Work& work, const Columns& rows, const Columns& spare, const 
   const std::size_t groups = divide_up(size, share);
   const LaunchShape shape{.items = groups * library::tile_items, .group = library::tile_items};
   const Column places = work.allocate<std::uint64_t>(groups * library::tile_items);
-  // Only CUDA has both this and subgroups in hardware.
-  const bool has_quick_ballots = work.capabilities().compute_capability().has_value();
+  // Only CUDA's devices tell a compute capability, and elsewhere subgroups are emulated. The form for warps
+  // uses what an atomic returns.
+  const bool has_warps = work.capabilities().compute_capability() && !work.is_bridged();
   const Columns* from = &rows;
   const Columns* to = &spare;
   for (unsigned shift = 0; shift < survey.bits(); shift += library::tile_digit_bits) {
@@ -53,7 +54,7 @@ void sort_in_tiles(Work& work, const Columns& rows, const Columns& spare, const 
     exclusive_sum(work, Rows(places), places);
     work.launch({tile_kernels, "place_by_digit"}, shape,
                 {*from, key.function, key.is_descending, survey.lowest, shift, share, places, writable(*to),
-                 constant(has_quick_ballots ? 1 : 0)});
+                 constant(has_warps ? 1 : 0)});
     std::swap(from, to);
   }
   if (from == &spare) write_rows(work, Rows(spare), rows);
