@@ -14,7 +14,7 @@ using namespace ir;
 
 class GroupFlattener : public Rewriter {
  public:
-  using Rewriter::Rewriter;
+  GroupFlattener(Function& kernel, Groups groups) : Rewriter(kernel), groups_(groups) {}
 
   void flatten() {
     function().body = builder().collect([&] {
@@ -43,6 +43,7 @@ class GroupFlattener : public Rewriter {
       left[axis] = b.binary(Opcode::sub, position(Opcode::global_size), origin);
       if (axis < 2) is_ragged = b.binary(Opcode::bit_or, is_ragged, b.binary(Opcode::ult, left[axis], size));
     }
+    if (groups_ == Groups::whole) return b.check(b.logical_not(is_ragged), "");
     // The row ends with the group's last item, so none lies past the end along z.
     b.when(is_ragged, [&] {
       const auto is_past = [&](std::size_t axis) {
@@ -58,6 +59,7 @@ class GroupFlattener : public Rewriter {
     replace(op.result(), (op.code == Opcode::local_id ? local_id_ : global_id_)[op.immediate]);
   }
 
+  Groups groups_;
   std::array<Value, 3> local_id_{};
   std::array<Value, 3> global_id_{};
 };
@@ -70,8 +72,8 @@ bool has_subgroup_operations(const Region& region) {
   return found;
 }
 
-void flatten_groups_for_subgroups(Function& kernel) {
-  if (requirements_of(kernel).observes_subgroups) GroupFlattener(kernel).flatten();
+void flatten_groups_for_subgroups(Function& kernel, Groups groups) {
+  if (requirements_of(kernel).observes_subgroups) GroupFlattener(kernel, groups).flatten();
 }
 
 }  // namespace kw::passes

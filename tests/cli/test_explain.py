@@ -57,6 +57,19 @@ def test_a_helper_is_reported_once_for_each_line_that_calls_it():
     assert gather["message"] == "load of table: gather (called from line 9)"
 
 
+def test_subgroups_keep_the_proof_and_a_group_needs_no_lock():
+    Path("k.hpp").write_text("""#include <kernway/kernel.hpp>
+KW_KERNEL void k(std::span<const int> in, std::span<int> bins) {
+  const int rank = kw::subgroup_scan(in[kw::group_id() * 32 + kw::subgroup_lane()]);
+  kw::atomic_add(bins[rank], 1, kw::MemoryOrder::relaxed, kw::MemoryScope::group);
+}
+""")
+    (kernel,) = explain("k")
+    assert "check_proven" in kinds_on(kernel, 3)
+    assert "lane_by_lane" in kinds_on(kernel, 4)
+    assert not [note for note in kernel["notes"] if re.search("masked|locked", note["message"])]
+
+
 def test_an_unchecked_kernel_has_no_checks():
     assert not [note for note in explain("k", "--unchecked")[0]["notes"] if "check" in note["kind"]]
 

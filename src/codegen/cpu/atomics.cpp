@@ -42,8 +42,9 @@ void StepEmitter::update_memory(const ir::Op& op, bool is_locked) {
 
 void StepEmitter::emit_atomic(const ir::Op& op) {
   const ir::Object& object = plan_.kernel.objects[op.object];
-  // One thread runs a whole group, so only buffers need the processor's atomic instructions.
-  if (!plan_.storage[op.object].private_copy) return update_memory(op, object.space == ir::Space::buffer);
+  // One thread runs a whole group, so only what other groups see needs the processor's atomic instructions.
+  const bool is_contended = object.space == ir::Space::buffer && op.access.scope != MemoryScope::group;
+  if (!plan_.storage[op.object].private_copy) return update_memory(op, is_contended);
   plan_.note(op, Note::private_copy);
   const auto update = [&](bool is_locked) {
     return [this, &op, is_locked] {

@@ -9,6 +9,7 @@
 #include "passes/passes.hpp"
 #include "passes/specialise.hpp"
 #include "passes/stack_rows.hpp"
+#include "passes/subgroups.hpp"
 #include "passes/unroll.hpp"
 
 namespace kw::codegen::cpu {
@@ -16,6 +17,8 @@ namespace kw::codegen::cpu {
 using passes::Note;
 
 ir::Function prepare_fast_body(ir::Function kernel, passes::Explanation& explanation) {
+  // The test for a ragged group would put all that follows under a mask.
+  passes::flatten_groups_for_subgroups(kernel, passes::Groups::whole);
   passes::presume_counted_subspans(kernel);
   for (const ir::Location location : passes::count_even_loops(kernel))
     explanation.note(location, Note::steps_counted);

@@ -58,13 +58,13 @@ Plan::Plan(const Setting& setting, ir::Function body, Premise premise)
 Plans make_plans(ir::Function kernel, const Target& target, const Options& options,
                  passes::Explanation& explanation, LineTable& lines) {
   number_sites(kernel);
-  passes::flatten_groups_for_subgroups(kernel);
   passes::expand_short_floats(kernel, target.converts_halves);
-  const ir::Requirements needs = ir::requirements_of(kernel);
-  const bool is_free = options.lanes == 0 && !needs.observes_subgroups;
   std::optional<ir::Function> source;
   if (options.lanes != 0 || ir::count_ops(kernel.body) <= max_ops_compiled_twice)
     source = prepare_fast_body(kernel, explanation);
+  passes::flatten_groups_for_subgroups(kernel, passes::Groups::any);
+  const ir::Requirements needs = ir::requirements_of(kernel);
+  const bool is_free = options.lanes == 0 && !needs.observes_subgroups;
   unsigned lanes = 0;
   if (is_free) {
     lanes = choose_lanes(source ? *source : kernel, target, explanation);

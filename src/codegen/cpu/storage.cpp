@@ -66,7 +66,7 @@ std::optional<PrivateCopy> private_copy_of(const ir::Function& kernel, const Sur
   const auto is_alike = [&](const Op* op) {
     return op->code == Opcode::atomic && op->immediate == ops[0]->immediate &&
            ir::accessed_type(kernel, *op) == copy.type && op->access.order == MemoryOrder::relaxed &&
-           !survey.used_values.contains(op->result());
+           op->access.scope != MemoryScope::group && !survey.used_values.contains(op->result());
   };
   // Float atomics have no fixed order, but partial sums are an order that no device would take.
   const bool rounds_otherwise = copy.kind == AtomicKind::fadd && kernel.math == MathMode::strict;
