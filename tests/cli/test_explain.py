@@ -70,6 +70,21 @@ KW_KERNEL void k(std::span<const int> in, std::span<int> bins) {
     assert not [note for note in kernel["notes"] if re.search("masked|locked", note["message"])]
 
 
+def test_only_a_loop_that_sweeps_its_output_bypasses_the_caches():
+    Path("k.hpp").write_text("""#include <kernway/kernel.hpp>
+KW_KERNEL void k(std::size_t steps, std::span<float> swept, std::span<float> striped) {
+  const std::size_t first = kw::group_id() * steps * 64 + kw::subgroup_lane();
+  for (std::size_t step = 0; step < steps; ++step) {
+    swept[first + step * 32] = 1;
+    striped[first + step * 64] = 1;
+  }
+}
+""")
+    (kernel,) = explain("k")
+    assert "streamed" in kinds_on(kernel, 5)
+    assert "streamed" not in kinds_on(kernel, 6)
+
+
 def test_an_unchecked_kernel_has_no_checks():
     assert not [note for note in explain("k", "--unchecked")[0]["notes"] if "check" in note["kind"]]
 

@@ -62,10 +62,11 @@ Value* BufferEmitter::start_private_copy(const ir::Object& buffer, const Storage
   return pays;
 }
 
-Value* BufferEmitter::outgrows_cache(const ir::Object& buffer) {
+Value* BufferEmitter::outgrows_cache(const ir::Object& buffer, const Storage& storage) {
   Value* cache = b_.CreateLoad(b_.getInt64Ty(), b_.at(in_.launch, offsetof(image::cpu::Launch, cache_bytes)));
   Value* items = b_.CreateMul(in_.global_size[0], b_.CreateMul(in_.global_size[1], in_.global_size[2]));
-  Value* written = b_.least(items, in_.lengths[buffer.parameter]);
+  Value* length = in_.lengths[buffer.parameter];
+  Value* written = storage.is_swept ? length : b_.least(items, length);
   return b_.CreateICmpUGE(b_.CreateMul(written, b_.getInt64(buffer.element_size)), cache);
 }
 
@@ -73,7 +74,7 @@ void BufferEmitter::divert(Value* items) {
   in_.is_diverted.assign(in_.parameters.size(), b_.getFalse());
   for (const auto [object, storage] : llvm::zip(plan_.kernel.objects, plan_.storage)) {
     if (storage.private_copy) in_.is_diverted[object.parameter] = start_private_copy(object, storage, items);
-    if (storage.may_stream) in_.is_diverted[object.parameter] = outgrows_cache(object);
+    if (storage.may_stream) in_.is_diverted[object.parameter] = outgrows_cache(object, storage);
   }
 }
 

@@ -28,7 +28,7 @@ class BufferEmitter {
   llvm::Value* start_private_copy(const ir::Object& buffer, const Storage& storage, llvm::Value* items);
   llvm::Value* untouched_line(const PrivateCopy& copy);
   void merge_private_copy(const ir::Object& buffer, const Storage& storage);
-  llvm::Value* outgrows_cache(const ir::Object& buffer);
+  llvm::Value* outgrows_cache(const ir::Object& buffer, const Storage& storage);
 
   VectorBuilder& b_;
   const Plan& plan_;

@@ -168,8 +168,9 @@ void StepEmitter::store_contiguous(const ir::Op& op, Value* values, Value* addre
   };
   constexpr std::uint64_t narrowest_stream = 16;
   const std::uint64_t bytes = values->getType()->getPrimitiveSizeInBits() / 8;
-  // Only whole lines gain, and a loop may come back to the same one.
-  if (!plan_.storage[op.object].may_stream || !VectorBuilder::is_known_true(mask_) || is_in_loop() ||
+  // Only whole lines gain, and most loops may come back to the same one.
+  const Storage& storage = plan_.storage[op.object];
+  if (!storage.may_stream || !VectorBuilder::is_known_true(mask_) || (is_in_loop() && !storage.is_swept) ||
       bytes < narrowest_stream) {
     cached();
     return;

@@ -7,6 +7,9 @@
 #include "base/rounding.hpp"
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
+#include "passes/linear_form.hpp"
+#include "passes/loops.hpp"
+#include "passes/rewriter.hpp"
 
 namespace kw::codegen::cpu {
 namespace {
@@ -26,15 +29,17 @@ std::uint64_t take(std::uint64_t& used, std::uint64_t bytes) {
 struct Survey {
   struct Uses {
     std::vector<const Op*> ops;
+    /// The innermost around each, or null.
+    std::vector<const Op*> loops;
     bool is_in_loop = false;
     bool is_conditional = true;
   };
 
   explicit Survey(const ir::Function& kernel) : objects(kernel.objects.size()) {
-    visit(kernel.body, false, false);
+    visit(kernel.body, nullptr, false);
   }
 
-  void visit(const ir::Region& region, bool is_in_loop, bool is_conditional) {
+  void visit(const ir::Region& region, const Op* loop, bool is_conditional) {
     for (const Op& op : region) {
       used_values.insert(op.operands.begin(), op.operands.end());
       has_barriers |= op.code == Opcode::barrier;
@@ -42,11 +47,12 @@ struct Survey {
                        (op.code == Opcode::atomic && op.access.order != MemoryOrder::relaxed);
       if (ir::has(op.code, ir::accesses) || op.code == Opcode::base) {
         objects[op.object].ops.push_back(&op);
-        objects[op.object].is_in_loop |= is_in_loop;
+        objects[op.object].loops.push_back(loop);
+        objects[op.object].is_in_loop |= loop != nullptr;
         objects[op.object].is_conditional &= is_conditional;
       }
       for (const ir::Region& inner : op.regions)
-        visit(inner, is_in_loop || op.code == Opcode::loop, is_conditional || op.code == Opcode::branch);
+        visit(inner, op.code == Opcode::loop ? &op : loop, is_conditional || op.code == Opcode::branch);
     }
   }
 
@@ -77,6 +83,22 @@ std::optional<PrivateCopy> private_copy_of(const ir::Function& kernel, const Sur
   return copy;
 }
 
+/// Whether one loop does all the stores, and each of its steps moves on by as much as a vector's stores
+/// write.
+bool is_swept(const ir::Function& kernel, const Survey::Uses& uses, unsigned lanes) {
+  const Op* loop = uses.loops.front();
+  if (loop == nullptr || std::ranges::count(uses.loops, loop) != std::ssize(uses.loops)) return false;
+  const std::vector<const Op*> definitions = ir::definitions(kernel);
+  const auto test = passes::loop_test(*loop, passes::first_impure_op(*loop), definitions);
+  const auto step = test && test->rises ? passes::constant_of(*definitions[test->step]) : std::nullopt;
+  return step && std::ranges::all_of(uses.ops, [&](const Op* op) {
+           if (op->code != Opcode::store) return false;
+           const std::uint64_t bytes = std::uint64_t{lanes} * ir::byte_size(ir::accessed_type(kernel, *op));
+           const passes::LinearForm offset = passes::linear_form(op->operands[0], definitions);
+           return offset.factor_of(loop->parameters[test->counter]) * *step == bytes * uses.ops.size();
+         });
+}
+
 bool has_one_access_size(const ir::Function& kernel, const std::vector<const Op*>& ops) {
   std::set<unsigned> sizes;
   for (const Op* op : ops) {
@@ -105,6 +127,7 @@ Placement place_objects(const ir::Function& kernel, unsigned lanes) {
     if (objects[id].space == ir::Space::buffer) {
       storage.may_stream = !kernel.parameters[objects[id].parameter].reads && !survey.orders_memory &&
                            std::ranges::count(survey.objects[id].ops, Opcode::store, &Op::code) != 0;
+      storage.is_swept = storage.may_stream && is_swept(kernel, survey.objects[id], lanes);
       if (private_copies < max_private_copies) storage.private_copy = private_copy_of(kernel, survey, id);
       if (!storage.private_copy) continue;
       storage.offset = take(result.fixed_scratch_bytes, max_private_bytes);

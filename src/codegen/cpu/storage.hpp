@@ -37,6 +37,8 @@ struct Storage {
   bool is_interleaved = false;
   /// A buffer that is only written, so that stores may bypass the caches.
   bool may_stream = false;
+  /// Moreover a loop runs through it without gaps, so that an item writes many elements.
+  bool is_swept = false;
   std::optional<PrivateCopy> private_copy;
 };
 
