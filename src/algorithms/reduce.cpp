@@ -13,18 +13,6 @@ constexpr std::string_view reduce_kernels = "algorithms/kernels/reduce.hpp";
 // Users rely on the bits that follow from this, and from the tree in fold_chunks.
 constexpr std::size_t reproducible_chunk_length = 4096;
 
-bool commutes(const Function& operation) { return operation.kind >= Function::Kind::plus; }
-
-std::uint64_t sum_of_counts(Work& work, const Column& counts) {
-  const Reduced sum = reduce(work, Rows(counts), operator_on(Function::Kind::plus, counts.type));
-  return sum.value ? sum.value->as<std::uint64_t>() : 0;
-}
-
-Rows totals_of_kept_rows(const ChunkTotals& folded) {
-  const Rows both({folded.totals.front(), folded.counts});
-  return both.filtered(column_as(both.types(), 1, element_type_of<bool>())).picked(0, 1);
-}
-
 /// The extremes of chunks, of chunks of those, and so on, which lead a search down to one row.
 class ExtremeTree {
  public:
@@ -35,7 +23,7 @@ class ExtremeTree {
     do {
       const Chunks chunks = Chunks::of(work, level.size());
       levels_.emplace_back(level, chunks.length);
-      level = Rows(fold_chunks(work, level, operation, chunks).totals);
+      level = Rows(fold_chunks(work, level, operation, chunks));
     } while (level.size() > 1);
     extreme_ = work.read(level.sources().front());
   }
@@ -69,37 +57,46 @@ class ExtremeTree {
 
 }  // namespace
 
-ChunkTotals fold_chunks(Work& work, const Rows& rows, const Function& operation, const Chunks& chunks,
-                        MathMode math) {
-  ChunkTotals folded{work.allocate(rows.types(), chunks.count()),
-                     work.allocate<std::uint64_t>(rows.is_filtered() ? chunks.count() : 0)};
-  const bool is_order_free = commutes(operation) && rows.types().size() == 1;
-  work.launch({reduce_kernels, "fold_chunks", math}, chunks.shape(),
-              {rows, operation, constant(is_order_free ? 1 : 0), chunks.rows, chunks.length,
-               writable(folded.totals), writable(folded.counts)});
-  return folded;
+Columns fold_chunks(Work& work, const Rows& rows, const Function& operation, const Chunks& chunks) {
+  Columns totals = work.allocate(rows.types(), chunks.count());
+  work.launch({reduce_kernels, "fold_chunks"}, chunks.shape(),
+              {rows, operation, chunks.rows, chunks.length, writable(totals),
+               writable(work.allocate<std::uint64_t>(0))});
+  return totals;
 }
 
 Reduced reduce(Work& work, const Rows& rows, const Function& operation, Reduction reduction) {
   if (rows.size() == 0) return {};
-  const auto fold = [&](const Rows& level) {
-    if (reduction == Reduction::fast)
-      return fold_chunks(work, level, operation, Chunks::of(work, level.size()));
-    return fold_chunks(work, level, operation, {level.size(), reproducible_chunk_length}, MathMode::strict);
+  const bool is_reproducible = reduction == Reduction::reproducible;
+  const MathMode math = is_reproducible ? MathMode::strict : MathMode::precise;
+  // Of the last level's chunks. Only filtered rows are counted.
+  Columns totals;
+  Column counts;
+  const auto fold = [&](std::string_view kernel, std::size_t size, const auto... source) {
+    const Chunks chunks = is_reproducible ? Chunks{size, reproducible_chunk_length} : Chunks::of(work, size);
+    totals = work.allocate(rows.types(), chunks.count());
+    counts = work.allocate<std::uint64_t>(rows.is_filtered() ? chunks.count() : 0);
+    work.launch({reduce_kernels, kernel, math}, chunks.shape(),
+                {source..., operation, size, chunks.length, writable(totals), writable(counts)});
   };
-  ChunkTotals folded = fold(rows);
-  const Column counts = folded.counts;
-  while (folded.totals.front().size() > 1)
-    folded = fold(rows.is_filtered() ? totals_of_kept_rows(folded) : Rows(folded.totals));
-  const std::uint64_t count = rows.is_filtered() ? sum_of_counts(work, counts) : rows.size();
+  fold("fold_chunks", rows.size(), rows);
+  while (totals.front().size() > 1) {
+    if (rows.is_filtered()) {
+      fold("fold_totals", counts.size(), totals.front(), counts);
+    } else {
+      fold("fold_chunks", totals.front().size(), totals);
+    }
+  }
+  const std::uint64_t count = rows.is_filtered() ? work.read(counts).as<std::uint64_t>() : rows.size();
   if (count == 0) return {};
-  return {work.read(folded.totals.front()), count};
+  return {work.read(totals.front()), count};
 }
 
 std::uint64_t count_rows(Work& work, const Rows& rows) {
   if (!rows.is_filtered()) return rows.size();
-  return sum_of_counts(work,
-                       mark_rows(work, rows, Chunks::of(work, rows.size()), work.allocate<std::uint32_t>(0)));
+  const Column counts = mark_rows(work, rows, Chunks::of(work, rows.size()), work.allocate<std::uint32_t>(0));
+  const Reduced sum = reduce(work, Rows(counts), operator_on(Function::Kind::plus, counts.type));
+  return sum.value ? sum.value->as<std::uint64_t>() : 0;
 }
 
 std::optional<std::size_t> find_at_least(Work& work, const Rows& rows, const Value& bound) {

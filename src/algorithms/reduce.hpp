@@ -25,14 +25,7 @@ std::uint64_t count_rows(Work& work, const Rows& rows);
 /// The first of one unfiltered column that is at least `bound`.
 std::optional<std::size_t> find_at_least(Work& work, const Rows& rows, const Value& bound);
 
-struct ChunkTotals {
-  Columns totals;
-  /// Of the rows that pass, if they are filtered.
-  Column counts;
-};
-
-/// One row for each chunk. A second column is a bool that is true where a segment starts.
-ChunkTotals fold_chunks(Work& work, const Rows& rows, const Function& operation, const Chunks& chunks,
-                        MathMode math = MathMode::precise);
+/// One row for each chunk of unfiltered rows. A second column is a bool that is true where a segment starts.
+Columns fold_chunks(Work& work, const Rows& rows, const Function& operation, const Chunks& chunks);
 
 }  // namespace kw::detail

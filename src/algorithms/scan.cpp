@@ -23,7 +23,7 @@ void scan(Work& work, const Rows& rows, const Column& output, const Function& op
   const Chunks chunks = Chunks::of(work, rows.size());
   Column carries = work.allocate(output.type, 0);
   if (chunks.count() > 1) {
-    const Columns totals = fold_chunks(work, rows, operation, chunks).totals;
+    const Columns totals = fold_chunks(work, rows, operation, chunks);
     carries = totals.front();
     scan(work, Rows(totals), carries, operation);
   }

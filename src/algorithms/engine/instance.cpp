@@ -63,6 +63,35 @@ std::string built_in_expression(const Function& function) {
   }
 }
 
+/// The value that changes nothing, as a member of an operation that has one. These all commute.
+std::string neutral_member(const Function& function) {
+  if (function.arguments != std::vector{function.result, function.result}) return "";
+  const auto member = [](std::string_view value) {
+    return fmt::format(
+        "static Result neutral() {{ using Limits = std::numeric_limits<Result>; return "
+        "static_cast<Result>({}); }}",
+        value);
+  };
+  using Kind = Function::Kind;
+  switch (function.kind) {
+    case Kind::plus:
+      return member("-0.0F");
+    case Kind::multiplies:
+      return member("1");
+    case Kind::minimum:
+      return member("Limits::has_quiet_NaN ? Limits::quiet_NaN() : Limits::max()");
+    case Kind::maximum:
+      return member("Limits::has_quiet_NaN ? Limits::quiet_NaN() : Limits::min()");
+    case Kind::bit_and:
+      return member("-1");
+    case Kind::bit_or:
+    case Kind::bit_xor:
+      return member("0");
+    default:
+      return "";
+  }
+}
+
 /// Each call adds the parameters that an operand needs, and returns the expression that stands for it.
 class InstanceWriter {
  public:
@@ -125,6 +154,7 @@ class InstanceWriter {
       if (!function.state.empty()) initializer = (*this)(exported.object);
       body = fmt::format("Result result; {}(result, object{}); return result;", name, arguments);
     } else {
+      member = neutral_member(function);
       body = fmt::format("return static_cast<Result>({});", built_in_expression(function));
     }
     const std::string type = fmt::format("Function{}", function_count_++);

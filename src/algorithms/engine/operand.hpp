@@ -4,7 +4,7 @@
 //   writable(Column)  std::span<T>
 //   Columns           library::Columns<const T...>, or without the const if it is writable
 //   Rows              a source of rows, as in kernels/rows.hpp
-//   Function          a functor, with its Result as a member type
+//   Function          a functor, with its Result as a member type, and a static neutral() if that is known
 //   Functions         a library::Row of those
 //   Value, a number   a value of its type
 //   constant(n)       std::integral_constant<std::size_t, n>; each n is compiled apart

@@ -8,13 +8,11 @@ namespace kw::library {
 inline constexpr std::size_t chunk_lanes = subgroup_size();
 
 struct Chunk {
-  /// Of all the rows.
-  std::size_t size;
   std::size_t first;
   std::size_t count;
 
-  Chunk(std::size_t rows, std::size_t length, std::size_t number = group_id())
-      : size(rows), first(number * length), count(std::min(length, rows - first)) {}
+  Chunk(std::size_t rows, std::size_t length)
+      : first(group_id() * length), count(std::min(length, rows - first)) {}
 
   [[nodiscard]] std::size_t steps_of(std::size_t rows) const { return (count + rows - 1) / rows; }
 };
@@ -31,7 +29,7 @@ template <class Source>
 Maybe<typename Source::Row> row_at(const Source& source, std::size_t index, std::size_t size) {
   Maybe<typename Source::Row> row{};
   const bool is_kept = source.read(std::min(index, size - 1), row.value);
-  row.is_present = is_kept & (index < size);
+  row.is_present = is_kept && index < size;
   return row;
 }
 

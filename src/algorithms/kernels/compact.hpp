@@ -49,10 +49,14 @@ void copy_marked_in_turn(const Source& source, std::size_t size, std::size_t len
   for (std::size_t step = 0, steps = chunk.steps_of(64); step < steps; ++step) {
     const std::size_t first = chunk.first + step * 64;
     std::uint64_t bits = marks[first / 32] | std::uint64_t{marks[first / 32 + 1]} << 32;
-    for (; bits != 0; bits &= bits - 1, ++place) {
+    for (; bits != 0 && place >= wanted; ++place) bits &= bits - 1;
+    const std::uint64_t count = std::min<std::uint64_t>(std::popcount(bits), wanted - place);
+    for (std::uint64_t k = 0; k < count; ++k, bits &= bits - 1) {
       typename Source::Row row;
-      if (place < wanted && source.read(first + std::countr_zero(bits), row)) outputs.write(place, row);
+      source.read(first + (std::countr_zero(bits) & 63), row);
+      outputs.write(place + k, row);
     }
+    place += count;
   }
 }
 

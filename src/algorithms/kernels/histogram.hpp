@@ -39,7 +39,7 @@ struct EvenBins {
   Index bin_of(T value, Index bins) const {
     constexpr float error = 0x1p-21F;
     const bool is_counted = (value >= first) & (value <= last);
-    const float estimate = is_counted & (scale != 0) ? distance(value) * scale + shift : 0;
+    const float estimate = is_counted && scale != 0 ? distance(value) * scale + shift : 0;
     const auto top = static_cast<Index>(edges.size() - 1);
     Index low = std::min(static_cast<Index>(estimate * (1 - error)), top);
     Index high = scale == 0 ? top : std::min(static_cast<Index>(estimate * (1 + error)), top);

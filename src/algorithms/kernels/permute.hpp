@@ -21,7 +21,7 @@ void scatter_in_order(std::span<const T> input, std::span<const Index> indices, 
   const auto owned_from = [&](std::size_t first) {
     const std::size_t i = first + subgroup_lane();
     const std::size_t place = indices[std::min(i, size - 1)];
-    return std::uint64_t{subgroup_ballot((i < size) & (place - group_id() * share < share))};
+    return std::uint64_t{subgroup_ballot(i < size && place - group_id() * share < share)};
   };
   for (std::size_t step = 0, steps = (size + 63) / 64; step < steps; ++step) {
     const std::size_t first = step * 64;

@@ -8,8 +8,8 @@ namespace kw::library {
 template <class Operation, class T, class Row>
 T exclusive_result(const Operation& operation, const T& initial, const Maybe<Row>& before,
                    const Maybe<Row>& row) {
-  bool continues = before.is_present & row.is_present;
-  if constexpr (Row::width == 2) continues &= !get<1>(row.value);
+  bool continues = before.is_present && row.is_present;
+  if constexpr (Row::width == 2) continues = continues && !get<1>(row.value);
   return continues ? operation(initial, get<0>(before.value)) : initial;
 }
 
@@ -22,6 +22,7 @@ void scan_chunks(const Source& source, const Operation& operation, bool is_exclu
   const Chunk chunk(size, length);
   Maybe<Row> carry{{}, group_id() != 0};
   if (carry.is_present) get<0>(carry.value) = carries[group_id() - 1];
+  carry = filled(operation, carry);
 
   for (std::size_t step = 0, steps = chunk.steps_of(depth * chunk_lanes); step < steps; ++step) {
     const std::size_t first = chunk.first + step * depth * chunk_lanes;
@@ -31,10 +32,10 @@ void scan_chunks(const Source& source, const Operation& operation, bool is_exclu
     for_each_index<depth>([&](auto k) {
       const std::size_t start = first + k * chunk_lanes;
       Maybe<Row> local = scan_lanes<false>(operation, rows[k]);
-      const Maybe<Row> total{subgroup_shuffle(local.value, chunk_lanes - 1), start + chunk_lanes - 1 < size};
+      const Maybe<Row> total{row_of_lane(local.value, chunk_lanes - 1), start + chunk_lanes - 1 < size};
       if (is_exclusive) {
-        local.value = subgroup_shuffle(local.value, (subgroup_lane() - 1) % chunk_lanes);
-        local.is_present &= subgroup_lane() != 0;
+        local.value = row_of_lane(local.value, (subgroup_lane() - 1) % chunk_lanes);
+        local.is_present = local.is_present && subgroup_lane() != 0;
       }
       const Maybe<Row> prefix = join(operation, carry, local);
       const T result =
