@@ -3,8 +3,8 @@
 
 #include <bit>
 
+#include "algorithms/kernels/walkers.hpp"
 #include "query/kernels/key_rows.hpp"
-#include "query/kernels/walkers.hpp"
 
 namespace kw::library {
 

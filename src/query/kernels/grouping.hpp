@@ -2,8 +2,8 @@
 // totals of all zeros are empty.
 #pragma once
 
+#include "algorithms/kernels/walkers.hpp"
 #include "query/kernels/key_rows.hpp"
-#include "query/kernels/walkers.hpp"
 
 namespace kw::library {
 

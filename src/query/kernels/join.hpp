@@ -2,8 +2,8 @@
 // ends. An entry is a code, and then the keys after the first. Equal entries mean equal keys.
 #pragma once
 
+#include "algorithms/kernels/walkers.hpp"
 #include "query/kernels/key_rows.hpp"
-#include "query/kernels/walkers.hpp"
 
 namespace kw::library {
 
