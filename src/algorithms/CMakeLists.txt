@@ -19,7 +19,10 @@ kernway_add_layer(algorithms
     checks.cpp
     chunks.cpp
     compact.cpp
+    convolve.cpp
     elementwise.cpp
+    fft.cpp
+    fft_plan.cpp
     histogram.cpp
     histogram_edges.cpp
     library_fft.cpp
@@ -28,13 +31,16 @@ kernway_add_layer(algorithms
     matmul/thin.cpp
     matmul/tiles.cpp
     permute.cpp
+    random.cpp
     reduce.cpp
     scan.cpp
     sort.cpp
     sorting/chunks.cpp
     sorting/radix.cpp
     sorting/tiles.cpp
+    sparse.cpp
     top_k.cpp
+    transpose.cpp
     unique.cpp
   USES kernway_bridge)
 target_compile_definitions(kernway_algorithms PRIVATE KERNWAY_VERSION="${PROJECT_VERSION}")

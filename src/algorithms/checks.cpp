@@ -11,6 +11,13 @@ void require_same_size(const Work& work, std::string_view name, const Column& co
       fmt::format("{} has {} elements, but {} has {}", name, column.size(), other_name, other.size()));
 }
 
+void require_shape(const Work& work, std::string_view name, const Column& column, MatrixShape shape) {
+  std::size_t size = 0;
+  if (!__builtin_mul_overflow(shape.rows, shape.columns, &size) && size == column.size()) return;
+  work.refuse(fmt::format("{} has {} elements, but must have {}{}", name, column.size(),
+                          shape.rows == 1 ? "" : fmt::format("{} x ", shape.rows), shape.columns));
+}
+
 void require_apart(const Work& work, const Column& output, std::string_view name, const Column& input) {
   if (overlap(output, input)) work.refuse(fmt::format("the output overlaps {}", name));
 }

@@ -3,12 +3,16 @@
 
 #include <string_view>
 
+#include <kernway/algorithms/matrix_shape.hpp>
+
 #include "algorithms/engine/work.hpp"
 
 namespace kw::detail {
 
 void require_same_size(const Work& work, std::string_view name, const Column& column,
                        std::string_view other_name, const Column& other);
+
+void require_shape(const Work& work, std::string_view name, const Column& column, MatrixShape shape);
 
 void require_apart(const Work& work, const Column& output, std::string_view name, const Column& input);
 
