@@ -1,11 +1,14 @@
 """The programs of examples/."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 from conftest import BUILD, execute
 from PIL import Image
+
+PAGERANK = BUILD / "examples/pagerank"
 
 
 def test_saxpy():
@@ -98,3 +101,46 @@ def test_top_groups_agrees_with_python(size, threshold, order):
 )
 def test_top_groups_names_bad_input(keys, threshold, status, message):
     assert message in top_groups(keys, np.zeros(4, "i4"), threshold, status).stderr
+
+
+def pagerank_of(edges):
+    """Solves the linear system that the iteration converges to."""
+    ids, nodes = np.unique(edges, return_inverse=True)
+    links = np.zeros((len(ids), len(ids)))
+    np.add.at(links, tuple(nodes.reshape(-1, 2).T), 1)
+    links[links.sum(1) == 0] = 1
+    walk = (links / links.sum(1, keepdims=True)).T
+    ranks = np.linalg.solve(np.eye(len(ids)) - 0.85 * walk, np.full(len(ids), 0.15 / len(ids)))
+    return dict(zip(ids.tolist(), ranks, strict=True))
+
+
+@pytest.mark.parametrize("faults", ["", "cpu:partial:3-4,cpu:transient:9,cpu:partial:30"])
+def test_pagerank_agrees_with_numpy_on_an_untidy_file(faults, monkeypatch):
+    monkeypatch.setenv("KERNWAY_FAULTS", faults)
+    random = np.random.default_rng(3)
+    ids = random.integers(0, 2**64, 300, "u8")
+    # The last hundred have no links, and some links repeat or loop.
+    edges = ids[np.stack([random.integers(0, 200, 2000), random.zipf(1.2, 2000) % 300], 1)]
+    forms = ["{}\t{}\n", "{},{}\r\n", "  {}  {} 0.5\n", "{}, {}\n\n", "{} {}\n% more\n"]
+    lines = "".join(forms[i % len(forms)].format(*edge) for i, edge in enumerate(edges))
+    Path("edges.txt").write_bytes(f"\ufeff# Nodes: 300\r\nfrom,to\n{lines}".encode())
+    expected = pagerank_of(edges)
+    rows = [line.split("\t") for line in execute(PAGERANK, "edges.txt", 1000).stdout.splitlines()]
+    assert {int(node): float(rank) for node, rank in rows} == pytest.approx(expected, rel=1e-5)
+    best = [int(line.split()[0]) for line in execute(PAGERANK, "edges.txt").stdout.splitlines()]
+    assert best == sorted(expected, key=expected.get, reverse=True)[:10]
+
+
+@pytest.mark.parametrize("line", ["7", "1 x", "a b", "-1 2", "1.5 2", "1,,2", "1 2\r3 4", f"1 {2**64}"])
+def test_pagerank_names_a_bad_line(line):
+    Path("edges.txt").write_text(f"# comment\n1 2\n{line}\n")
+    assert "edges.txt:3: expected two ids" in execute(PAGERANK, "edges.txt", status=1).stderr
+
+
+def test_pagerank_tells_bad_files_from_bad_usage():
+    Path("empty.txt").write_text("# nothing\n")
+    assert "empty.txt has no edges" in execute(PAGERANK, "empty.txt", status=1).stderr
+    assert "cannot read absent.txt" in execute(PAGERANK, "absent.txt", status=1).stderr
+    assert "cannot read ." in execute(PAGERANK, ".", status=1).stderr
+    for arguments in [[], ["--help"], ["empty.txt", "many"], ["empty.txt", 1, 2]]:
+        assert "usage" in execute(PAGERANK, *arguments, status=2).stderr
