@@ -1,7 +1,7 @@
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
-#include <compare>
 #include <cstdint>
 #include <functional>
 #include <limits>
@@ -9,7 +9,6 @@
 #include <numeric>
 #include <random>
 #include <set>
-#include <string>
 #include <tuple>
 
 #include <kernway/query.hpp>
@@ -22,6 +21,7 @@ using kw::column;
 using std::int64_t;
 using std::uint64_t;
 using testing::ElementsAre;
+using testing::Pair;
 
 struct Pattern {
   const char* name;
@@ -75,14 +75,18 @@ std::map<Key, std::vector<int>> places_of(const std::vector<Key>& keys) {
 }
 
 template <class Key>
+auto groups_of(const std::vector<Key>& keys) {
+  const auto groups = numbered(keys).group_by(column<0>);
+  return groups.aggregate(kw::row_count, kw::sum_of(column<1>), kw::max_of(column<1>)).to_vector();
+}
+
+template <class Key>
 void check_groups(const std::vector<Key>& keys) {
   std::vector<std::tuple<Key, uint64_t, int64_t, int>> expected;
   for (const auto& [key, places] : places_of(keys))
     expected.emplace_back(key, places.size(), std::reduce(places.begin(), places.end(), int64_t{0}),
                           places.back());
-  const auto groups = numbered(keys).group_by(column<0>);
-  EXPECT_EQ(groups.aggregate(kw::row_count, kw::sum_of(column<1>), kw::max_of(column<1>)).to_vector(),
-            expected);
+  EXPECT_EQ(groups_of(keys), expected);
 }
 
 template <class Key>
@@ -119,11 +123,28 @@ void check_semi_and_anti(const std::vector<Key>& left, const std::vector<Key>& r
 TEST(PortableRelations, GroupsEveryPatternOfKeys) {
   for (const Pattern& pattern : patterns()) {
     SCOPED_TRACE(pattern.name);
-    for (const std::size_t size : {0, 1, 31, 1000}) check_groups(keys_of(pattern, size));
+    for (const std::size_t size : {0, 1, 31, 1000}) check_groups(keys_of<double>(pattern, size));
   }
   // These fill several tables and stretches.
-  check_groups(keys_of(patterns()[1], 17'001));
-  check_groups(keys_of(patterns()[5], 17'001));
+  check_groups(keys_of<double>(patterns()[1], 17'001));
+  check_groups(keys_of<double>(patterns()[5], 17'001));
+}
+
+TEST(PortableRelations, GroupsAllNansLastAndBothZerosAsOne) {
+  using Limits = std::numeric_limits<double>;
+  const std::array cycle{-Limits::quiet_NaN(),    -0.0, Limits::infinity(),
+                         Limits::signaling_NaN(), 0.0,  -Limits::denorm_min()};
+  // Few rows are sorted, and many go through tables.
+  for (const uint64_t repeats : {1, 2800}) {
+    std::vector<double> keys;
+    for (std::size_t i = 0; i < repeats; ++i) keys.insert(keys.end(), cycle.begin(), cycle.end());
+    std::vector<std::pair<uint64_t, uint64_t>> counts;
+    for (const auto& group : groups_of(keys))
+      counts.emplace_back(std::bit_cast<uint64_t>(std::get<0>(group)), std::get<1>(group));
+    EXPECT_THAT(counts,
+                ElementsAre(Pair(0x8000000000000001, repeats), Pair(0, 2 * repeats),
+                            Pair(0x7FF0000000000000, repeats), Pair(0x7FF8000000000000, 2 * repeats)));
+  }
 }
 
 TEST(PortableRelations, JoinsEveryPatternOfKeys) {
@@ -138,7 +159,7 @@ TEST(PortableRelations, JoinsEveryPatternOfKeys) {
 TEST(Relations, GroupsAndDropsRepeatsOfManyRows) {
   for (const Pattern& pattern : patterns()) {
     SCOPED_TRACE(pattern.name);
-    check_groups(keys_of(pattern, 70'001));
+    check_groups(keys_of<double>(pattern, 70'001));
     for (const std::size_t size : {0, 1, 257, 70'001}) check_distinct(keys_of(pattern, size));
   }
 }
@@ -161,26 +182,47 @@ TEST(Relations, FindsNoMatchOutsideANarrowRangeOfKeys) {
     check_join(left, {lowest + 2, lowest, lowest});
 }
 
-TEST(Relations, KeysOfSeveralColumnsTakeAllNansAndBothZerosAsEqual) {
+TEST(Relations, JoinsOnSeveralKeysAndKeepsEachSidesBits) {
   constexpr float nan = std::numeric_limits<float>::quiet_NaN();
-  const std::array<float, 6> floats{-nan, -0.0F, std::bit_cast<float>(0x7F800001U), 0.0F, -1.5F, nan};
-  // Few rows are sorted, and many go through tables.
-  for (const uint64_t repeats : {1, 3000}) {
-    std::vector<float> first;
-    std::vector<std::int8_t> second;
-    for (std::size_t i = 0; i < 12 * repeats; ++i) {
-      first.push_back(floats[i % 6]);
-      second.push_back(i % 12 < 6 ? 1 : -128);
+  const std::array floats{-nan, -0.0F, nan, 0.0F, -1.5F};
+  std::mt19937 random(1);
+  std::vector<float> first(300);
+  std::vector<std::int8_t> second(first.size());
+  std::ranges::generate(first, [&] { return floats.at(random() % floats.size()); });
+  std::ranges::generate(second, [&] { return static_cast<std::int8_t>(random() % 8 * 32); });
+
+  using Match = std::tuple<std::uint32_t, int, std::uint32_t, int>;
+  const auto match = [](float a, int b, float c, int d) {
+    return Match{std::bit_cast<std::uint32_t>(a), b, std::bit_cast<std::uint32_t>(c), d};
+  };
+  constexpr std::size_t right_size = 40;
+  std::vector<Match> expected;
+  for (std::size_t i = 0; i < first.size(); ++i) {
+    for (std::size_t j = 0; j < right_size; ++j) {
+      const bool are_nans = std::isnan(first[i]) && std::isnan(first[j]);
+      if ((first[i] == first[j] || are_nans) && second[i] == second[j])
+        expected.push_back(match(first[i], second[i], first[j], second[j]));
     }
+  }
+  const auto rows = kw::from(test_target(), kw::Buffer{first}, kw::Buffer{second});
+  const std::tuple both{column<0>, column<1>};
+  std::vector<Match> found;
+  for (const auto& row : rows.join(rows.take(right_size), both, both).to_vector())
+    found.push_back(std::apply(match, row));
+  EXPECT_EQ(found, expected);
+}
+
+TEST(Relations, GroupsBySeveralKeys) {
+  for (const std::size_t size : {257, 70'001}) {
+    const std::vector<int64_t> first = keys_of(patterns()[1], size);
+    const std::vector<std::int8_t> second = keys_of<std::int8_t>(patterns()[2], size);
+    std::map<std::pair<int64_t, std::int8_t>, uint64_t> counts;
+    for (std::size_t i = 0; i < size; ++i) ++counts[{first[i], second[i]}];
+    std::vector<std::tuple<int64_t, std::int8_t, uint64_t>> expected;
+    expected.reserve(counts.size());
+    for (const auto& [keys, count] : counts) expected.emplace_back(keys.first, keys.second, count);
     const auto rows = kw::from(test_target(), kw::Buffer{first}, kw::Buffer{second});
-    std::vector<std::tuple<std::uint32_t, int, uint64_t>> groups;
-    for (const auto& [x, y, count] : rows.group_by(column<0>, column<1>).count().to_vector())
-      groups.emplace_back(std::bit_cast<std::uint32_t>(x), y, count / repeats);
-    using Group = decltype(groups)::value_type;
-    EXPECT_THAT(groups, ElementsAre(Group{0xBFC00000, -128, 1}, Group{0xBFC00000, 1, 1}, Group{0, -128, 2},
-                                    Group{0, 1, 2}, Group{0x7FC00000, -128, 3}, Group{0x7FC00000, 1, 3}));
-    const std::tuple both{column<0>, column<1>};
-    EXPECT_EQ(rows.join(rows.take(9), both, both).count(), (9 + 4 + 1 + 6 + 2) * repeats);
+    EXPECT_EQ(rows.group_by(column<0>, column<1>).count().to_vector(), expected);
   }
 }
 
