@@ -13,21 +13,23 @@
 namespace kw::detail {
 namespace {
 
-/// The keys come the least significant first.
-void sort_by_each(Work& work, const Columns& rows, std::span<const SortKey> keys) {
-  const Rows whole(rows);
-  if (whole.size() < 2) return;
-  const Columns spare = work.allocate(whole.types(), whole.size());
-  for (const SortKey& key : keys)
-    (work.style() == Style::chunks ? sort_in_chunks : sort_in_tiles)(work, rows, spare, key);
+void sort_by(Work& work, const Columns& rows, const Columns& spare, const SortKey& key) {
+  (work.style() == Style::chunks ? sort_in_chunks : sort_in_tiles)(work, rows, spare, key);
 }
 
-void sort_directly(Work& work, const Columns& rows, std::span<const Order> orders) {
-  const std::vector<ElementType> types = Rows(rows).types();
-  std::vector<SortKey> keys;
-  for (std::size_t i = orders.size(); i-- != 0;)
-    keys.push_back({column_picker(types, i), orders[i] == Order::descending});
-  sort_by_each(work, rows, keys);
+/// Each key in turn goes to the front, the least significant first, so that keys of one type share kernels.
+void sort_directly(Work& work, Columns rows, std::span<const Order> orders) {
+  if (rows.front().size() < 2) return;
+  Columns spare = work.allocate(Rows(rows).types(), rows.front().size());
+  for (std::size_t i = orders.size(); i-- != 0;) {
+    const auto swap_with_first = [&] {
+      std::swap(rows.front(), rows[i]);
+      std::swap(spare.front(), spare[i]);
+    };
+    swap_with_first();
+    sort_by(work, rows, spare, {column_picker(Rows(rows).types(), 0), orders[i] == Order::descending});
+    swap_with_first();
+  }
 }
 
 /// Gives the index of each row of the sorted keys.
@@ -79,8 +81,8 @@ void sort(const Target& target, const Column& elements, const Function& key, Ord
   // A direct sort asks for each key several times, and would lose elements if the answers differed.
   if (are_wide({elements}, keys) || (direct.is_users_code() && !find_exported(key).is_exact)) {
     sort_through_indices(work, {elements}, keys, {&order, 1});
-  } else {
-    sort_by_each(work, {elements}, {&direct, 1});
+  } else if (elements.size() >= 2) {
+    sort_by(work, {elements}, {work.allocate(elements.type, elements.size())}, direct);
   }
   work.finish();
 }

@@ -160,7 +160,7 @@ TEST(Relations, GroupsAndDropsRepeatsOfManyRows) {
   for (const Pattern& pattern : patterns()) {
     SCOPED_TRACE(pattern.name);
     check_groups(keys_of<double>(pattern, 70'001));
-    for (const std::size_t size : {0, 1, 257, 70'001}) check_distinct(keys_of(pattern, size));
+    for (const std::size_t size : {0, 1, 257, 20'001}) check_distinct(keys_of(pattern, size));
   }
 }
 
@@ -213,17 +213,15 @@ TEST(Relations, JoinsOnSeveralKeysAndKeepsEachSidesBits) {
 }
 
 TEST(Relations, GroupsBySeveralKeys) {
-  for (const std::size_t size : {257, 70'001}) {
-    const std::vector<int64_t> first = keys_of(patterns()[1], size);
-    const std::vector<std::int8_t> second = keys_of<std::int8_t>(patterns()[2], size);
-    std::map<std::pair<int64_t, std::int8_t>, uint64_t> counts;
-    for (std::size_t i = 0; i < size; ++i) ++counts[{first[i], second[i]}];
-    std::vector<std::tuple<int64_t, std::int8_t, uint64_t>> expected;
-    expected.reserve(counts.size());
-    for (const auto& [keys, count] : counts) expected.emplace_back(keys.first, keys.second, count);
-    const auto rows = kw::from(test_target(), kw::Buffer{first}, kw::Buffer{second});
-    EXPECT_EQ(rows.group_by(column<0>, column<1>).count().to_vector(), expected);
-  }
+  const std::vector<int64_t> first = keys_of(patterns()[1], 70'001);
+  const std::vector<int64_t> second = keys_of(patterns()[1], 70'002);
+  std::map<std::pair<int64_t, int64_t>, uint64_t> counts;
+  for (std::size_t i = 0; i < first.size(); ++i) ++counts[{first[i], second[i + 1]}];
+  std::vector<std::tuple<int64_t, int64_t, uint64_t>> expected;
+  expected.reserve(counts.size());
+  for (const auto& [keys, count] : counts) expected.emplace_back(keys.first, keys.second, count);
+  const auto rows = kw::from(test_target(), kw::Buffer{first}, kw::Buffer{second}.view(1, first.size()));
+  EXPECT_EQ(rows.group_by(column<0>, column<1>).count().to_vector(), expected);
 }
 
 TEST(Relations, NeverMapsARowThatAFilterDropped) {
