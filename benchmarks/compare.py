@@ -12,6 +12,7 @@ from pathlib import Path
 # NumPy's BLAS would start a pool of spinning threads.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
+from suite.algorithms.peers import FINDERS, Peers
 from suite.goals import Results
 from suite.library import BENCHMARKS, UNCHECKED, BenchmarkError, Library
 from suite.peers import RECIPES, Workshop, find_peers
@@ -24,9 +25,10 @@ PAGE = ROOT / "docs/benchmarks.md"
 STARTS = {
     "kernels": "<!-- make bench-docs writes from here -->\n",
     "bridge": "<!-- make bench-docs SECTIONS=bridge writes from here -->\n",
+    "algorithms": "<!-- make bench-docs SECTIONS=algorithms writes from here -->\n",
 }
 END = "<!-- to here -->\n"
-SIDES = [UNCHECKED, *RECIPES]
+SIDES = [UNCHECKED, *RECIPES, *FINDERS]
 FORMAT_VERSION = 1
 
 
@@ -61,16 +63,25 @@ def make_parser() -> argparse.ArgumentParser:
 
 def measure(options: argparse.Namespace, library: Library) -> Results:
     workshop = Workshop(library.path.parent / "peers", library.device)
+    sections = options.sections or (["workloads"] if options.workloads else list(SECTIONS))
     # The bridge has no peer, but takes PoCL as its OpenCL device.
-    wanted = {"PoCL"} if options.sections == ["bridge"] else set(RECIPES)
+    wanted = {("bridge",): {"PoCL"}, ("algorithms",): set()}.get(tuple(sections), set(RECIPES))
     peers, missing = find_peers([name for name in options.peers if name in wanted], workshop)
-    for name, reason in missing.items():
+    libraries = Peers(workshop, options.peers if "algorithms" in sections else [])
+    for name, reason in (missing | libraries.missing).items():
         progress(f"Going on without {name}: {reason}")
-    if missing and options.publish:
+    if (missing or libraries.missing) and options.publish:
         raise BenchmarkError("--publish needs every peer")
     timer = Timer(options.rounds, options.fastest)
     setup = Setup(
-        library, workshop, peers, options.workloads, UNCHECKED in options.peers, timer, options.scale
+        library,
+        workshop,
+        peers,
+        libraries,
+        options.workloads,
+        UNCHECKED in options.peers,
+        timer,
+        options.scale,
     )
     results: Results = {
         "version": FORMAT_VERSION,
@@ -81,7 +92,7 @@ def measure(options: argparse.Namespace, library: Library) -> Results:
         "peers": {name: peer.description for name, peer in peers.items()},
         "missing_peers": missing,
     }
-    for section in options.sections or (["workloads"] if options.workloads else SECTIONS):
+    for section in sections:
         progress(f"Measuring: {section}")
         results[section] = SECTIONS[section](setup)
     return results
@@ -117,8 +128,12 @@ def main() -> None:
     if not 0 < options.scale <= 1:
         parser.error("--scale must be above 0 and at most 1")
     is_partial = options.workloads or options.peers != SIDES or options.scale != 1
-    if options.publish and (is_partial or options.sections not in (None, ["bridge"]) or not options.output):
-        parser.error("--publish needs a whole run, or the bridge's section alone, and --output")
+    if options.publish and (
+        is_partial or options.sections not in (None, ["bridge"], ["algorithms"]) or not options.output
+    ):
+        parser.error(
+            "--publish needs a whole run, or the bridge's or the algorithms' section alone, and --output"
+        )
     path = options.build.resolve() / "benchmarks/libkernway_bench.so"
     if not path.exists():
         parser.error(f"there is no {path}; build the target kernway_bench")

@@ -1,5 +1,4 @@
-// The workloads and Kernway's side of them, as C functions for suite/library.py. Each returns a JSON text,
-// or "!" and an error's message.
+// The workloads and Kernway's side of them, as C functions for suite/library.py.
 #include <algorithm>
 #include <iterator>
 #include <map>
@@ -9,6 +8,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "answer.hpp"
 #include "workloads.hpp"
 
 namespace bench {
@@ -51,22 +51,6 @@ std::string describe(Operand& operand) {
   if (bytes.empty()) operand.buffer.update_in_place([&](std::span<std::byte> own) { bytes = own; });
   return fmt::format(R"({{"dtype": "{}", "is_buffer": {}, "address": {}, "bytes": {}}})", operand.dtype,
                      operand.value.empty(), reinterpret_cast<std::uintptr_t>(bytes.data()), bytes.size());
-}
-
-template <class Action>
-const char* answer(const Action& action) {
-  static std::string text;
-  try {
-    if constexpr (std::is_void_v<decltype(action())>) {
-      action();
-      text = "null";
-    } else {
-      text = action();
-    }
-  } catch (const std::exception& error) {
-    text = std::string("!") + error.what();
-  }
-  return text.c_str();
 }
 
 }  // namespace

@@ -78,7 +78,7 @@ class Contest:
         self.items: tuple[int, int] = tuple(facts["items"])
         self.operations: float = facts["operations"]
         # A buffer is an array over Kernway's own memory, and a number is a NumPy scalar.
-        self.operands = [_view(**operand) for operand in facts["operands"]]
+        self.operands = [view(**operand) for operand in facts["operands"]]
         self.buffer_bytes: int = sum(operand.nbytes for operand in self.operands if operand.ndim)
         self.moved_bytes: int = self.buffer_bytes + facts["reads_output"] * self.operands[-1].nbytes
 
@@ -103,6 +103,6 @@ class Contest:
             raise BenchmarkError(f"{side} fails {self.workload.name}: {error}") from None
 
 
-def _view(dtype: str, is_buffer: bool, address: int, bytes: int) -> Any:
+def view(dtype: str, is_buffer: bool, address: int, bytes: int) -> Any:
     array = np.frombuffer((ctypes.c_char * bytes).from_address(address), dtype)
     return array if is_buffer else array[0]

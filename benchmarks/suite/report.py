@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from .algorithms.section import MOST_ROUNDS_OF_LARGE_JOBS, algorithm_goals, speedup
 from .bridge import bridge_goals, bridge_tables
 from .goals import Goal, Results, best_peer, goals
 from .library import KERNWAY, UNCHECKED
@@ -57,6 +58,10 @@ def _introduction(results: Results) -> Iterator[str]:
     yield f"{machine_of(results)} Times are {statistic} of {results['rounds']} interleaved rounds."
     if results["scale"] != 1:
         yield SCALED.format(results["scale"])
+    yield from _peers(results)
+
+
+def _peers(results: Results) -> Iterator[str]:
     peers = [f"- {name} {description}" for name, description in results["peers"].items()]
     peers += [f"- **{name} did not run**: {reason}" for name, reason in results["missing_peers"].items()]
     if peers:
@@ -144,8 +149,29 @@ def _bridge(results: Results) -> Iterator[str]:
     yield from _goals(bridge_goals(results["bridge"]))
 
 
+def _algorithms(results: Results) -> Iterator[str]:
+    machine, rounds = machine_of({"device": results["device"]}), results["rounds"]
+    statistic = "the fastest" if results["fastest"] else "medians"
+    yield (
+        f"{machine} Times are {statistic} of {rounds} interleaved rounds,"
+        f" or {min(rounds, MOST_ROUNDS_OF_LARGE_JOBS)} at the larger number of rows."
+        " A ratio above 1 means that Kernway is faster."
+    )
+    if results["scale"] != 1:
+        yield SCALED.format(results["scale"])
+    yield from _peers(results["algorithms"])
+    rows = []
+    for row in sorted(results["algorithms"]["rows"], key=lambda row: row["job"]):
+        times, ratio = row["ms"], speedup(row)
+        peer = ["", ""] if ratio is None else [number(times[row["peer"]]), f"{ratio:.2f}x"]
+        numpy = number(times["NumPy"]) if "NumPy" in times else ""
+        rows.append([row["job"], row["size"], row["peer"], number(times[KERNWAY]), *peer, numpy])
+    yield table(["Job", "Size", "Peer", "Kernway ms", "Peer ms", "Ratio", "NumPy ms"], rows, 3)
+    yield from _goals(algorithm_goals(results["algorithms"]))
+
+
 def markdown_parts(results: Results) -> dict[str, str]:
-    """The bridge's part of the page can be measured and published alone."""
+    """The parts of the page on the bridge and on the algorithms can each be measured and published alone."""
     parts = {}
     if results.keys() & {"workloads", "limits", "launch", "compile", "growth"}:
         parts["kernels"] = [
@@ -156,6 +182,8 @@ def markdown_parts(results: Results) -> dict[str, str]:
         ]
     if "bridge" in results:
         parts["bridge"] = list(_bridge(results))
+    if "algorithms" in results:
+        parts["algorithms"] = list(_algorithms(results))
     return {name: "\n\n".join(paragraphs) + "\n" for name, paragraphs in parts.items()}
 
 

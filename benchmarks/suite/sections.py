@@ -3,7 +3,6 @@
 import ctypes
 import multiprocessing
 import os
-import re
 import sys
 import tempfile
 from collections.abc import Callable
@@ -15,10 +14,12 @@ from typing import Any
 
 import numpy as np
 
+from .algorithms.peers import Peers
+from .algorithms.section import measure_algorithms
 from .bridge import measure_bridge
 from .library import BENCHMARKS, KERNWAY, UNCHECKED, Contest, Library, Run, Workload
 from .peers import NativePeer, NumbaPeer, Peer, Workshop
-from .timing import Timer, others_cpu_seconds, seconds_of, wait_until_threads_sleep
+from .timing import Timer, extra_mib, others_cpu_seconds, seconds_of, wait_until_threads_sleep
 
 MEBI = 1 << 20
 NOTHING = Workload("nothing", "probe_kernels.hpp", "nothing", "")
@@ -33,6 +34,7 @@ class Setup:
     library: Library
     workshop: Workshop
     peers: dict[str, Peer]
+    libraries: Peers
     # Empty means each section's usual ones.
     chosen: list[str]
     unchecked: bool
@@ -153,24 +155,11 @@ def compilation(setup: Setup) -> dict[str, dict[str, float]]:
     }
 
 
-def _status_mib(field: str) -> float:
-    line = re.search(rf"^{field}:\s*(\d+) kB", Path("/proc/self/status").read_text(), re.MULTILINE)
-    assert line is not None
-    return int(line[1]) / 1024
-
-
 def _extra_mib(contest: Contest, run: Run) -> float:
     """Checks a first run, and returns the most memory that it took beyond its buffers."""
     peaks = []
-
-    def watched() -> None:
-        Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-        before = _status_mib("VmRSS")
-        run()
-        peaks.append(_status_mib("VmHWM") - before)
-
-    contest.check(KERNWAY, watched)
-    return max(peaks[0], 0)
+    contest.check(KERNWAY, lambda: peaks.append(extra_mib(run)))
+    return peaks[0]
 
 
 def growth(setup: Setup) -> dict[str, Any]:
@@ -207,6 +196,10 @@ def bridge(setup: Setup) -> list[dict[str, Any]]:
     return measure_bridge(setup.library.path.parents[1], devices, setup.timer.rounds, setup.scale)
 
 
+def algorithms(setup: Setup) -> dict[str, Any]:
+    return measure_algorithms(setup.library, setup.libraries, setup.timer, setup.scale, progress)
+
+
 SECTIONS: dict[str, Callable[[Setup], object]] = {
     "workloads": workloads,
     "limits": limits,
@@ -214,4 +207,5 @@ SECTIONS: dict[str, Callable[[Setup], object]] = {
     "compile": compilation,
     "growth": growth,
     "bridge": bridge,
+    "algorithms": algorithms,
 }

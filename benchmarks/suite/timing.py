@@ -1,9 +1,11 @@
-"""Interleaved timing."""
+"""Interleaved timing, and a run's memory."""
 
+import re
 import statistics
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from .library import BenchmarkError, Run
 
@@ -25,7 +27,20 @@ def wait_until_threads_sleep() -> None:
         raise BenchmarkError("idle threads keep spinning; unset OMP_WAIT_POLICY and GOMP_SPINCOUNT")
 
 
+@dataclass(frozen=True)
+class Prepared:
+    """A run that spoils its input, which `prepare` restores off the clock."""
+
+    prepare: Run
+    run: Run
+
+    def __call__(self) -> object:
+        return self.run()
+
+
 def seconds_of(run: Run) -> float:
+    if isinstance(run, Prepared):
+        run.prepare()
     start = time.perf_counter()
     run()
     return time.perf_counter() - start
@@ -59,3 +74,17 @@ class Timer:
         while sum(seconds) < TURN_SECONDS and len(seconds) < 20:
             seconds.append(seconds_of(run))
         return self.summary(seconds)
+
+
+def _status_mib(field: str) -> float:
+    line = re.search(rf"^{field}:\s*(\d+) kB", Path("/proc/self/status").read_text(), re.MULTILINE)
+    assert line is not None
+    return int(line[1]) / 1024
+
+
+def extra_mib(run: Run) -> float:
+    """The most memory that a run takes beyond what the process holds."""
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    before = _status_mib("VmRSS")
+    run()
+    return max(_status_mib("VmHWM") - before, 0)

@@ -45,6 +45,12 @@ def test_the_bridges_results_are_right_and_judged():
     assert re.search(r"on OpenCL .* not measured", table)
 
 
+def test_every_algorithms_result_is_right():
+    table = compare("--peers", "openmp", "--sections", "algorithms").stdout
+    assert re.search(r"fused filter, map and sum .*(met|missed)", table)
+    assert re.search(r"join against DuckDB.* not measured", table)
+
+
 def test_an_absent_peer_is_named_with_the_way_to_get_it():
     table = compare("--peers", "ispc", "--sections", "growth", "mark", PATH="").stdout
     assert "**ISPC did not run**: ispc is not on the PATH. To get it: `make bench-peers`" in table
