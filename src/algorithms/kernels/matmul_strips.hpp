@@ -24,23 +24,24 @@ void multiply_strips(std::span<const T> a, std::size_t a_stride, std::span<const
                      bool accumulates, Height height, Lanes lanes, Vectors vectors) {
   constexpr std::size_t width = lanes * vectors;
   const std::size_t first_row = global_id(1) * height;
+  // Measured from the band and the strip, the edges do not send a whole block to the compiler's general body.
+  const std::size_t rows_left = rows - first_row;
   const std::size_t begin = global_id(2) * block_strips;
   const std::size_t end = std::min(begin + block_strips, (columns + width - 1) / width);
   for (std::size_t strip = begin; strip < end; ++strip) {
     T sums[height][vectors] = {};
     for (std::size_t step = 0; step < depth; ++step) {
-      for_each_index<height * vectors>([&](auto i) {
-        const std::size_t row = std::min(first_row + i / vectors, rows - 1);
+      for_each_index<height * vectors>([&](std::size_t i) {
+        const std::size_t row = first_row + std::min(i / vectors, rows_left - 1);
         sums[i / vectors][i % vectors] +=
             a[row * a_stride + step] *
             strips[(strip * depth + step) * width + i % vectors * lanes + global_id(0)];
       });
     }
-    for_each_index<height * vectors>([&](auto i) {
-      const std::size_t row = first_row + i / vectors;
-      const std::size_t column = strip * width + i % vectors * lanes + global_id(0);
-      if (row >= rows || column >= columns) return;
-      T& result = c[row * columns + column];
+    for_each_index<height * vectors>([&](std::size_t i) {
+      const std::size_t column = i % vectors * lanes + global_id(0);
+      if (i / vectors >= rows_left || column >= columns - strip * width) return;
+      T& result = c[(first_row + i / vectors) * columns + strip * width + column];
       result = (accumulates ? result : 0) + sums[i / vectors][i % vectors];
     });
   }
