@@ -69,13 +69,15 @@ std::string check_product(const kw::Target& target, const kw::MatmulShape& shape
   return explanation.launches.empty() ? "" : explanation.launches.front().library;
 }
 
-/// With either operand transposed or not. They must agree on the library.
+/// With either operand transposed or not. Returns "some" unless one library, or none, did all four.
 template <class T, class Result = T>
 std::string check_products(const kw::Target& target, std::size_t rows, std::size_t columns,
                            std::size_t depth) {
-  const std::string library = check_product<T, Result>(target, {rows, columns, depth});
-  for (const int way : {1, 2, 3})
-    EXPECT_EQ((check_product<T, Result>(target, {rows, columns, depth, way % 2 == 1, way >= 2})), library);
+  std::string library = check_product<T, Result>(target, {rows, columns, depth});
+  for (const int way : {1, 2, 3}) {
+    if (check_product<T, Result>(target, {rows, columns, depth, way % 2 == 1, way >= 2}) != library)
+      library = "some";
+  }
   return library;
 }
 

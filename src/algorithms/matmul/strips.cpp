@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstdlib>
 
 #include "algorithms/matmul/forms.hpp"
 #include "base/rounding.hpp"
@@ -10,24 +9,24 @@ namespace {
 constexpr std::string_view strip_kernels = "algorithms/kernels/matmul_strips.hpp";
 
 constexpr std::size_t band_rows = 6;
-std::size_t tune(const char* name, std::size_t usual) {
-  const char* v = std::getenv(name);
-  return v ? std::atoi(v) : usual;
-}
+// Of each row of a band, which leaves most of the first cache to the strip that passes through.
+constexpr std::size_t slice_bytes = 2048;
 
-/// The sums of one row of a band.
-struct StripWidth {
+struct Blocking {
+  /// The sums of one row of a band.
   std::size_t lanes;
   std::size_t vectors;
+  /// About half of the second cache.
+  std::size_t block_bytes = 256 << 10;
 };
 
-/// As wide as lets a band's sums fill three quarters of the registers, in the compiler's own vectors.
-StripWidth strip_width_for(const DeviceCapabilities& capabilities, const ElementType& sum) {
+/// A band's sums fill three quarters of the registers, in vectors as wide as the compiler makes them.
+Blocking blocking_for(const DeviceCapabilities& capabilities, const ElementType& sum) {
   const auto sets = capabilities.vendor_properties.find("instruction_sets");
   const auto is_best = [&](std::string_view name) {
     return sets != capabilities.vendor_properties.end() && sets->second.starts_with(name);
   };
-  if (is_best("avx512")) return {16, sum.size == sizeof(float) ? 4U : 2U};
+  if (is_best("avx512")) return {16, sum.size == sizeof(float) ? 4U : 2U, 512 << 10};
   const std::size_t lanes = sum == element_type_of<double>() ? 8 : 16;
   if (is_best("neon")) return {lanes / 2, 2};
   return {is_best("sse4") ? lanes / 2 : lanes, 1};
@@ -40,12 +39,12 @@ void multiply_in_strips(Work& work, const Product& product) {
   const ElementType sum = product.sum_type();
   const Factor a = product.left();
   const Factor b = product.right();
-  const auto [lanes, vectors] = strip_width_for(work.capabilities(), sum);
+  const auto [lanes, vectors, block_bytes] = blocking_for(work.capabilities(), sum);
   const std::size_t width = lanes * vectors;
   const std::size_t strips = divide_up(columns, width);
-  const std::size_t slice = divide_up(depth, divide_up(depth, tune("KC", 4096) / sum.size));
+  const std::size_t slice = divide_up(depth, divide_up(depth, slice_bytes / sum.size));
   const std::size_t block_strips =
-      divide_up(strips, divide_up(strips * slice * width * sum.size, tune("BL", 256) << 10));
+      divide_up(strips, divide_up(strips * slice * width * sum.size, block_bytes));
 
   const bool packs_a = transpose_a || a.elements.type != sum;
   const Column packed_a = work.allocate(sum, packs_a ? rows * slice : 0);
