@@ -1,15 +1,37 @@
 #include "algorithms/scan.hpp"
 
+#include <algorithm>
+
 #include <kernway/algorithms/scan.hpp>
 
 #include "algorithms/checks.hpp"
 #include "algorithms/elementwise.hpp"
 #include "algorithms/reduce.hpp"
+#include "base/rounding.hpp"
 
 namespace kw::detail {
 namespace {
 
 constexpr std::string_view scan_kernels = "algorithms/kernels/scan.hpp";
+
+/// Through a bridge its atomics would bring the output to the host.
+bool can_look_back(const Work& work, const Rows& rows, const Column& output) {
+  const auto is_overwritten = [&](const Column& source) { return overlap(source, output); };
+  return work.style() == Style::tiles && !work.is_bridged() && rows.types().size() == 1 &&
+         output.type.size <= sizeof(std::uint64_t) && std::ranges::none_of(rows.sources(), is_overwritten);
+}
+
+void scan_in_one_pass(Work& work, const Rows& rows, const Column& output, const Function& operation,
+                      const std::optional<Value>& initial) {
+  constexpr std::size_t width = 256;
+  const std::size_t depth = output.type.size <= sizeof(std::uint32_t) ? 16 : 8;
+  const std::size_t tiles = divide_up(rows.size(), width * depth);
+  const Column posts = work.allocate<std::uint32_t>(tiles * (output.type.size / sizeof(std::uint32_t) + 1));
+  work.launch({"algorithms/kernels/look_back.hpp", "scan_tiles"},
+              LaunchShape{.items = tiles * width, .group = width},
+              {rows, operation, initial.has_value(), initial.value_or(zero_of(output.type)), rows.size(),
+               constant(width), constant(depth), writable(posts), writable(output)});
+}
 
 void running_sum(Work& work, const Rows& rows, const Column& output, const std::optional<Value>& initial) {
   scan(work, rows.mapped({column_as(rows.types(), 0, output.type)}), output,
@@ -20,6 +42,7 @@ void running_sum(Work& work, const Rows& rows, const Column& output, const std::
 
 void scan(Work& work, const Rows& rows, const Column& output, const Function& operation,
           const std::optional<Value>& initial) {
+  if (can_look_back(work, rows, output)) return scan_in_one_pass(work, rows, output, operation, initial);
   const Chunks chunks = Chunks::of(work, rows.size());
   Column carries = work.allocate(output.type, 0);
   if (chunks.count() > 1) {

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <cstdint>
 #include <numeric>
 #include <optional>
@@ -61,8 +62,18 @@ TEST(PortableScan, SegmentsStartAnewAndKeepTheirOrder) {
 TEST(Scan, LongInputsCarryAcrossChunks) {
   const auto values = integers<std::uint32_t>(3'000'001);
   kw::Buffer input{values};
+  kw::Buffer<std::uint32_t> output(values.size());
+  kw::inclusive_scan(test_target(), input, output);
+  EXPECT_EQ(output.read(), scanned<std::uint32_t>(values));
   kw::exclusive_scan(test_target(), input, input);
   EXPECT_EQ(input.read(), scanned<std::uint32_t>(values, 0));
+}
+
+TEST(Scan, ARunningMinimumPassesOverNaN) {
+  const kw::Buffer input{std::array<float, 5>{NAN, 3, NAN, 4, -1}};
+  kw::Buffer<float> output(5);
+  kw::inclusive_scan(test_target(), input, output, kw::Minimum{});
+  EXPECT_THAT(output.read(), testing::ElementsAre(testing::IsNan(), 3, 3, 3, -1));
 }
 
 TEST(Scan, SegmentsOfAnyLengthAreSummedIntoAWiderView) {
@@ -89,13 +100,17 @@ TEST(Scan, AnOperationSeesOnlyNeighbours) {
     static constexpr std::array<int, 1> only_zero{0};
     return Range{left.first, right.end + only_zero[right.first - left.end]};
   };
-  for (const std::size_t size : ragged_sizes) {
+  std::vector<std::size_t> sizes(ragged_sizes.begin(), ragged_sizes.end());
+  sizes.push_back(500'001);
+  for (const std::size_t size : sizes) {
     std::vector<Range> ranges(size);
     for (int i = 1; Range & range : ranges) range = {i, i + 1}, ++i;
     kw::Buffer buffer{ranges};
     EXPECT_EQ(kw::reduce(test_target(), buffer, Range{0, 1}, join).end, static_cast<int>(size) + 1);
-    kw::exclusive_scan(test_target(), buffer, buffer, {0, 1}, join);
-    for (int i = 1; const Range& range : buffer.read()) ASSERT_TRUE(range.first == 0 && range.end == i++);
+    for (kw::Buffer<Range> output : {kw::Buffer<Range>(size), buffer}) {
+      kw::exclusive_scan(test_target(), buffer, output, {0, 1}, join);
+      for (int i = 1; const Range& range : output.read()) ASSERT_TRUE(range.first == 0 && range.end == i++);
+    }
   }
 }
 
