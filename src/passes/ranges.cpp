@@ -101,7 +101,7 @@ std::optional<Range> Ranges::of_operation(const Op& op, unsigned depth) {
       return of_bits(op, depth);
     case Opcode::select: {
       const auto condition = invariant(op.operands[0]);
-      if (!condition) return std::nullopt;
+      if (!condition) return of_clamp(op);
       if (const auto taken = intervals_.known(*condition))
         return range(op.operands[*taken != 0 ? 1 : 2], depth);
       const auto if_true = range(op.operands[1], depth);
@@ -121,6 +121,25 @@ std::optional<Range> Ranges::of_operation(const Op& op, unsigned depth) {
     default:
       return std::nullopt;
   }
+}
+
+// The unsigned minimum of anything and an invariant.
+std::optional<Range> Ranges::of_clamp(const Op& select) {
+  const Op& test = *definitions_[select.operands[0]];
+  if ((test.code != Opcode::ult && test.code != Opcode::ule) || test.operands[0] != select.operands[1] ||
+      test.operands[1] != select.operands[2]) {
+    return std::nullopt;
+  }
+  const auto first = invariant(test.operands[0]);
+  const auto limit = first ? first : invariant(test.operands[1]);
+  if (!limit) return std::nullopt;
+  return up_to(*limit);
+}
+
+Range Ranges::up_to(Value limit) {
+  Range range = intervals_.as_number(intervals_.point(limit), width_of(limit), false);
+  range.low = intervals_.number(0);
+  return range;
 }
 
 std::optional<Range> Ranges::of_extension(const Op& op, unsigned depth) {
@@ -158,10 +177,9 @@ std::optional<Range> Ranges::of_bits(const Op& op, unsigned depth) {
   const unsigned width = width_of(op.result());
   std::optional<Range> x = range(op.operands[0], depth);
   if (op.code == Opcode::bit_and) {
-    Range masked = in.as_number(in.point(*outside), width, false);
+    const Range masked = up_to(*outside);
     if (x && known && masked.bits < 62 && std::has_single_bit(static_cast<std::uint64_t>(*known) + 1))
       return in.remainder(in.as_number(*x, width, false), in.between(*known + 1, *known + 1));
-    masked.low = in.number(0);
     return masked;
   }
   const unsigned count = known ? static_cast<std::uint64_t>(*known) % width : 0;

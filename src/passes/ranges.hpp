@@ -38,6 +38,9 @@ class Ranges {
  private:
   std::optional<ir::Value> recompute(const ir::Op& op);
   std::optional<Range> of_operation(const ir::Op& op, unsigned depth);
+  std::optional<Range> of_clamp(const ir::Op& select);
+  /// From 0 to an invariant, as an unsigned number.
+  Range up_to(ir::Value limit);
   std::optional<Range> of_extension(const ir::Op& op, unsigned depth);
   std::optional<Range> of_division(const ir::Op& op, unsigned depth);
   std::optional<Range> of_bits(const ir::Op& op, unsigned depth);

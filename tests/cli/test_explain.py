@@ -85,6 +85,15 @@ KW_KERNEL void k(std::size_t steps, std::span<float> swept, std::span<float> str
     assert "streamed" not in kinds_on(kernel, 6)
 
 
+def test_a_clamped_index_needs_no_check():
+    Path("k.hpp").write_text("""#include <kernway/kernel.hpp>
+KW_KERNEL void k(std::span<const int> table, std::span<std::size_t> keys) {
+  keys[kw::global_id()] = table[std::min(keys[kw::global_id()], table.size() - 1)];
+}
+""")
+    assert "check_per_lane" not in kinds_on(explain("k")[0], 3)
+
+
 def test_an_unchecked_kernel_has_no_checks():
     assert not [note for note in explain("k", "--unchecked")[0]["notes"] if "check" in note["kind"]]
 

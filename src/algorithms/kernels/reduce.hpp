@@ -108,7 +108,9 @@ void fold_chunks(const Source& source, const Operation& operation, std::size_t s
                  const Totals& totals, std::span<std::uint64_t> counts) {
   using Row = typename Source::Row;
   constexpr bool commutes = HasNeutral<Operation> && Row::width == 1;
-  constexpr std::size_t depth = rows_in_flight<Row>;
+  // Vectors load bytes quickly only if they are at most four apart.
+  constexpr std::size_t depth =
+      Row::width == 1 ? rows_in_flight<Row> : std::min<std::size_t>(rows_in_flight<Row>, 4);
   const Chunk chunk(size, length);
   Maybe<Row> total = filled(operation, Maybe<Row>{});
   decltype(weight_of(source, 0)) count = 0;
