@@ -32,7 +32,7 @@ void expect_extremes(const std::vector<T>& values) {
   EXPECT_EQ(kw::arg_max(test_target(), buffer), first_best(values, std::greater{})) << values.size();
 }
 
-/// The tree that docs/algorithms.md promises, for the sum of floats.
+/// The tree of a reproducible sum of floats. A change to it would change users' results.
 float reproducible_sum(const std::vector<float>& values) {
   const auto pairwise = [](std::vector<float> terms) {
     for (std::size_t count = terms.size() / 2; count > 0; count /= 2) {

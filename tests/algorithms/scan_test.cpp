@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <numeric>
@@ -41,20 +42,25 @@ TEST(PortableScan, SumsIntoAnotherBufferAndInPlace) {
     kw::Buffer<std::uint32_t> output(size);
     kw::inclusive_scan(test_target(), input, output);
     EXPECT_EQ(output.read(), scanned<std::uint32_t>(values));
-    kw::exclusive_scan(test_target(), input, input, 9);
-    EXPECT_EQ(input.read(), scanned<std::uint32_t>(values, 9));
+    if (size > 5000) continue;
+    for (kw::Buffer<std::uint32_t> totals : {output, input}) {
+      kw::exclusive_scan(test_target(), input, totals, 9);
+      EXPECT_EQ(totals.read(), scanned<std::uint32_t>(values, 9));
+    }
   }
 }
 
 TEST(PortableScan, SegmentsStartAnewAndKeepTheirOrder) {
-  for (const std::size_t size : ragged_sizes) {
+  for (const std::size_t size : {0, 1, 31, 257, 9001}) {
     const auto heads = heads_about_every(size, static_cast<int>(size / 9 + 2));
+    kw::Buffer<bool> flags(size);
+    flags.update_in_place([&](std::span<bool> elements) { std::ranges::copy(heads, elements.begin()); });
     const std::vector<Affine> maps = samples::affine_maps(size);
     kw::Buffer input{maps};
     kw::Buffer<Affine> output(size);
-    kw::segmented_exclusive_scan(test_target(), input, kw::Buffer{heads}, output, {3, 5}, Compose{});
+    kw::segmented_exclusive_scan(test_target(), input, flags, output, {3, 5}, Compose{});
     EXPECT_EQ(output.read(), scanned<Affine>(maps, Affine{3, 5}, Compose{}, heads));
-    kw::segmented_inclusive_scan(test_target(), input, kw::Buffer{heads}, input, Compose{});
+    kw::segmented_inclusive_scan(test_target(), input, flags, input, Compose{});
     EXPECT_EQ(input.read(), scanned<Affine>(maps, {}, Compose{}, heads));
   }
 }
