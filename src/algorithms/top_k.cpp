@@ -80,7 +80,7 @@ class Selection {
     exclusive_sum(work_, Rows(places), places);
     Columns collected = work_.allocate(types_, work_.read(places, items).as<std::uint64_t>());
     work_.launch({kernels, "collect_marked_rows"}, items,
-                 {rows_, stride, marks, words_of_item, places,
+                 {rows_.unfiltered(), stride, marks, words_of_item, places,
                   writable(Columns(collected.begin(), collected.end() - 1)), writable(collected.back())});
     return collected;
   }

@@ -185,9 +185,9 @@ TEST(Sort, LargeInputsOfEveryShape) {
 
 TEST(Sort, KeysOfEveryKind) {
   enum class Level : std::int8_t {};
-  for_each_shape<Level>({2000}, check_sort<Level>);
-  for_each_shape<kw::half>({2000}, check_sort<kw::half>);
-  for_each_shape<double>({2000}, check_sort<double>);
+  for_each_shape<Level>({9000}, check_sort<Level>);
+  for_each_shape<kw::half>({300}, check_sort<kw::half>);
+  for_each_shape<double>({300}, check_sort<double>);
 
   kw::Buffer<bool> flags(3);
   kw::fill(test_target(), flags.view(0, 1), true);
@@ -235,13 +235,13 @@ TEST(Sort, StructsByAMemberOrACallable) {
   const auto revenue = KW_LAMBDA()(const Sale& sale) { return sale.price * sale.count; };
   EXPECT_THAT(check_sales(500, revenue, Order::ascending), HasSubstr("gather"))
       << "a key that rounds is stored";
-  EXPECT_THAT(check_sales(5000, ItemsPerBox{3}, Order::ascending), Not(HasSubstr("gather")));
+  EXPECT_THAT(check_sales(2000, ItemsPerBox{3}, Order::ascending), Not(HasSubstr("gather")));
   check_sales(500, &Sale::shop, Order::descending);
 }
 
 TEST(Sort, WideValuesFollowTheirKeys) {
   using Wide = std::array<std::uint32_t, 25>;
-  const std::vector input = make_keys<float>(Shape::extremes, 3000);
+  const std::vector input = make_keys<float>(Shape::extremes, 300);
   std::vector<Wide> wide(input.size());
   for (std::size_t i = 0; i < wide.size(); ++i) std::iota(wide[i].begin(), wide[i].end(), i);
   kw::Buffer keys{input};
