@@ -7,5 +7,6 @@ kernway_add_layer(query
     join.cpp
     join_index.cpp
     plan.cpp
+    result_size.cpp
     terminals.cpp
   USES kernway_algorithms)

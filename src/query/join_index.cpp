@@ -60,16 +60,25 @@ std::uint64_t JoinIndex::choose_buckets(Work& work, const Columns& keys) {
   return buckets;
 }
 
-Matches JoinIndex::find(Work& work, JoinKind kind, const Rows& keys) const {
-  const std::uint64_t copies_if_unmatched = kind == JoinKind::anti ? 1 : 0;
-  const std::uint64_t most_copies =
-      kind == JoinKind::inner && has_repeats_ ? size() : 1 - copies_if_unmatched;
+Matches JoinIndex::find(Work& work, const Rows& keys) const {
   Matches matches{work.allocate(bounds_.type, keys.size()), work.allocate(bounds_.type, keys.size() + 1),
-                  std::max<std::uint64_t>(most_copies, 1)};
-  work.launch({join_kernels, "find_matches"}, keys.size(),
-              {keys, entries_, is_direct_, lowest_, shift_, bounds_, most_copies, copies_if_unmatched,
-               writable(matches.firsts), writable(matches.copies)});
+                  has_repeats_ ? size() : 1};
+  look_up(work, keys, matches, 0);
   return matches;
+}
+
+Column JoinIndex::mark(Work& work, JoinKind kind, const Rows& keys) const {
+  const std::uint64_t if_matched = kind == JoinKind::semi ? 1 : 0;
+  Column marks = work.allocate<bool>(keys.size());
+  look_up(work, keys, {work.allocate(bounds_.type, 0), marks, if_matched}, 1 - if_matched);
+  return marks;
+}
+
+void JoinIndex::look_up(Work& work, const Rows& keys, const Matches& matches,
+                        std::uint64_t copies_if_unmatched) const {
+  work.launch({join_kernels, "find_matches"}, keys.size(),
+              {keys, entries_, is_direct_, lowest_, shift_, bounds_, matches.most_copies, copies_if_unmatched,
+               writable(matches.firsts), writable(matches.copies)});
 }
 
 }  // namespace kw::detail

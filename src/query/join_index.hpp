@@ -26,7 +26,9 @@ class JoinIndex {
  public:
   JoinIndex(Work& work, const Rows& rows, std::size_t key_count);
 
-  [[nodiscard]] Matches find(Work& work, JoinKind kind, const Rows& keys) const;
+  [[nodiscard]] Matches find(Work& work, const Rows& keys) const;
+  /// A bool for each row: whether a semi-join, or else an anti-join, keeps it.
+  [[nodiscard]] Column mark(Work& work, JoinKind kind, const Rows& keys) const;
 
   [[nodiscard]] std::size_t size() const { return entries_.front().size(); }
   /// The columns after the key.
@@ -35,6 +37,7 @@ class JoinIndex {
  private:
   /// Returns how many there are.
   std::uint64_t choose_buckets(Work& work, const Columns& keys);
+  void look_up(Work& work, const Rows& keys, const Matches& matches, std::uint64_t copies_if_unmatched) const;
 
   // kernels/join.hpp explains these.
   bool is_direct_ = false;

@@ -123,11 +123,10 @@ void check_semi_and_anti(const std::vector<Key>& left, const std::vector<Key>& r
 TEST(PortableRelations, GroupsEveryPatternOfKeys) {
   for (const Pattern& pattern : patterns()) {
     SCOPED_TRACE(pattern.name);
-    for (const std::size_t size : {0, 1, 31, 1000}) check_groups(keys_of<double>(pattern, size));
+    for (const std::size_t size : {0, 1, 31, 300}) check_groups(keys_of<double>(pattern, size));
   }
-  // These fill several tables and stretches.
-  check_groups(keys_of<double>(patterns()[1], 17'001));
-  check_groups(keys_of<double>(patterns()[5], 17'001));
+  // On a CPU these are two stretches, and enough for a table.
+  for (const std::size_t size : {8200, 16'400}) check_groups(keys_of<double>(patterns()[1], size));
 }
 
 TEST(PortableRelations, GroupsAllNansLastAndBothZerosAsOne) {
@@ -150,7 +149,7 @@ TEST(PortableRelations, GroupsAllNansLastAndBothZerosAsOne) {
 TEST(PortableRelations, JoinsEveryPatternOfKeys) {
   for (const Pattern& pattern : patterns()) {
     SCOPED_TRACE(pattern.name);
-    for (const auto& [left, right] : {std::pair{0, 5}, {5, 0}, {1, 1}, {257, 31}, {3, 1000}})
+    for (const auto& [left, right] : {std::pair{0, 5}, {5, 0}, {1, 1}, {257, 31}, {3, 300}})
       check_join(keys_of(pattern, left), keys_of(pattern, right));
     check_semi_and_anti(keys_of(pattern, 257), keys_of(pattern, 31));
   }

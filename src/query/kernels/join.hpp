@@ -80,12 +80,12 @@ void narrow_to_equal(Position& begin, Position& end, bool has_repeats, const Com
   end = has_repeats ? partition_point(next, end, [&](Position at) { return compare(at).is_equal; }) : next;
 }
 
-/// Tells for each row where its matches begin, and how many rows it gives.
-template <class Source, class Entries, class Key, class Position>
+/// Tells for each row how many rows it gives and, if there is room for that, where its matches begin.
+template <class Source, class Entries, class Key, class Position, class Count>
 void find_matches(const Source& source, const Entries& entries, bool is_direct, Key lowest,
                   std::uint32_t shift, std::span<const Position> bounds, std::uint64_t most_copies,
                   std::uint64_t copies_if_unmatched, std::span<Position> first_matches,
-                  std::span<Position> copies) {
+                  std::span<Count> copies) {
   typename Source::Row keys;
   if (!source.read(global_id(), keys)) return;
   const std::uint64_t code = code_of(keys, is_direct, lowest);
@@ -97,9 +97,9 @@ void find_matches(const Source& source, const Entries& entries, bool is_direct, 
     narrow_to_equal(begin, end, most_copies > 1,
                     [&](Position at) { return compare_entry(row_at(entries, at), code, keys); });
   }
-  first_matches[global_id()] = begin;
-  copies[global_id()] = static_cast<Position>(
-      begin == end ? copies_if_unmatched : std::min<std::uint64_t>(end - begin, most_copies));
+  if (!first_matches.empty()) first_matches[global_id()] = begin;
+  copies[global_id()] = static_cast<Count>(begin == end ? copies_if_unmatched
+                                                        : std::min<std::uint64_t>(end - begin, most_copies));
 }
 
 /// For left rows that give one row at most. There are no offsets if every one does.
