@@ -11,7 +11,7 @@ TEST(ClBlast, RunsOnACpuOnlyOnRequest) {
   const kw::Device device("opencl");
   EXPECT_EQ(matmul_support::check_product<float>(device, {33, 37, 29}), "");
   ::setenv("KERNWAY_LIBRARIES", "clblast", 1);
-  EXPECT_EQ(matmul_support::check_products<float>(device, 33, 37, 29), "CLBlast");
+  EXPECT_EQ(matmul_support::check_product<float>(device, {33, 37, 29, true}), "CLBlast");
   ::unsetenv("KERNWAY_LIBRARIES");
 }
 
