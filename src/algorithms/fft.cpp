@@ -108,7 +108,7 @@ void run_tiled_pass(Work& work, const FftPass& pass, std::size_t length, const S
 
 void run_pass(Work& work, const FftPass& pass, std::size_t length, const Signals& signals) {
   if (work.style() == Style::tiles) return run_tiled_pass(work, pass, length, signals);
-  // Items are so long that even a few are worth sharing between threads.
+  // A device that chose for itself might not have room for a group's columns.
   constexpr std::size_t group = 2 * fft_vector_columns;
   const Operand capacity = constant(own_column_points);
   const Operand radix = constant(largest_fft_radix);

@@ -47,13 +47,11 @@ void fill_random(const Target& target, const Column& output, const RandomLaw& la
   const std::size_t block_size =
       output.type.size == sizeof(double) ? Distribution<double>::block_size : Distribution<float>::block_size;
   const std::size_t blocks = divide_up(offset % block_size + output.size(), block_size);
-  const auto kernel = [](std::string_view name) {
-    return LibraryKernel{"algorithms/kernels/random.hpp", name, MathMode::strict};
-  };
+  constexpr std::string_view kernels = "algorithms/kernels/random.hpp";
   if (law.kind == RandomLaw::Kind::bits) {
-    work.launch(kernel("random_bits"), blocks, {writable(output), seed, offset});
+    work.launch({kernels, "random_bits"}, blocks, {writable(output), seed, offset});
   } else {
-    work.launch(kernel(law.kind == RandomLaw::Kind::normal ? "random_normal" : "random_uniform"), blocks,
+    work.launch({kernels, law.kind == RandomLaw::Kind::normal ? "random_normal" : "random_uniform"}, blocks,
                 {writable(output), law.first, law.second, seed, offset});
   }
   work.finish();

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <bit>
 
 #include <kernway/algorithms/transpose.hpp>
 
@@ -30,10 +29,7 @@ void transpose_directly(Work& work, const Column& input, MatrixShape shape, cons
   // Scattered reads cost less than scattered writes, but x must be long enough to fill vectors.
   const bool reads_in_order = shape.rows < std::min(shape.columns, transposed_side);
   const Extent items = reads_in_order ? Extent(shape.columns, shape.rows) : Extent(shape.rows, shape.columns);
-  // A group is a block, whose lines stay in the cache until they are used up.
-  const std::size_t height = std::min<std::size_t>(items[1], 16);
-  work.launch({transpose_kernels, "transpose"},
-              {.items = items, .group = {256 / std::bit_ceil(height), height}},
+  work.launch({transpose_kernels, "transpose"}, items,
               {constant(reads_in_order ? 1 : 0), input, writable(output)});
 }
 

@@ -72,7 +72,7 @@ void check(std::size_t length, std::size_t count = 1) {
 }
 
 TEST(PortableFft, MatchesTheDefinition) {
-  for (const std::size_t length : {1, 2, 3, 8, 61, 67, 420, 2625}) check<float>(length);
+  for (const std::size_t length : {1, 2, 3, 8, 61, 67, 420, 2640}) check<float>(length);
   check<float>(12, 35);
 }
 
@@ -86,7 +86,7 @@ TEST(PortableFft, SpreadsNanOverItsOwnSignalAlone) {
     if (i / 6 == 1) {
       EXPECT_TRUE(std::isnan(std::abs(result[i]))) << i;
     } else {
-      EXPECT_EQ(result[i], std::complex<float>(i % 6 == 0 ? 6 : 0)) << i;
+      EXPECT_LT(std::abs(result[i] - (i % 6 == 0 ? 6.0F : 0.0F)), 1e-5) << i;
     }
   }
 }

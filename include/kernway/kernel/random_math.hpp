@@ -1,7 +1,8 @@
 // The arithmetic behind <kernway/kernel/random.hpp>. Not for direct use.
 //
-// It gives the same bits everywhere because it calls no approximate function, and because each product that
-// is added to is an explicit fma, which leaves a compiler nothing to fuse.
+// It gives the same bits everywhere. It has no division, square root or other function, since OpenCL may only
+// approximate those. Each product that is added to is an explicit fma, which leaves a compiler nothing to
+// fuse.
 #pragma once
 
 #include <cmath>
@@ -51,6 +52,30 @@ constexpr T unit_fraction(RandomWord<T> word) {
   return static_cast<T>(word >> (8 * sizeof(T) - digits)) * (std::numeric_limits<T>::epsilon() / 2);
 }
 
+/// Of Newton's method, which both functions below follow with one on the result.
+template <class T>
+inline constexpr int newton_steps = sizeof(T) == sizeof(float) ? 2 : 3;
+
+/// For a divisor from 1.7 to 2.42.
+template <class T>
+T portable_quotient(T dividend, T divisor) {
+  T inverse = std::fma(divisor, T{-0.239F}, T{0.985F});
+  for (int step = 0; step < newton_steps<T>; ++step) inverse *= std::fma(-divisor, inverse, T{2});
+  const T quotient = dividend * inverse;
+  return std::fma(std::fma(-quotient, divisor, dividend), inverse, quotient);
+}
+
+/// Of +0, or of a positive number in the range of normal floats.
+template <class T>
+T portable_root(T x) {
+  // Halving and negating the exponent gives the inverse of the root to within 4%.
+  T inverse = std::bit_cast<float>(0x5f37'5a86U - std::bit_cast<std::uint32_t>(static_cast<float>(x)) / 2);
+  for (int step = 0; step < newton_steps<T>; ++step)
+    inverse *= std::fma(-x * inverse, inverse * T{0.5}, T{1.5});
+  const T root = x * inverse;
+  return std::fma(std::fma(-root, root, x), inverse * T{0.5}, root);
+}
+
 /// The sum of x^k / (2k + 1), from k = `term` on and divided by x^term.
 template <class T, int terms, int term = 0>
 T atanh_series(T x) {
@@ -72,7 +97,7 @@ T portable_log(T x) {
   const auto bits = std::bit_cast<Word>(x);
   const auto exponent = static_cast<std::make_signed_t<Word>>(bits - half_root) >> fraction_bits;
   const T mantissa = std::bit_cast<T>(bits - (static_cast<Word>(exponent) << fraction_bits));
-  const T ratio = (mantissa - 1) / (mantissa + 1);
+  const T ratio = portable_quotient(mantissa - 1, mantissa + 1);
   return std::fma(static_cast<T>(static_cast<int>(exponent)), std::numbers::ln2_v<T>,
                   2 * ratio * atanh_series < T, sizeof(T) == sizeof(float) ? 5 : 11 > (ratio * ratio));
 }
@@ -96,7 +121,8 @@ T alternating_series(T square) {
 template <class T>
 std::array<T, 2> normal_pair(RandomWord<T> for_radius, RandomWord<T> for_angle) {
   constexpr T unit = sizeof(T) == sizeof(float) ? 0x1p-32F : 0x1p-64F;
-  const T radius = std::sqrt(-2 * portable_log(std::fma(static_cast<T>(for_radius), unit, unit / 2)));
+  const T radius =
+      portable_root(2 * std::abs(portable_log(std::fma(static_cast<T>(for_radius), unit, unit / 2))));
   constexpr T quarter_turn = std::numbers::pi_v<T> / 2;
   const T angle = std::fma(unit_fraction<T>(for_angle), quarter_turn, -quarter_turn / 2);
   const T cosine = alternating_series<T, 0>(angle * angle);
