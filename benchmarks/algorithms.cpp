@@ -87,10 +87,10 @@ Arrays join(const kw::Device& device, int /*number*/, Longs& keys, Ints& values,
                         .select(kw::column<0>, kw::column<1>, kw::column<3>));
 }
 
-template <class T>
+template <class T, bool uses_libraries = true>
 Arrays matmul(const kw::Device& device, int side, kw::Buffer<T>& a, kw::Buffer<T>& b, kw::Buffer<T>& c) {
   const auto n = static_cast<std::size_t>(side);
-  kw::matmul(device, a, b, c, {n, n, n});
+  kw::matmul(uses_libraries ? kw::Target(device) : kw::without_libraries(device), a, b, c, {n, n, n});
   return {c};
 }
 
@@ -117,6 +117,8 @@ struct Session {
       {"join", job(join)},
       {"matmul float32", job(matmul<float>)},
       {"matmul float64", job(matmul<double>)},
+      {"own matmul float32", job(matmul<float, false>)},
+      {"own matmul float64", job(matmul<double, false>)},
       {"fft", job(fft)},
   };
 };

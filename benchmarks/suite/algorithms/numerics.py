@@ -17,7 +17,7 @@ FFT_LENGTHS = [1024, 4096, 2**20, 10**6, 1_000_003]
 FFT_POINTS = 10**7
 
 
-def matmul(kernway: Kernway, peers: Peers, side: int, dtype: str) -> Job:
+def matmul(kernway: Kernway, peers: Peers, name: str, side: int, dtype: str) -> Job:
     factors = np.random.default_rng(6).standard_normal((2, side, side)).astype(dtype)
     a, b, c = kernway.arrays(factors[0], factors[1], np.zeros(side * side, dtype))
     direct = None
@@ -28,8 +28,8 @@ def matmul(kernway: Kernway, peers: Peers, side: int, dtype: str) -> Job:
         shape = ROW_MAJOR, NOT_TRANSPOSED, NOT_TRANSPOSED, side, side, side
         operands = number(1), address(a), side, address(b), side, number(0), address(c), side
         direct = Side(partial(gemm, *shape, *operands), lambda: [c])
-    sides = {KERNWAY: kernway.side(f"matmul {dtype}", side), "OpenBLAS": direct}
-    return Job(f"matmul {dtype}", f"{side} x {side}", sides, [(factors[0] @ factors[1]).ravel()], 1e-4)
+    sides = {KERNWAY: kernway.side(f"{name} {dtype}", side), "OpenBLAS": direct}
+    return Job(f"{name} {dtype}", f"{side} x {side}", sides, [(factors[0] @ factors[1]).ravel()], 1e-4)
 
 
 def fft(kernway: Kernway, peers: Peers, length: int, batch: int) -> Job:
@@ -48,8 +48,8 @@ def fft(kernway: Kernway, peers: Peers, length: int, batch: int) -> Job:
 
 def jobs(kernway: Kernway, peers: Peers, scale: float) -> Iterator[Job]:
     for dtype in ("float32", "float64"):
-        for side in (512, 3200):
-            yield matmul(kernway, peers, max(int(side * scale**0.5), 1), dtype)
+        for name, side in (("matmul", 512), ("matmul", 3200), ("own matmul", 3200)):
+            yield matmul(kernway, peers, name, max(int(side * scale**0.5), 1), dtype)
     points = int(FFT_POINTS * scale)
     for length in FFT_LENGTHS:
         if length <= points:

@@ -12,8 +12,10 @@ Found = tuple[Any, str]
 
 
 def _openmp(workshop: Workshop) -> Found:
-    path = workshop.build("loops.so", ["g++", *CXX_FLAGS, *GCC_FLAGS, SOURCES / "loops.cpp"])
-    return ctypes.CDLL(str(path)), f"loops from g++ {version_of('g++')} with `{' '.join(GCC_FLAGS)}`"
+    # Without this g++ does not vectorise a sum of floats under a condition.
+    flags = [*GCC_FLAGS, "-fno-trapping-math"]
+    path = workshop.build("loops.so", ["g++", *CXX_FLAGS, *flags, SOURCES / "loops.cpp"])
+    return ctypes.CDLL(str(path)), f"loops from g++ {version_of('g++')} with `{' '.join(flags)}`"
 
 
 def _tbb(workshop: Workshop) -> Found:
