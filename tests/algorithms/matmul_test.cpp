@@ -84,18 +84,17 @@ TEST(Matmul, RefusesWrongSizesAndAnOverlap) {
   kw::Buffer<float> six{std::vector<float>(6, 1)};
   kw::Buffer<float> four(4);
   kw::Buffer<float> none;
-  const auto multiplying = [](kw::Buffer<float> a, kw::Buffer<float> b, kw::Buffer<float> c,
-                              kw::MatmulShape shape) {
-    return [=]() mutable { kw::matmul(test_target(), a, b, c, shape); };
-  };
-  const auto refusal = [&](auto... arguments) { return std::function<void()>(multiplying(arguments...)); };
-  EXPECT_THAT(refusal(six, six, four, kw::MatmulShape{2, 2, 2}),
-              throws_error("a is to be 2 by 2, but has 6 elements"));
-  EXPECT_THAT(refusal(six, four, four, kw::MatmulShape{2, 2, 3}), throws_error("b is to be 3 by 2"));
   constexpr std::size_t wraps_to_zero = std::size_t{1} << 32;
-  EXPECT_THAT(refusal(none, none, none, kw::MatmulShape{wraps_to_zero, wraps_to_zero, 0}),
+  const kw::Target target = test_target();
+  const kw::MatmulShape square{2, 2, 2};
+  const kw::MatmulShape deeper{2, 2, 3};
+  const kw::MatmulShape vast{wraps_to_zero, wraps_to_zero, 0};
+  EXPECT_THAT([&] { kw::matmul(target, six, six, four, square); },
+              throws_error("a is to be 2 by 2, but has 6 elements"));
+  EXPECT_THAT([&] { kw::matmul(target, six, four, four, deeper); }, throws_error("b is to be 3 by 2"));
+  EXPECT_THAT([&] { kw::matmul(target, none, none, none, vast); },
               throws_error("c is to be 4294967296 by 4294967296"));
-  EXPECT_THAT(refusal(four, six.view(0, 4), six.view(2, 4), kw::MatmulShape{2, 2, 2}),
+  EXPECT_THAT([&] { kw::matmul(target, four, six.view(0, 4), six.view(2, 4), square); },
               throws_error("c overlaps b"));
   EXPECT_THAT(six.read(), testing::Each(1));
 }
