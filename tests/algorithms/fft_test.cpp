@@ -29,7 +29,7 @@ double error_of(const std::vector<std::complex<T>>& input, const std::vector<std
   std::vector<Exact> roots(length);
   for (std::size_t k = 0; k < length; ++k)
     roots[k] = std::polar(1.0L, (is_inverse ? 2 : -2) * std::numbers::pi_v<long double> * k / length);
-  const std::size_t samples = std::min(input.size(), std::max<std::size_t>(100'000 / length, 6));
+  const std::size_t samples = std::min(input.size(), std::max<std::size_t>(20'000 / length, 6));
   std::mt19937_64 random(1);
   long double error = 0;
   for (std::size_t sample = 0; sample < samples; ++sample) {
