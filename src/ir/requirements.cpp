@@ -39,7 +39,8 @@ Requirements requirements_of(const Function& kernel) {
     needs.observes_subgroups |= op.code == Opcode::subgroup_lane || has(op.code, convergent);
     needs.observes_groups |= op.code == Opcode::local_id || op.code == Opcode::local_index ||
                              op.code == Opcode::group_id || op.code == Opcode::group_size ||
-                             op.code == Opcode::group_count;
+                             op.code == Opcode::group_count ||
+                             (op.code == Opcode::atomic && op.access.scope == MemoryScope::group);
   });
   needs.observes_groups |= needs.has_barriers || needs.observes_subgroups;
   for (const Object& object : kernel.objects) {

@@ -7,6 +7,7 @@
 #include "base/process.hpp"
 #include "image/image.hpp"
 #include "ir/report.hpp"
+#include "ir/requirements.hpp"
 #include "ir/text.hpp"
 
 namespace {
@@ -49,6 +50,12 @@ TEST(Text, KeepsParametersAndTheirEffects) {
   EXPECT_EQ(parameters[1].fixed_length, 4U);
   EXPECT_TRUE(parameters[1].reads && !parameters[1].writes);
   EXPECT_TRUE(parameters[2].writes && !parameters[2].reads);
+}
+
+TEST(Requirements, AnAtomicOfGroupScopeObservesGroups) {
+  const kw::ir::Function kernel = kw::ir::parse(ir_after("effects")).functions.at(1);
+  ASSERT_EQ(kernel.name, "tally_in_group");
+  EXPECT_TRUE(kw::ir::requirements_of(kernel).observes_groups);
 }
 
 TEST(Text, RefusesANewerVersion) {

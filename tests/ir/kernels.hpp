@@ -36,3 +36,7 @@ KW_KERNEL void everything(Settings settings, std::span<const Packed, 4> in, vola
   std::printf("%zu%% {}\n", i);
   (out + 1)[n * i] = pick(local[0], kw::dynamic_shared<float>()[i], settings.side == Side::left);
 }
+
+KW_KERNEL void tally_in_group(std::span<int> counts) {
+  kw::atomic_add(counts[kw::global_id() / 256], 1, kw::MemoryOrder::relaxed, kw::MemoryScope::group);
+}
