@@ -73,6 +73,13 @@ TEST(Callables, FunctorsMembersAndOperatorsNeedNoMacro) {
   EXPECT_THAT(numbers.read(), ElementsAre(1, 4, 9));
 }
 
+TEST(Callables, AnOperatorOfANarrowTypeWraps) {
+  const kw::Buffer<std::uint8_t> bytes(1, 200);
+  kw::Buffer<int> sum(1);
+  kw::transform(test_target(), bytes, bytes, sum, std::plus<std::uint8_t>{});
+  EXPECT_THAT(sum.read(), ElementsAre(144));
+}
+
 TEST(Callables, AFaultNamesTheUsersLine) {
   EXPECT_THAT([] { mapped(std::vector{1, 4}, Polynomial{0}); },
               throws_error<kw::KernelError>("callables_test.cpp"));

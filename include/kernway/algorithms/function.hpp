@@ -43,6 +43,7 @@ struct Function {
   /// Of a column or a member: the argument, and the bytes of it that are meant.
   std::size_t argument = 0;
   std::size_t offset = 0;
+  /// Also of an operator that narrows its result, as std::plus<std::uint8_t> does.
   ElementType member{};
 
   /// Of a lambda or a functor: what finds its ExportedFunction, and each capture's bytes, or the functor's.
@@ -145,6 +146,8 @@ Function function_of(const F& callable) {
       (void)&exported_call<0, 0, F, Result, Arguments...>;
 #endif
     }
+  } else if constexpr (sizeof(Returned) < sizeof(int) && !std::is_same_v<Returned, Result>) {
+    function.member = element_type_of<Returned>();
   }
   return function;
 }

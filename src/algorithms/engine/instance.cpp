@@ -33,12 +33,16 @@ std::string spell_type(const ElementType& type) {
 
 /// Of the arguments a0, a1 and so on.
 std::string built_in_expression(const Function& function) {
+  const auto narrowed = [&](const std::string& expression) {
+    if (function.member == ElementType{}) return expression;
+    return fmt::format("static_cast<{}>({})", spell_type(function.member), expression);
+  };
   using Kind = Function::Kind;
   switch (function.kind) {
     case Kind::plus:
-      return "a0 + a1";
+      return narrowed("a0 + a1");
     case Kind::multiplies:
-      return "a0 * a1";
+      return narrowed("a0 * a1");
     case Kind::minimum:
       return "Minimum{}(a0, a1)";
     case Kind::maximum:
