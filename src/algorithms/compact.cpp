@@ -20,11 +20,10 @@ std::uint64_t count_within(std::uint64_t total, std::uint64_t first, std::uint64
 
 }  // namespace
 
-Column mark_rows(Work& work, const Rows& rows, const Chunks& chunks, const Column& marks) {
-  Column counts = work.allocate<std::uint64_t>(chunks.count());
+void mark_rows(Work& work, const Rows& rows, const Chunks& chunks, const Column& marks,
+               const Column& counts) {
   work.launch({compact_kernels, "mark_rows"}, chunks.shape(),
               {rows, chunks.rows, chunks.length, writable(marks), writable(counts)});
-  return counts;
 }
 
 // The filters run once, since another kernel or device might round a borderline row the other way.
@@ -38,8 +37,13 @@ Columns compact(Work& work, const Rows& rows, std::uint64_t first, std::uint64_t
   }
 
   const Chunks chunks = Chunks::of(work, rows.size());
-  const Column marks = work.allocate<std::uint32_t>(round_up(rows.size(), Chunks::granule) / 32);
-  const Column ends = mark_rows(work, rows, chunks, marks);
+  // One buffer, so that a checkpoint has both from the same run.
+  const std::size_t mark_words = round_up(rows.size(), Chunks::granule) / 64;
+  const Column both = work.allocate<std::uint64_t>(mark_words + chunks.count());
+  const Column marks{both.view(0, mark_words).bytes, element_type_of<std::uint32_t>()};
+  const Column ends = both.view(mark_words, chunks.count());
+  mark_rows(work, rows, chunks, marks, ends);
+  work.checkpoint(both);
   inclusive_sum(work, Rows(ends), ends);
   const std::uint64_t wanted =
       count_within(work.read(ends, ends.size() - 1).as<std::uint64_t>(), first, count);

@@ -94,7 +94,9 @@ Reduced reduce(Work& work, const Rows& rows, const Function& operation, Reductio
 
 std::uint64_t count_rows(Work& work, const Rows& rows) {
   if (!rows.is_filtered()) return rows.size();
-  const Column counts = mark_rows(work, rows, Chunks::of(work, rows.size()), work.allocate<std::uint32_t>(0));
+  const Chunks chunks = Chunks::of(work, rows.size());
+  const Column counts = work.allocate<std::uint64_t>(chunks.count());
+  mark_rows(work, rows, chunks, work.allocate<std::uint32_t>(0), counts);
   const Reduced sum = reduce(work, Rows(counts), operator_on(Function::Kind::plus, counts.type));
   return sum.value ? sum.value->as<std::uint64_t>() : 0;
 }

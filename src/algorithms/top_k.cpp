@@ -72,6 +72,7 @@ class Selection {
     const Column marks = work_.allocate<std::uint32_t>(divide_up(looked_at, marks_in_word));
     work_.launch({kernels, "mark_leading_rows"}, looked_at,
                  {rows_, stride, bound, descending, constant(orders_.size()), writable(marks)});
+    work_.checkpoint(marks);
 
     // The item past the last counts nothing, so its place is the total.
     const std::size_t items = divide_up(marks.size(), words_of_item);

@@ -115,6 +115,9 @@ Columns join(Work& work, JoinKind kind, const Rows& left, const Rows& right, std
     if (kind == JoinKind::inner) return matched_pairs(work, index, keys, others, later_copies);
     return marked_rows(work, others, index.mark(work, kind, keys));
   };
+  // A compaction settles which rows pass, so that a replay finds as many pairs as were counted.
+  if (kind == JoinKind::inner && left.is_filtered() && work.may_replay_elsewhere())
+    return join(work, kind, Rows(compact(work, left)), right, key_count, later_copies);
   const Rows large = kind == JoinKind::inner ? right : without_most_repeats(work, right.picked(0, key_count));
   if (large.size() < fewest_rows_to_thin || large.size() / lopsided_ratio <= left.size())
     return join_sides(left, large);

@@ -1,6 +1,8 @@
 #include "algorithms/compact.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <cstdint>
 #include <numeric>
 
@@ -51,6 +53,25 @@ TEST(PortableCompact, KeepsNoneSomeOrAllInOrder) {
       EXPECT_EQ(kept.read(), values);
     }
   }
+}
+
+TEST(PortableCompact, AReplayOnAnotherDeviceKeepsTheRowsThatWereCounted) {
+  const std::string provider(test_device_name());
+  if (provider == "cpu") GTEST_SKIP() << "it takes two devices that round differently";
+  const kw::Bridge bridge({.default_backend = provider, .fallback_chain = {"cpu"}, .retry_backoff = {}});
+  const auto has_odd_bits = KW_LAMBDA()(int value) {
+    return (std::bit_cast<std::uint32_t>(std::erfc(static_cast<float>(value) / 1000)) & 1U) != 0;
+  };
+  std::vector<int> values(2000);
+  std::iota(values.begin(), values.end(), 1);
+  kw::inject_faults("");
+  const std::vector<int> expected = kw::compact(bridge, kw::Buffer{values}, has_odd_bits).read();
+  const kw::Buffer kept = kw::compact(bridge, kw::Buffer{values}, has_odd_bits);
+  kw::inject_faults(provider + ":lost:1");
+  (void)kw::compact(bridge, kw::Buffer{values}, has_odd_bits);
+  EXPECT_EQ(kept.read(), expected);
+  kw::inject_faults("");
+  bridge.reset();
 }
 
 TEST(PortableCompact, GathersAndLetsTheLastOfEqualIndicesWin) {

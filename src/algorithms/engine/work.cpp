@@ -56,6 +56,11 @@ Work::~Work() {
   }
 }
 
+bool Work::may_replay_elsewhere() const {
+  const auto* bridge = std::get_if<Bridge>(&target_->launcher);
+  return bridge != nullptr && bridge->options().exactly_once && device_.provider() != "cpu";
+}
+
 bool Work::has_library(providers::Routine routine, DataType type) const {
   if (!target_->uses_libraries) return false;
   DeviceState& device = *Access::state(device_);
@@ -114,6 +119,12 @@ void Work::read_bytes(const Column& column, std::span<std::byte> bytes) {
   finish();
   column.bytes.read(bytes);
   if (target_->explanation) target_->explanation->bytes_read_by_host += bytes.size();
+}
+
+void Work::checkpoint(const Column& decisions) {
+  if (!may_replay_elsewhere()) return;
+  finish();
+  decisions.bytes.read_in_place([](std::span<const std::byte>) {});
 }
 
 // Every event is waited for, so that synchronize does not throw the error again.

@@ -31,6 +31,8 @@ class Work {
   [[nodiscard]] const DeviceCapabilities& capabilities() const { return device_.capabilities(); }
   /// If so, a kernel that uses what an atomic returns has its outputs brought to the host.
   [[nodiscard]] bool is_bridged() const { return std::holds_alternative<Bridge>(target_->launcher); }
+  /// Whether a bridge may later rebuild a result on another device, which may round otherwise.
+  [[nodiscard]] bool may_replay_elsewhere() const;
 
   /// Whether that device would hand the routine's kernel to a vendor's library, and the user allows it.
   [[nodiscard]] bool has_library(providers::Routine routine, DataType type) const;
@@ -63,6 +65,9 @@ class Work {
     read_bytes(column, std::as_writable_bytes(std::span(elements)));
     return elements;
   }
+
+  /// Keeps a replay from computing these again, so that they still match a count that the host takes of them.
+  void checkpoint(const Column& decisions);
 
   /// Waits for the launches so far, and throws the first error.
   void finish();
