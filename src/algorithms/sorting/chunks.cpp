@@ -1,5 +1,5 @@
-// All threads split the rows by their leading digit, until each bucket fits a cache. One thread then sorts
-// it.
+// All threads split the rows into buckets that fit a cache, and one thread sorts each. Between launches no
+// row is only in the spare columns, so an error on the host loses none.
 #include <algorithm>
 
 #include "algorithms/elementwise.hpp"
@@ -26,7 +26,6 @@ struct Stretch {
   bool is_in_spare;
 
   [[nodiscard]] std::size_t size() const { return rows.front().size(); }
-  [[nodiscard]] const Columns& current() const { return is_in_spare ? spare : rows; }
   [[nodiscard]] Stretch view(std::size_t first, std::size_t count) const {
     return {Rows(rows).view(first, count).sources(), Rows(spare).view(first, count).sources(), is_in_spare};
   }
@@ -56,17 +55,19 @@ class ChunkSorter {
   }
 
   void sort_together(Stretch stretch) {
-    const KeySurvey survey = survey_keys(work_, stretch.current(), key_);
-    if (survey.is_sorted) return bring_back(stretch);
+    const KeySurvey survey = survey_keys(work_, stretch.rows, key_);
+    if (survey.is_sorted) return;
     const Buckets buckets = split(stretch, survey);
     if (buckets.are_sorted) return bring_back(stretch);
 
     std::vector bounds = work_.read_all<std::uint64_t>(buckets.starts);
     bounds.push_back(stretch.size());
     const std::size_t longest = longest_bucket(stretch.size());
+    const auto is_long = [&](std::size_t first, std::size_t end) { return end - first > longest; };
+    if (std::ranges::adjacent_find(bounds, is_long) != bounds.end()) bring_back(stretch);
     sort_buckets(stretch, buckets, longest);
     for (std::size_t i = 0; i + 1 < bounds.size(); ++i) {
-      if (bounds[i + 1] - bounds[i] > longest)
+      if (is_long(bounds[i], bounds[i + 1]))
         sort_together(stretch.view(bounds[i], bounds[i + 1] - bounds[i]));
     }
   }
@@ -80,8 +81,9 @@ class ChunkSorter {
     return std::clamp(std::min(8 * usual, size / (2 * threads_)), fewest_rows_to_split, most_rows_alone);
   }
 
-  void bring_back(const Stretch& stretch) {
-    if (stretch.is_in_spare) write_rows(work_, Rows(stretch.spare), stretch.rows);
+  void bring_back(Stretch& stretch) {
+    write_rows(work_, Rows(stretch.spare), stretch.rows);
+    stretch.is_in_spare = false;
   }
 
   Buckets split(Stretch& stretch, const KeySurvey& survey) {
@@ -109,7 +111,7 @@ class ChunkSorter {
     const Column bounds = work_.allocate<std::uint64_t>(buckets + 1);
     const Column routes = work_.allocate<std::uint32_t>(bins);
 
-    const Columns& from = stretch.current();
+    const Columns& from = stretch.rows;
     work_.launch({kernels, "plan_buckets"}, lone_items(1),
                  {from, key_.function, key_.is_descending, survey.lowest, shift,
                   shift == 0 ? 0 : wanted * library::samples_in_bucket, writable(routes), writable(bounds)});
@@ -117,10 +119,10 @@ class ChunkSorter {
         {kernels, "count_buckets"}, lone_items(chunks),
         {from, key_.function, key_.is_descending, survey.lowest, shift, routes, share, writable(places)});
     exclusive_sum(work_, Rows(places), places);
-    stretch.is_in_spare = !stretch.is_in_spare;
+    stretch.is_in_spare = true;
     work_.launch({kernels, "fill_buckets"}, lone_items(chunks),
                  {from, key_.function, key_.is_descending, survey.lowest, shift, routes, share, places,
-                  writable(stretch.current()), writable(starts)});
+                  writable(stretch.spare), writable(starts)});
     return {bounds, starts, shift == 0};
   }
 
@@ -141,7 +143,8 @@ class ChunkSorter {
 void sort_in_chunks(Work& work, const Columns& rows, const Columns& spare, const SortKey& key) {
   ChunkSorter sorter(work, rows, key);
   const Stretch whole{rows, spare, false};
-  whole.size() <= fewest_rows_to_split ? sorter.sort_alone(whole) : sorter.sort_together(whole);
+  if (whole.size() <= fewest_rows_to_split) return sorter.sort_alone(whole);
+  sorter.sort_together(whole);
 }
 
 }  // namespace kw::detail

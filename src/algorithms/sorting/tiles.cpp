@@ -36,7 +36,9 @@ void sort_in_tiles(Work& work, const Columns& rows, const Columns& spare, const 
                 {rows, key.function, key.is_descending, writable(spare)});
     return write_rows(work, Rows(spare), rows);
   }
-  const KeySurvey survey = survey_keys(work, rows, key);
+  KeySurvey survey = survey_keys(work, rows, key);
+  // A bridge may compute the keys again on a device that rounds them differently.
+  if (work.is_bridged()) survey = {0, ~std::uint64_t{0} >> (64 - 8 * key.function.result.size), false};
   if (survey.is_sorted) return;
 
   const std::size_t share = rows_in_share(work, rows);
