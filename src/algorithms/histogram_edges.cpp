@@ -34,7 +34,8 @@ long double least_integer_in_bin(const BinRange& range, std::size_t k) {
   };
   if (is_whole(range.low) && is_whole(range.high)) {
     const Wide offset = (static_cast<Wide>(range.high) - static_cast<Wide>(range.low)) * k;
-    return static_cast<long double>(static_cast<Wide>(range.low) + (offset + range.bins - 1) / range.bins);
+    const Wide least = static_cast<Wide>(range.low) + (offset + range.bins - 1) / range.bins;
+    return static_cast<long double>(least);
   }
   const long double nearest = std::round(range.edge(k));
   return range.reaches(nearest, k) ? nearest : nearest + 1;

@@ -1,5 +1,6 @@
 #include "algorithms/reduce.hpp"
 
+#include <deque>
 #include <utility>
 
 #include "algorithms/checks.hpp"
@@ -22,7 +23,7 @@ class ExtremeTree {
     Rows level = rows;
     do {
       const Chunks chunks = Chunks::of(work, level.size());
-      levels_.emplace_back(level, chunks.length);
+      levels_.emplace_front(level, chunks.length);
       level = Rows(fold_chunks(work, level, operation, chunks));
     } while (level.size() > 1);
     extreme_ = work.read(level.sources().front());
@@ -34,8 +35,7 @@ class ExtremeTree {
   [[nodiscard]] std::optional<std::size_t> find(const Value& bound) const {
     const Column position = work_.allocate<std::uint64_t>(1);
     std::size_t found = 0;
-    for (auto level = levels_.rbegin(); level != levels_.rend(); ++level) {
-      const auto& [rows, length] = *level;
+    for (const auto& [rows, length] : levels_) {
       const std::size_t first = found * length;
       const std::size_t count = std::min(length, rows.size() - first);
       work_.launch({reduce_kernels, "find_reaching"}, subgroups(1),
@@ -50,8 +50,8 @@ class ExtremeTree {
  private:
   Work& work_;
   bool is_minimum_;
-  /// Each with the length of its chunks.
-  std::vector<std::pair<Rows, std::size_t>> levels_;
+  /// The topmost first, each with the length of its chunks.
+  std::deque<std::pair<Rows, std::size_t>> levels_;
   Value extreme_;
 };
 
@@ -72,7 +72,7 @@ Reduced reduce(Work& work, const Rows& rows, const Function& operation, Reductio
   // Of the last level's chunks. Only filtered rows are counted.
   Columns totals;
   Column counts;
-  const auto fold = [&](std::string_view kernel, std::size_t size, const auto... source) {
+  const auto fold = [&](std::string_view kernel, std::size_t size, const auto&... source) {
     const Chunks chunks = is_reproducible ? Chunks{size, reproducible_chunk_length} : Chunks::of(work, size);
     totals = work.allocate(rows.types(), chunks.count());
     counts = work.allocate<std::uint64_t>(rows.is_filtered() ? chunks.count() : 0);
@@ -80,11 +80,12 @@ Reduced reduce(Work& work, const Rows& rows, const Function& operation, Reductio
                 {source..., operation, size, chunks.length, writable(totals), writable(counts)});
   };
   fold("fold_chunks", rows.size(), rows);
+  // The sources are copies, since each fold replaces the totals.
   while (totals.front().size() > 1) {
     if (rows.is_filtered()) {
-      fold("fold_totals", counts.size(), totals.front(), counts);
+      fold("fold_totals", counts.size(), Column(totals.front()), Column(counts));
     } else {
-      fold("fold_chunks", totals.front().size(), totals);
+      fold("fold_chunks", totals.front().size(), Columns(totals));
     }
   }
   const std::uint64_t count = rows.is_filtered() ? work.read(counts).as<std::uint64_t>() : rows.size();
