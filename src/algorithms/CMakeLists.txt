@@ -15,6 +15,7 @@ kernway_add_layer(algorithms
     engine/instance.cpp
     engine/rows.cpp
     engine/target.cpp
+    engine/type_names.cpp
     engine/work.cpp
     checks.cpp
     chunks.cpp

@@ -63,12 +63,12 @@ std::string exports_source(const frontend::Translation& translation, MathMode ma
       return fmt::format("kernway_{}_{}", name, i);
     };
     const std::string ir = ir::print(one.module);
-    table +=
-        fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, kw::MathMode::{},\n{{{}, {}}}}},\n",
-                    string_literal(one.functor), string_literal(one.file), one.first_line, one.last_line,
-                    one.counter, string_literal(one.scope), one.is_local, string_literal(one.signature),
-                    list("sizes", one.sizes), one.object_size, one.object_alignment,
-                    list("offsets", one.capture_offsets), ir::name_of(math), string_literal(ir), ir.size());
+    table += fmt::format(
+        "{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, kw::MathMode::{},\n{{{}, {}}}}},\n",
+        string_literal(one.name), string_literal(one.older_name), string_literal(one.file), one.first_line,
+        one.last_line, one.counter, string_literal(one.scope), one.is_local, string_literal(one.signature),
+        list("sizes", one.sizes), one.object_size, one.object_alignment, list("offsets", one.capture_offsets),
+        ir::name_of(math), string_literal(ir), ir.size());
   }
   // Early, since another static initialiser may run a query.
   return fmt::format(R"(

@@ -66,6 +66,8 @@ class Exporter {
       result_.signature += mangled(type) + ' ';
       result_.sizes.push_back(unit_.size_of(type));
     }
+    result_.name = mangled(type_of_parameter(1));
+    result_.older_name = mangled_as_before_clang_18(type_of_parameter(1));
     result_.last_line = template_argument(0);
     result_.counter = template_argument(1);
     result_.is_local = !call_.isExternallyVisible();
@@ -101,6 +103,16 @@ class Exporter {
     return name.substr(std::string_view("_ZTS").size());
   }
 
+  [[nodiscard]] std::string mangled_as_before_clang_18(QualType type) const {
+    // The mangler has no setting of its own.
+    auto& options = const_cast<LangOptions&>(unit_.ast().getLangOpts());
+    const LangOptions::ClangABI usual = options.getClangABICompat();
+    options.setClangABICompat(LangOptions::ClangABI::Ver17);
+    std::string name = mangled(type);
+    options.setClangABICompat(usual);
+    return name;
+  }
+
   void require_plain_bytes(QualType type, std::string_view use) const {
     if (holds_pointer(unit_, type)) {
       unit_.refuse(at_, fmt::format("this callable {} '{}', which holds a pointer, a reference or a span; a "
@@ -121,7 +133,6 @@ class Exporter {
                    "of its brackets");
     }
     require_plain_bytes(type_of_parameter(1), "is or holds");
-    result_.functor = mangled(type_of_parameter(1));
     result_.sizes.push_back(result_.object_size);
     result_.capture_offsets.push_back(0);
   }

@@ -39,7 +39,8 @@ struct MemberOffset {
 /// A user's lambda or functor, for the library to link into its kernels. kw::detail::ExportedFunction
 /// explains the members.
 struct Export {
-  std::string functor;
+  std::string name;
+  std::string older_name;
   std::string file;
   unsigned first_line = 0;
   unsigned last_line = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <optional>
 
 #include "algorithms/compact.hpp"
@@ -38,10 +39,13 @@ Functions whole_row_keys(std::span<const ElementType> types) {
       keys.push_back(key);
       continue;
     }
-    const std::size_t word = std::min(types[column].alignment, sizeof(std::uint64_t));
     key.kind = Function::Kind::member;
-    key.result = key.member = {ElementType::Kind::unsigned_integer, word, word};
-    for (; key.offset < types[column].size; key.offset += word) keys.push_back(key);
+    for (; key.offset < types[column].size; key.offset += key.member.size) {
+      const std::size_t word =
+          std::bit_floor(std::min(types[column].size - key.offset, sizeof(std::uint64_t)));
+      key.result = key.member = {ElementType::Kind::unsigned_integer, word, word};
+      keys.push_back(key);
+    }
   }
   return keys;
 }

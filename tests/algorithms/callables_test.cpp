@@ -56,6 +56,30 @@ TEST(Callables, EachInstantiationOfATemplateHasItsOwn) {
   EXPECT_THAT(multiples<5>(), ElementsAre(5, 10, 15));
 }
 
+template <auto addend>
+std::vector<int> sums() {
+  return mapped(one_two_three, KW_LAMBDA()(int x) { return static_cast<int>(x + addend); });
+}
+
+TEST(Callables, AreFoundWhereCompilersMangleDifferently) {
+  EXPECT_THAT(sums<2>(), ElementsAre(3, 4, 5));
+  EXPECT_THAT(sums<3U>(), ElementsAre(4, 5, 6));
+
+  const auto sizes = []<class T>(T /*tag*/) {
+    return mapped(one_two_three, KW_LAMBDA()(int x) { return x * static_cast<int>(sizeof(T)); });
+  };
+  EXPECT_THAT(sizes(0.0), ElementsAre(8, 16, 24));
+  EXPECT_THAT(sizes(short{}), ElementsAre(2, 4, 6));
+
+  const auto with_local_functor = [] {
+    struct Local {
+      int operator()(int x) const { return -x; }
+    };
+    return mapped(one_two_three, Local{});
+  };
+  EXPECT_THAT(with_local_functor(), ElementsAre(-1, -2, -3));
+}
+
 struct Polynomial {
   int constant;
   int operator()(int x) const {

@@ -138,10 +138,10 @@ TEST(Query, AggregatesEachGroup) {
 }
 
 TEST(Query, ComparesStructsWithoutPaddingWhole) {
-  using Pair = std::array<int, 2>;
-  const kw::Buffer pairs{std::vector<Pair>{{1, 2}, {1, 3}, {1, 2}, {0, 3}, {1, 3}}};
-  EXPECT_THAT(kw::from(test_target(), pairs).distinct().to_vector(),
-              ElementsAre(Pair{1, 2}, Pair{1, 3}, Pair{0, 3}));
+  using Name = std::array<char, 11>;
+  const std::vector<Name> names{{"abcdefghij"}, {"abcdefghi"}, {"bbcdefghij"}};
+  const kw::Buffer repeated{std::array{names[0], names[1], names[0], names[2], names[1]}};
+  EXPECT_EQ(kw::from(test_target(), repeated).distinct().to_vector(), names);
 }
 
 TEST(Query, OrdersZippedColumnsStablyAndTakesTheTop) {

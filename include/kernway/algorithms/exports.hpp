@@ -15,9 +15,10 @@ namespace kw::detail {
 
 /// One callable, as it is called with one list of types. Names are mangled as typeid's are.
 struct ExportedFunction {
-  /// A functor's name. Empty for a lambda, which compilers name differently.
-  std::string_view functor;
-  /// Of a lambda: its file without the folder, the lines of its macro, and __COUNTER__ there.
+  /// The callable's type, and the same by the rules before Clang 18, which g++ 12 and its demangler follow.
+  std::string_view name;
+  std::string_view older_name;
+  /// Of a lambda alone: its file without the folder, the lines of its macro, and __COUNTER__ there.
   std::string_view file;
   unsigned first_line;
   unsigned last_line;

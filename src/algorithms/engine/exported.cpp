@@ -1,14 +1,12 @@
 #include "algorithms/engine/exported.hpp"
 
-#include <cxxabi.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <list>
 #include <vector>
 
 #include <fmt/format.h>
 
+#include "algorithms/engine/type_names.hpp"
 #include "base/hash.hpp"
 #include "ir/text.hpp"
 #include "ir/walk.hpp"
@@ -41,15 +39,20 @@ std::string_view file_name_of(std::string_view path) { return path.substr(path.r
 std::string describe(const Function& function) {
   if (function.kind == Function::Kind::lambda)
     return fmt::format("the KW_LAMBDA at {}:{}", function.site.file, function.site.line);
-  const std::unique_ptr<char, void (*)(void*)> name(
-      abi::__cxa_demangle(std::string(function.name).c_str(), nullptr, nullptr, nullptr), std::free);
-  return fmt::format("the callable '{}'", name ? name.get() : function.name);
+  return fmt::format("the callable '{}'", demangled(function.name));
 }
 
 bool stands_at(const ExportedFunction& offered, const Function& wanted) {
-  if (wanted.kind == Function::Kind::functor) return offered.functor == wanted.name;
-  return offered.first_line <= wanted.site.line && wanted.site.line <= offered.last_line &&
-         offered.file == file_name_of(wanted.site.file);
+  if (wanted.kind == Function::Kind::lambda) {
+    return offered.first_line <= wanted.site.line && wanted.site.line <= offered.last_line &&
+           offered.file == file_name_of(wanted.site.file);
+  }
+  if (!offered.file.empty()) return false;
+  const auto is_namesake = [&](std::string_view name) {
+    return name == wanted.name || (may_name_closure(wanted.name) && may_name_closure(name) &&
+                                   own_name_of(name) == own_name_of(wanted.name));
+  };
+  return is_namesake(offered.name) || is_namesake(offered.older_name);
 }
 
 bool has_sizes(const ExportedFunction& offered, const Function& wanted) {
@@ -60,13 +63,21 @@ bool has_sizes(const ExportedFunction& offered, const Function& wanted) {
 }
 
 bool has_scope(const ExportedFunction& offered, const Function& wanted) {
-  return wanted.name.find(offered.scope) != std::string_view::npos;
+  return !may_name_closure(offered.scope) && wanted.name.find(offered.scope) != std::string_view::npos;
+}
+
+bool has_template_arguments(const ExportedFunction& offered, const Function& wanted) {
+  return template_arguments_of(offered.older_name) == template_arguments_of(wanted.name);
+}
+
+bool has_name(const ExportedFunction& offered, const Function& wanted) {
+  return !may_name_closure(wanted.name) && (offered.name == wanted.name || offered.older_name == wanted.name);
 }
 
 /// Keeps those that pass, unless none does.
 template <class Test>
 void prefer(Offers& offers, const Test& test) {
-  if (std::ranges::any_of(offers, test)) std::erase_if(offers, std::not_fn(test));
+  if (offers.size() > 1 && std::ranges::any_of(offers, test)) std::erase_if(offers, std::not_fn(test));
 }
 
 // Kernway's compiler saw all of the caller's own unit, so the callable is among its offers even where the two
@@ -79,7 +90,8 @@ Offers offers_for(const Function& wanted) {
     if (!stands_at(offered, wanted)) continue;
     if (offer.unit == wanted.site.unit) {
       own.push_back(&offer);
-    } else if (!offered.is_local && offered.signature == wanted.signature && has_scope(offered, wanted)) {
+    } else if (!offered.is_local && offered.signature == wanted.signature &&
+               (has_scope(offered, wanted) || has_template_arguments(offered, wanted))) {
       others.push_back(&offer);
     }
   }
@@ -89,8 +101,10 @@ Offers offers_for(const Function& wanted) {
     });
   }
   prefer(own, [&](const Offer* offer) { return offer->function->signature == wanted.signature; });
-  prefer(own, [&](const Offer* offer) { return has_scope(*offer->function, wanted); });
-  return own.empty() ? others : own;
+  Offers& offers = own.empty() ? others : own;
+  for (const auto test : {has_name, has_scope, has_template_arguments})
+    prefer(offers, [&](const Offer* offer) { return test(*offer->function, wanted); });
+  return offers;
 }
 
 Offer& choose_offer(const Function& wanted) {
@@ -111,8 +125,8 @@ Offer& choose_offer(const Function& wanted) {
   if (std::ranges::any_of(
           offers, [&](const Offer* offer) { return offer->function->ir != offers[0]->function->ir; })) {
     throw Error(
-        fmt::format("{} cannot be told from another of the same place and types: give each a line of "
-                    "its own, outside generic lambdas, or make it a functor",
+        fmt::format("{} cannot be told from another of the same place and types: make it a functor "
+                    "with a name of its own, outside any function",
                     describe(wanted)));
   }
   return *offers.front();

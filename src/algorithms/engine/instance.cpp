@@ -60,8 +60,8 @@ std::string built_in_expression(const Function& function) {
     case Kind::logical_not:
       return "!a0";
     case Kind::member:
-      return fmt::format("*reinterpret_cast<const {}*>(reinterpret_cast<const char*>(&a{}) + {})",
-                         spell_type(function.member), function.argument, function.offset);
+      return fmt::format("library::part_of<{}, {}>(a{})", spell_type(function.member), function.offset,
+                         function.argument);
     default:
       return fmt::format("a{}", function.argument);
   }

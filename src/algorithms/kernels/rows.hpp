@@ -21,6 +21,14 @@ struct alignas(alignment) Words {
   Word words[count];
 };
 
+/// The bytes from `offset`, which need not be aligned for T.
+template <class T, std::size_t offset, class Whole>
+T part_of(const Whole& whole) {
+  T part;
+  __builtin_memcpy(&part, reinterpret_cast<const char*>(&whole) + offset, sizeof(T));
+  return part;
+}
+
 template <std::size_t index, class T>
 struct Cell {
   T value;

@@ -1,0 +1,44 @@
+#include "algorithms/engine/type_names.hpp"
+
+#include <cxxabi.h>
+
+#include <cctype>
+#include <cstdlib>
+#include <memory>
+
+namespace kw::detail {
+
+std::string demangled(std::string_view name) {
+  const std::unique_ptr<char, void (*)(void*)> text(
+      abi::__cxa_demangle(std::string(name).c_str(), nullptr, nullptr, nullptr), std::free);
+  return text ? text.get() : std::string(name);
+}
+
+bool may_name_closure(std::string_view name) {
+  return name.find("Ul") != std::string_view::npos || name.find("$_") != std::string_view::npos;
+}
+
+std::string own_name_of(std::string_view name) {
+  std::string own;
+  int depth = 0;
+  for (const char c : demangled(name)) {
+    depth += static_cast<int>(c == '<') - static_cast<int>(c == '>');
+    if (depth != 0 || c == '>') continue;
+    own = c == ':' ? "" : own + c;
+  }
+  return own;
+}
+
+std::string template_arguments_of(std::string_view name) {
+  std::string lists;
+  int depth = 0;
+  for (const char c : demangled(name)) {
+    depth += static_cast<int>(c == '<');
+    const bool numbers_closure = std::isdigit(c) != 0 && (lists.ends_with('#') || lists.ends_with("$_"));
+    if (depth > 0 && !numbers_closure) lists += c;
+    depth -= static_cast<int>(c == '>' && depth > 0);
+  }
+  return lists;
+}
+
+}  // namespace kw::detail
