@@ -182,6 +182,17 @@ TEST(PortableMatrices, MultipliesSparseRowsOfAnyLengths) {
   check_sparse<float, std::int32_t>(skewed_lengths(300), 300);
 }
 
+TEST(PortableMatrices, ASparseProductStaysOnABridgesDevice) {
+  const kw::Bridge bridge({.default_backend = std::string(test_device_name())});
+  kw::inject_faults("");
+  kw::Buffer<float> output(10'000);
+  const kw::CsrMatrix empty{kw::Buffer<int>(output.size() + 1), kw::Buffer<int>(0), kw::Buffer<float>(0)};
+  const kw::Explanation run = kw::explain(bridge, [&](const kw::Target& target) {
+    kw::sparse_multiply(target, empty, kw::Buffer<float>(1), output);
+  });
+  EXPECT_LT(run.bytes_downloaded, output.size());
+}
+
 TEST(Sparse, TakesOtherTypesAndHugeRows) {
   check_sparse<double, std::uint32_t, std::uint64_t>({3, 600'000, 0, 0, 16'383, 16'384, 40'000}, 1000);
   check_sparse<std::int64_t, std::int64_t>(skewed_lengths(30'000), 30'000);

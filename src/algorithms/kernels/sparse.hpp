@@ -7,6 +7,9 @@
 
 namespace kw::library {
 
+/// An atomic store would make a bridge bring every output of the launch to the host.
+inline void raise_flag(std::span<std::uint32_t> flag) { atomic_or(flag[0], 1U); }
+
 /// An item for each offset.
 template <class Offset>
 void check_offsets(std::span<const Offset> offsets, std::size_t entries,
@@ -15,7 +18,7 @@ void check_offsets(std::span<const Offset> offsets, std::size_t entries,
   const auto offset = static_cast<std::uint64_t>(offsets[i]);
   const bool fits_next =
       i + 1 < offsets.size() ? offset <= static_cast<std::uint64_t>(offsets[i + 1]) : offset == entries;
-  if (!fits_next || (i == 0 && offset != 0)) atomic_store(is_malformed[0], 1U);
+  if (!fits_next || (i == 0 && offset != 0)) raise_flag(is_malformed);
 }
 
 template <class IsAlone, class Offset, class Index, class T>
@@ -41,7 +44,7 @@ void multiply_shares(IsAlone is_alone, std::span<const Offset> offsets, std::spa
     const std::size_t end = std::min(end_of(row), end_step - row);
     for (; entry < end; ++entry) {
       const auto column = static_cast<std::size_t>(columns[entry]);
-      if (column >= input.size()) return atomic_store(is_malformed[0], 1U);
+      if (column >= input.size()) return raise_flag(is_malformed);
       sum += values[entry] * input[column];
     }
     if (end + row == end_step) break;
