@@ -97,6 +97,21 @@ TEST(Callables, FunctorsMembersAndOperatorsNeedNoMacro) {
   EXPECT_THAT(numbers.read(), ElementsAre(1, 4, 9));
 }
 
+struct Ulp {
+  int operator()(int x) const { return x + 1; }
+};
+
+namespace other {
+struct Ulp {
+  int operator()(int x) const { return x - 1; }
+};
+}  // namespace other
+
+TEST(Callables, NamesakesThatLookLikeMangledLambdasStayApart) {
+  EXPECT_THAT(mapped(one_two_three, Ulp{}), ElementsAre(2, 3, 4));
+  EXPECT_THAT(mapped(one_two_three, other::Ulp{}), ElementsAre(0, 1, 2));
+}
+
 TEST(Callables, AnOperatorOfANarrowTypeWraps) {
   const kw::Buffer<std::uint8_t> bytes(1, 200);
   kw::Buffer<int> sum(1);

@@ -15,7 +15,11 @@ std::string demangled(std::string_view name) {
 }
 
 bool may_name_closure(std::string_view name) {
-  return name.find("Ul") != std::string_view::npos || name.find("$_") != std::string_view::npos;
+  if (name.find("$_") != std::string_view::npos) return true;
+  if (name.find("Ul") == std::string_view::npos) return false;
+  // The letters may also be part of an identifier.
+  const std::string text = demangled(name);
+  return text == name || text.find("lambda") != std::string::npos;
 }
 
 std::string own_name_of(std::string_view name) {
