@@ -79,13 +79,15 @@ ir::Value Lowering::call(const CallExpr& node, Value result) {
   if (is_reference_cast(callee.getBuiltinID())) return place(node.getArg(0)).address;
   // This also admits a recursive constexpr function whose arguments are constants.
   if ((callee.isConstexpr() || callee.getBuiltinID() != 0) && node.isPRValue() &&
-      node.getType()->isArithmeticType()) {
+      node.getType()->isArithmeticType() && !is_aggregate(node.getType())) {
     if (const auto value = evaluate(&node)) return scalar_constant(*value, node.getType());
   }
   if (!callee.isDefined()) {
     if (callee.isReplaceableGlobalAllocationFunction())
       refuse("allocation is not allowed in a kernel; use a local array or a buffer");
     const bool is_library = callee.isExternC() || callee.isInStdNamespace() || callee.getBuiltinID() != 0;
+    if (is_library && node.getNumArgs() != 0 && node.getArg(0)->getType()->isAnyComplexType())
+      return complex_builtin(node, name, result);
     if (const auto value = is_library ? builtin(node, name) : std::nullopt) return *value;
   }
 

@@ -28,6 +28,10 @@ class Serializer {
         write(i < value.getArrayInitializedElts() ? value.getArrayInitializedElt(i) : value.getArrayFiller(),
               {array.element, where.bit_offset + i * unit_.size_of(array.element) * 8});
       }
+    } else if (value.isComplexFloat()) {
+      const QualType part = array_shape(unit_, where.type)->element;
+      write(APValue(value.getComplexFloatReal()), {part, where.bit_offset});
+      write(APValue(value.getComplexFloatImag()), {part, where.bit_offset + unit_.size_of(part) * 8});
     } else if (value.isStruct()) {
       unsigned bases = 0;
       for (const Member& member : members_of(unit_, *where.type->getAsRecordDecl(), at_)) {

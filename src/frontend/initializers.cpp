@@ -40,7 +40,14 @@ void Lowering::initialize_aggregate(const Place& target, const Expr* initializer
   } else if (const auto* construction = dyn_cast<CXXConstructExpr>(initializer)) {
     construct(target, *construction, type);
   } else if (const auto* invocation = dyn_cast<CallExpr>(initializer)) {
+    // A literal such as 2.0if passes through long double, which kernels do not have.
+    if (const auto value = isa<UserDefinedLiteral>(invocation) && !holds_pointer(unit_, type)
+                               ? evaluate(invocation)
+                               : std::nullopt)
+      return copy(target, {constant_object(invocation, "constant", *value, type)}, type);
     call(*invocation, target.address);
+  } else if (type->isAnyComplexType() && !isa<ConditionalOperator>(initializer)) {
+    store_complex(target, type, compute_complex(initializer));
   } else if (const auto* braces = dyn_cast<InitListExpr>(initializer)) {
     if (braces->isStringLiteralInit()) return initialize(target, braces->getInit(0));
     // A loop that copies a table is far less code than a store for each element.

@@ -29,6 +29,14 @@ struct Place {
   unsigned bit_count = 0;
 };
 
+struct ComplexValue {
+  ir::Value real = ir::none;
+  /// A real operand has none, which differs from zero where infinities and the signs of zeros matter.
+  ir::Value imag = ir::none;
+
+  [[nodiscard]] bool is_real() const { return imag == ir::none; }
+};
+
 /// Lowers one function. Every variable becomes a local object, which the passes turn into SSA values.
 ///
 /// A function takes the address for an aggregate result first, then `this`, then its parameters. References
@@ -153,6 +161,16 @@ class Lowering {
   void initialize_by_loop(const Place& target, const clang::ArrayInitLoopExpr& node);
   void initialize_ordering(const Place& target, const clang::BinaryOperator& node);
   void construct(const Place& target, const clang::CXXConstructExpr& node, QualType type);
+
+  // complex.cpp
+  [[nodiscard]] QualType part_type(QualType type) const;
+  Place part_place(const Place& number, QualType type, bool is_imaginary);
+  ComplexValue load_complex(const Place& number, QualType type, QualType wanted_part);
+  void store_complex(const Place& number, QualType type, ComplexValue value);
+  ComplexValue complex_operand(const Expr* operand, QualType wanted_part);
+  ComplexValue compute_complex(const Expr* expression);
+  Place assign_complex(const clang::BinaryOperator& node);
+  Value complex_builtin(const clang::CallExpr& node, llvm::StringRef name, Value result);
 
   // memory.cpp
   using ScalarAction = std::function<void(const Place& first, const Place& second, QualType type)>;

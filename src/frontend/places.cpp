@@ -41,7 +41,10 @@ Place Lowering::place(const Expr* expression) {
   }
   if (const auto* node = dyn_cast<UnaryOperator>(expression)) {
     if (node->getOpcode() == UO_Deref) return pointee_place(scalar(node->getSubExpr()), node->getType());
-    require_scalar(node->getSubExpr()->getType());
+    const QualType type = node->getSubExpr()->getType();
+    if (type->isAnyComplexType() && llvm::is_contained({UO_Real, UO_Imag}, node->getOpcode()))
+      return part_place(place(node->getSubExpr()), type, node->getOpcode() == UO_Imag);
+    require_scalar(type);
     if (!node->isPrefix()) refuse_node(*node);
     const Place target = place(node->getSubExpr());
     store(target, stepped(load(target, node->getType()), node->getType(), node->isIncrementOp()));
@@ -53,7 +56,8 @@ Place Lowering::place(const Expr* expression) {
 Place Lowering::pointee_place(Value address, QualType type) const {
   // A typedef can lower a type's alignment.
   return {address,
-          {.is_unaligned = type->isArithmeticType() && unit_.alignment_of(type) < unit_.size_of(type)}};
+          {.is_unaligned = type->isArithmeticType() && !is_aggregate(type) &&
+                           unit_.alignment_of(type) < unit_.size_of(type)}};
 }
 
 Place Lowering::place_of_declaration(const ValueDecl& declaration) {
@@ -149,6 +153,7 @@ Place Lowering::place_of_binary(const BinaryOperator& node) {
     require_scalar(node.getRHS()->getType());
     refuse_node(node);
   }
+  if (node.getType()->isAnyComplexType()) return assign_complex(node);
   // C++17 evaluates the right side first.
   Value value = scalar(node.getRHS());
   Place target = place(node.getLHS());

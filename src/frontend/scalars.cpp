@@ -189,6 +189,11 @@ ir::Value Lowering::lower_unary(const UnaryOperator& node) {
     case UO_Not:
     case UO_LNot:
       return builder_.binary(Opcode::bit_xor, scalar(operand), builder_.constant(type, ~std::uint64_t{0}));
+    case UO_Real:
+    case UO_Imag:
+      if (!operand->getType()->isAnyComplexType()) refuse_node(node);
+      return load(part_place(place(operand), operand->getType(), node.getOpcode() == UO_Imag),
+                  node.getType());
     case UO_PostInc:
     case UO_PostDec: {
       const Place target = place(operand);

@@ -28,7 +28,7 @@ std::string why_unsupported(const Unit& unit, QualType type) {
            "argument";
   }
   if (type->isAnyComplexType())
-    return "std::complex and _Complex are not allowed in a kernel; use a struct of two floats";
+    return "this operation on a _Complex number is not allowed in a kernel; use std::complex";
   const char* advice = type->isRealFloatingType()
                            ? "; use float or double, or kw::half for 16 bits"
                            : (type->isIntegerType() ? "; integers have 8, 16, 32 or 64 bits" : "");
@@ -87,12 +87,15 @@ std::vector<Member> members_of(const Unit& unit, const RecordDecl& record, clang
 }
 
 std::optional<ArrayShape> array_shape(const Unit& unit, QualType type) {
+  if (const auto* number = type->getAs<ComplexType>()) return ArrayShape{number->getElementType(), 2};
   const ConstantArrayType* array = unit.ast().getAsConstantArrayType(type);
   if (array == nullptr) return std::nullopt;
   return ArrayShape{array->getElementType(), array->getZExtSize()};
 }
 
 std::optional<ArrayShape> indexed_shape(const Unit& unit, QualType type) {
+  if (const auto* number = as_standard(type, "complex"))
+    return ArrayShape{number->getTemplateArgs()[0].getAsType(), 2};
   const ClassTemplateSpecializationDecl* array = as_standard(type, "array");
   if (array == nullptr) return array_shape(unit, type);
   const TemplateArgumentList& arguments = array->getTemplateArgs();

@@ -10,8 +10,10 @@
 
 namespace kw::frontend {
 
-/// Structs, unions and arrays live in memory; everything else is one IR value.
-inline bool is_aggregate(clang::QualType type) { return type->isRecordType() || type->isArrayType(); }
+/// Structs, unions, arrays and complex numbers live in memory; everything else is one IR value.
+inline bool is_aggregate(clang::QualType type) {
+  return type->isRecordType() || type->isArrayType() || type->isAnyComplexType();
+}
 inline bool is_signed(clang::QualType type) { return type->isSignedIntegerOrEnumerationType(); }
 
 /// Refuses the types that kernels do not have. A reference is a pointer.
@@ -43,9 +45,9 @@ struct ArrayShape {
   std::uint64_t length = 0;
 };
 
-/// For a built-in array.
+/// For a built-in array, or the two parts of a _Complex number.
 std::optional<ArrayShape> array_shape(const Unit& unit, clang::QualType type);
-/// Also for a std::array.
+/// Also for a std::array and a std::complex.
 std::optional<ArrayShape> indexed_shape(const Unit& unit, clang::QualType type);
 
 /// How many scalars the type holds.

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cassert>
 #include <cmath>
+#include <complex>
 #include <cstdlib>
 #include <cstring>
 #include <limits>
@@ -179,6 +180,32 @@ PROBE(algorithms) {
   std::make_heap(cells, cells + 6);
   std::sort_heap(cells, cells + 6);
   LOG(copy[0], copy[2], cells[0], cells[3], std::lower_bound(cells, cells + 6, b) - cells);
+}
+
+PROBE(complex_numbers) {
+  using namespace std::complex_literals;
+  const auto exactly = [&](std::complex<float> z) { LOG(z.real(), z.imag()); };
+  static constexpr std::complex<float> turns[] = {{1, 0}, {0, 1}, -1, {0, -1}};
+  const std::complex<float> z(a, b), w = turns[p & 3] * float(n) + 2.0if;
+  exactly(z * w - conj(z) + (a < b ? -w : 1.0f - z) / 4.0f);
+  exactly(x * z);
+  std::complex<double> wide = z;
+  wide *= w;
+  wide.imag(wide.real() + n);
+  std::complex<float> narrow(wide);
+  exactly(narrow -= wide * 2.0);
+  LOG(norm(z), z == w, z != float(a));
+
+  // Libraries round these differently. The odd scale keeps simple fractions away from ties.
+  const auto roughly = [&](std::complex<double> v) {
+    LOG(std::lround(v.real() * 100 * std::numbers::e), std::lround(v.imag() * 100 * std::numbers::e));
+  };
+  roughly(z * 0x1p100f / (turns[q & 3] * 0x1p100f));
+  wide = z;
+  roughly(wide / std::complex<double>(x, n) + 2.0 / std::complex<double>(w));
+  roughly(std::polar(abs(wide), arg(wide) / 3));
+  roughly(exp(wide / 8.0) + std::log(wide + 0.5));
+  roughly(sqrt(wide));
 }
 
 PROBE(raw_bytes) {

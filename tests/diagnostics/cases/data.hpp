@@ -52,6 +52,21 @@ KW_KERNEL void k(double* out) {
   out[0] = wide * wide;
 }
 
+//--- complex function that kernels lack
+KW_KERNEL void k(_Complex float* z) {
+  z[0] = __builtin_ctanf(z[1]);  // error: the complex function 'ctan' is not available in a kernel
+}
+
+//--- complex integers
+KW_KERNEL void k(_Complex int* z) {
+  z[0] *= z[1];  // error: the parts of a _Complex number must be float or double
+}
+
+//--- operation that only _Complex has
+KW_KERNEL void k(_Complex float* z) {
+  z[0] = ~z[1];  // error: this operation on a _Complex number is not allowed in a kernel; use std::complex
+}
+
 //--- __int128
 KW_KERNEL void k(std::uint64_t* out) {
   out[0] = static_cast<unsigned __int128>(out[1]) * out[2] >> 64;  // error: the type 'unsigned __int128' is not allowed in a kernel
