@@ -3,8 +3,10 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cerrno>
 #include <charconv>
 #include <cstdint>
+#include <cstring>
 #include <istream>
 #include <optional>
 #include <stdexcept>
@@ -43,16 +45,26 @@ inline bool is_word(std::string_view field) {
   return !field.empty() && std::isalpha(static_cast<unsigned char>(field.front())) != 0;
 }
 
+/// As std::getline, for lines that end in LF, CRLF or CR.
+inline bool read_line(std::istream& input, std::string& line) {
+  line.clear();
+  char c = 0;
+  while (input.get(c) && c != '\n' && c != '\r') line += c;
+  if (c == '\r' && input.peek() == '\n') input.ignore();
+  return input || !line.empty();
+}
+
 /// Passes over comments, a heading such as `from,to`, and further fields such as a weight.
 inline std::vector<Edge> read_edges(std::istream& input, const std::string& name) {
   std::vector<Edge> edges;
   bool may_be_heading = true;
   std::string text;
-  for (std::size_t number = 1; std::getline(input, text); ++number) {
+  for (std::size_t number = 1; read_line(input, text); ++number) {
     constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
     std::string_view line = text;
     if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
-    if (line.ends_with('\r')) line.remove_suffix(1);
+    if (line.starts_with("%%MatrixMarket"))
+      throw std::runtime_error(name + " is a Matrix Market file, whose line of sizes would pass for an edge");
     skip_blanks(line);
     if (line.empty() || line.starts_with('#') || line.starts_with('%')) continue;
 
@@ -62,14 +74,14 @@ inline std::vector<Edge> read_edges(std::istream& input, const std::string& name
     const std::optional from = parse_number(first);
     const std::optional to = parse_number(second);
     if (!from || !to) {
-      std::string shown = text.substr(0, std::min<std::size_t>(text.find_last_not_of('\r') + 1, 60));
+      std::string shown = text.substr(0, 60);
       std::ranges::replace_if(shown, [](unsigned char c) { return std::isprint(c) == 0 && c != '\t'; }, '?');
       throw std::runtime_error(name + ":" + std::to_string(number) +
                                ": expected two ids from 0 to 2^64 - 1, but found '" + shown + "'");
     }
     edges.push_back({*from, *to});
   }
-  if (!input.eof()) throw std::runtime_error("cannot read " + name);
+  if (!input.eof()) throw std::runtime_error("cannot read " + name + ": " + std::strerror(errno));
   if (edges.empty()) throw std::runtime_error(name + " has no edges");
   return edges;
 }

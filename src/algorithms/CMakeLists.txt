@@ -47,3 +47,11 @@ kernway_add_layer(algorithms
 target_compile_definitions(kernway_algorithms PRIVATE KERNWAY_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/kernel_sources.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 kernway_unite_by_folder(algorithms)
+
+# Never built. It puts the kernels into the compilation database, for clang-tidy and editors.
+list(TRANSFORM kernel_sources REPLACE "(.+)" "#include \"\\1\"\n" OUTPUT_VARIABLE includes)
+string(JOIN "" includes ${includes})
+file(CONFIGURE OUTPUT Unity/kernels.cpp CONTENT "${includes}")
+add_library(kernway_kernel_sources OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/Unity/kernels.cpp)
+target_compile_features(kernway_kernel_sources PRIVATE cxx_std_20)
+target_include_directories(kernway_kernel_sources PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)

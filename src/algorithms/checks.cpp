@@ -18,6 +18,15 @@ void require_shape(const Work& work, std::string_view name, const Column& column
                           shape.rows == 1 ? "" : fmt::format("{} x ", shape.rows), shape.columns));
 }
 
+void require_small_elements(const Work& work, const ElementType& type) {
+  constexpr std::size_t most_bytes = 256;
+  if (type.size > most_bytes) {
+    work.refuse(
+        fmt::format("its elements have {} bytes, past the limit of {}; keep only the members that it needs",
+                    type.size, most_bytes));
+  }
+}
+
 void require_apart(const Work& work, const Column& output, std::string_view name, const Column& input) {
   if (overlap(output, input)) work.refuse(fmt::format("the output overlaps {}", name));
 }

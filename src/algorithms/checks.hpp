@@ -14,6 +14,10 @@ void require_same_size(const Work& work, std::string_view name, const Column& co
 
 void require_shape(const Work& work, std::string_view name, const Column& column, MatrixShape shape);
 
+/// A reduction or a scan keeps whole elements in registers, and its compile time grows faster than their
+/// size.
+void require_small_elements(const Work& work, const ElementType& type);
+
 void require_apart(const Work& work, const Column& output, std::string_view name, const Column& input);
 
 /// The output may also be that input, element for element.

@@ -66,6 +66,7 @@ Columns fold_chunks(Work& work, const Rows& rows, const Function& operation, con
 }
 
 Reduced reduce(Work& work, const Rows& rows, const Function& operation, Reduction reduction) {
+  require_small_elements(work, operation.result);
   if (rows.size() == 0) return {};
   const bool is_reproducible = reduction == Reduction::reproducible;
   const MathMode math = is_reproducible ? MathMode::strict : MathMode::precise;
@@ -91,6 +92,16 @@ Reduced reduce(Work& work, const Rows& rows, const Function& operation, Reductio
   const std::uint64_t count = rows.is_filtered() ? work.read(counts).as<std::uint64_t>() : rows.size();
   if (count == 0) return {};
   return {work.read(totals.front()), count};
+}
+
+std::optional<Value> sum(Work& work, const Rows& rows) {
+  const Function plus = operator_on(Function::Kind::plus, rows.types().front());
+  if (!rows.is_filtered()) return reduce(work, rows, plus).value;
+  const Chunks chunks = Chunks::of(work, rows.size());
+  const Columns totals = work.allocate(rows.types(), chunks.count());
+  work.launch({reduce_kernels, "sum_chunks"}, chunks.shape(),
+              {rows, plus, chunks.rows, chunks.length, writable(totals)});
+  return reduce(work, Rows(totals), plus).value;
 }
 
 std::uint64_t count_rows(Work& work, const Rows& rows) {

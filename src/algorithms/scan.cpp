@@ -66,6 +66,7 @@ void exclusive_sum(Work& work, const Rows& rows, const Column& output) {
 void scan(const Target& target, const ScanRequest& request) {
   const auto& [input, heads, output, operation, initial] = request;
   Work work(target, std::string(heads ? "segmented_" : "") + (initial ? "exclusive_scan" : "inclusive_scan"));
+  require_small_elements(work, output.type);
   require_same_size(work, "the input", input, "the output", output);
   require_apart_or_same(work, output, "the input", input);
   Columns columns{input};

@@ -1,8 +1,6 @@
 // Runs plans to their end.
 #include <kernway/query/plan.hpp>
 
-#include <array>
-
 #include "algorithms/reduce.hpp"
 #include "query/evaluation.hpp"
 
@@ -73,10 +71,15 @@ std::optional<Value> Plan::fold(const Function& value, const Function& operation
 }
 
 std::optional<Value> Plan::fold(const Aggregate& sum_min_or_max) const {
-  constexpr std::array names{"count", "sum", "min", "max", "average"};
-  return reduce_plan(target_, names.at(static_cast<std::size_t>(sum_min_or_max.kind)), *node_,
-                     sum_min_or_max.value, operation_of(sum_min_or_max))
-      .value;
+  const auto& [kind, value] = sum_min_or_max;
+  if (kind != Aggregate::Kind::sum) {
+    const std::string_view name = kind == Aggregate::Kind::min ? "min" : "max";
+    return reduce_plan(target_, name, *node_, value, operation_of(sum_min_or_max)).value;
+  }
+  Work work(target_, "sum");
+  std::optional<Value> total = sum(work, rows_in_any_order(work, *node_).mapped({value}));
+  work.finish();
+  return total;
 }
 
 std::optional<double> Plan::average(const Function& value) const {

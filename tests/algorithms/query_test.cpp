@@ -214,6 +214,10 @@ TEST(Query, LongChainsRunUpToALimit) {
 TEST(Query, ReportsBadColumnsAndFailedCallables) {
   EXPECT_THAT([] { (void)kw::from(test_target(), kw::Buffer<int>(3), kw::Buffer<float>(4)); },
               throws_error("column 0 has 3 elements and column 1 has 4"));
+  using Wide = std::array<char, 257>;
+  const auto first = KW_LAMBDA()(const Wide& left, const Wide& /*right*/) { return left; };
+  EXPECT_THAT([&] { (void)kw::from(test_target(), kw::Buffer<Wide>(1)).aggregate(Wide{}, first); },
+              throws_error("257 bytes, past the limit of 256"));
   const auto quotients =
       kw::from(test_target(), kw::Buffer{std::vector{4, 0}}).select(KW_LAMBDA()(int x) { return 8 / x; });
   EXPECT_THAT([&] { (void)quotients.sum(); }, throws_error("query_test.cpp"));

@@ -121,7 +121,7 @@ def test_pagerank_agrees_with_numpy_on_an_untidy_file(faults, monkeypatch):
     ids = random.integers(0, 2**64, 300, "u8")
     # The last hundred have no links, and some links repeat or loop.
     edges = ids[np.stack([random.integers(0, 200, 2000), random.zipf(1.2, 2000) % 300], 1)]
-    forms = ["{}\t{}\n", "{},{}\r\n", "  {}  {} 0.5\n", "{}, {}\n\n", "{} {}\n% more\n"]
+    forms = ["{}\t{}\n", "{},{}\r\n", "  {}  {} 0.5\r", "{}, {}\n\n", "{} {}\n% more\n"]
     lines = "".join(forms[i % len(forms)].format(*edge) for i, edge in enumerate(edges))
     Path("edges.txt").write_bytes(f"\ufeff# Nodes: 300\r\nfrom,to\n{lines}".encode())
     expected = pagerank_of(edges)
@@ -131,7 +131,7 @@ def test_pagerank_agrees_with_numpy_on_an_untidy_file(faults, monkeypatch):
     assert best == sorted(expected, key=expected.get, reverse=True)[:10]
 
 
-@pytest.mark.parametrize("line", ["7", "1 x", "a b", "-1 2", "1.5 2", "1,,2", "1 2\r3 4", f"1 {2**64}"])
+@pytest.mark.parametrize("line", ["7", "1 x", "a b", "-1 2", "1.5 2", "1,,2", f"1 {2**64}"])
 def test_pagerank_names_a_bad_line(line):
     Path("edges.txt").write_text(f"# comment\n1 2\n{line}\n")
     assert "edges.txt:3: expected two ids" in execute(PAGERANK, "edges.txt", status=1).stderr
@@ -140,7 +140,9 @@ def test_pagerank_names_a_bad_line(line):
 def test_pagerank_tells_bad_files_from_bad_usage():
     Path("empty.txt").write_text("# nothing\n")
     assert "empty.txt has no edges" in execute(PAGERANK, "empty.txt", status=1).stderr
-    assert "cannot read absent.txt" in execute(PAGERANK, "absent.txt", status=1).stderr
+    Path("a.mtx").write_text("%%MatrixMarket matrix coordinate pattern general\n5 5 1\n1 2\n")
+    assert "a Matrix Market file" in execute(PAGERANK, "a.mtx", status=1).stderr
+    assert "cannot read absent.txt: No such file" in execute(PAGERANK, "absent.txt", status=1).stderr
     assert "cannot read ." in execute(PAGERANK, ".", status=1).stderr
     for arguments in [[], ["--help"], ["empty.txt", "many"], ["empty.txt", 1, 2]]:
         assert "usage" in execute(PAGERANK, *arguments, status=2).stderr

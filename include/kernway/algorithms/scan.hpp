@@ -31,6 +31,7 @@ void scan(const Target& target, const Buffer<T>& input, std::optional<Column> he
           const Buffer<Total>& output, const Operation& operation, std::optional<Value> initial) {
   static_assert(std::is_same_v<T, Total> || (Scalar<T> && Scalar<Total>),
                 "a scan converts only numbers; transform the input to the output's type first");
+  static_assert(!Float<T> || Float<Total>, "an integer output would drop each fraction before it is added");
   scan(target, {Column::of(input), std::move(heads), Column::of(output),
                 function_of<Total, Total, Total>(operation), std::move(initial)});
 }

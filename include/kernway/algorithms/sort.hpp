@@ -57,10 +57,10 @@ struct TopK {
 };
 
 /// The first `k` values that a sort would give, or all if there are fewer: by default, the largest.
-template <class T>
-[[nodiscard]] TopK<T> top_k(const Target& target, const Buffer<T>& values, std::size_t k,
+template <class T, detail::Count Count>
+[[nodiscard]] TopK<T> top_k(const Target& target, const Buffer<T>& values, Count k,
                             Order order = Order::descending) {
-  const auto [best, indices] = detail::top_k(target, detail::key_column(values), k, order);
+  const auto [best, indices] = detail::top_k(target, detail::key_column(values), detail::to_size(k), order);
   return {best.template as<T>(), indices.template as<std::uint64_t>()};
 }
 

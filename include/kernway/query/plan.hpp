@@ -54,7 +54,7 @@ class Plan {
   [[nodiscard]] std::uint64_t count() const;
   [[nodiscard]] bool any() const;
   [[nodiscard]] bool all(Function predicate) const;
-  /// These three give nothing if there are no rows.
+  /// These three give nothing if there are no rows, but a sum may then give zero.
   [[nodiscard]] std::optional<Value> fold(const Function& value, const Function& operation) const;
   [[nodiscard]] std::optional<Value> fold(const Aggregate& sum_min_or_max) const;
   [[nodiscard]] std::optional<double> average(const Function& value) const;

@@ -70,6 +70,8 @@ class Query {
                       ((detail::Scalar<Columns> || std::has_unique_object_representations_v<Columns>) && ...),
                   "equal structs with floats or padding may differ in their bytes; name the members to "
                   "compare, as in distinct(&Point::x, &Point::y)");
+    static_assert(sizeof...(F) > 0 || ((sizeof(Columns) <= 128) && ...),
+                  "structs of more than 128 bytes are not compared whole; name the members to compare");
     return Query(plan_.distinct({detail::key_of<Columns...>(keys)...}));
   }
 

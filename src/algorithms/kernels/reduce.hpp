@@ -138,6 +138,26 @@ void fold_totals(std::span<const T> totals, std::span<const std::uint64_t> count
   fold_chunks(CountedTotals<T>{totals, counts}, rest...);
 }
 
+/// Gives zero in place of a row that a filter drops.
+template <class Source>
+struct OrZero {
+  using Row = typename Source::Row;
+  static constexpr bool is_filtered = false;
+
+  Source source;
+
+  bool read(std::size_t index, Row& row) const {
+    Row given{};
+    row = source.read(index, given) ? given : Row{};
+    return true;
+  }
+};
+
+template <class Source, class... Rest>
+void sum_chunks(const Source& source, const Rest&... rest) {
+  fold_chunks(OrZero<Source>{source}, rest..., {});
+}
+
 /// One group finds the first row that is at least the bound, or at most if `is_upper`. If there is none, the
 /// position is the size.
 template <class Source, class T>
