@@ -58,6 +58,9 @@ int main(int argc, char** argv) {
                       std::to_string(values.size()) + " values");
     }
     print_top_groups(keys, values, *threshold);
+  } catch (const std::bad_alloc&) {
+    std::cerr << "top_groups: out of memory\n";
+    return 1;
   } catch (const std::exception& error) {
     std::cerr << "top_groups: " << error.what() << '\n';
     return 1;

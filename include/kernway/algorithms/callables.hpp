@@ -18,7 +18,17 @@
 
 #define KW_DETAIL_LAMBDA(line, counter, names, ...)                                                         \
   ::kw::detail::capture<KW_DETAIL_SITE(line, counter)>({&::kw::detail::this_unit, __FILE__, line, counter}, \
-                                                       names __VA_OPT__(, ) __VA_ARGS__)* [__VA_ARGS__]
+                                                       names __VA_OPT__(, ) __VA_ARGS__) *                  \
+      KW_DETAIL_BRACKETS(__VA_ARGS__)
+
+// Clang would call the capture of a constant needless.
+#ifdef __clang__
+#define KW_DETAIL_BRACKETS(...)             \
+  _Pragma("clang diagnostic push") _Pragma( \
+      "clang diagnostic ignored \"-Wunused-lambda-capture\"")[__VA_ARGS__] _Pragma("clang diagnostic pop")
+#else
+#define KW_DETAIL_BRACKETS(...) [__VA_ARGS__]
+#endif
 
 // The counter differs between translation units, so it stays out of the host's types.
 #ifdef __KERNWAY__

@@ -74,6 +74,13 @@ bool has_name(const ExportedFunction& offered, const Function& wanted) {
   return !may_name_closure(wanted.name) && (offered.name == wanted.name || offered.older_name == wanted.name);
 }
 
+/// For a unit that Kernway's compiler did not see, which may have instances that no other has.
+bool is_surely_same_instance(const ExportedFunction& offered, const Function& wanted) {
+  const std::string arguments = template_arguments_of(wanted.name);
+  if (arguments.find("{lambda") != std::string::npos) return false;
+  return offered.name == wanted.name || template_arguments_of(offered.older_name) == arguments;
+}
+
 /// Keeps those that pass, unless none does.
 template <class Test>
 void prefer(Offers& offers, const Test& test) {
@@ -91,7 +98,7 @@ Offers offers_for(const Function& wanted) {
     if (offer.unit == wanted.site.unit) {
       own.push_back(&offer);
     } else if (!offered.is_local && offered.signature == wanted.signature &&
-               (has_scope(offered, wanted) || has_template_arguments(offered, wanted))) {
+               is_surely_same_instance(offered, wanted)) {
       others.push_back(&offer);
     }
   }
