@@ -49,12 +49,12 @@ Arrays columns_of(const Query& query) {
   return std::apply([](const auto&... columns) { return Arrays{columns...}; }, query.to_buffers());
 }
 
-template <class T, class Wide>
+template <class T>
 Arrays filter_map_sum(const kw::Device& device, int limit, kw::Buffer<T>& values) {
   const T least = static_cast<T>(limit);
   return one(kw::from(device, values)
                  .where(KW_LAMBDA(least)(T x) { return x > least; })
-                 .select(KW_LAMBDA()(T x) { return static_cast<Wide>((3 * x) + 1); })
+                 .select(KW_LAMBDA()(T x) { return (3 * x) + 1; })
                  .sum());
 }
 
@@ -104,8 +104,8 @@ struct Session {
   Arrays arrays;
   Arrays results;
   std::map<std::string, Job, std::less<>> jobs{
-      {"filter-map-sum int32", job(filter_map_sum<std::int32_t, std::int64_t>)},
-      {"filter-map-sum float32", job(filter_map_sum<float, double>)},
+      {"filter-map-sum int32", job(filter_map_sum<std::int32_t>)},
+      {"filter-map-sum float32", job(filter_map_sum<float>)},
       {"reduce int32", job(reduce<std::int32_t>)},
       {"reduce float32", job(reduce<float>)},
       {"scan int32", job(scan<std::int32_t>)},

@@ -32,7 +32,7 @@ class Selection {
 
   Columns first_rows(std::uint64_t k) {
     if (k == 0 || rows_.size() == 0) return work_.allocate(types_, 0);
-    const Columns leading = at_least(k);
+    Columns leading = at_least(k);
     sort(work_, leading, orders_);
     if (leading.front().size() <= k) return leading;
     // A view would keep all the others alive.

@@ -73,22 +73,23 @@ std::optional<Translation> translate(const Source& source, const Request& reques
 
 Scan scan(const Source& source, const std::vector<std::string>& users) {
   Scan result;
-  const ParseOptions leniently{.ignores_errors = true};
   std::set<std::string> templates;
-  parse(source, leniently, result.files_read, [&](const ParsedFile& file) {
-    for (const std::string& name : find_kernels(file.ast).templates)
-      templates.insert(without_template_arguments(name));
-  });
+  parse(source, {.ignores_errors = true, .skips_bodies = true}, result.files_read,
+        [&](const ParsedFile& file) {
+          for (const std::string& name : find_kernels(file.ast).templates)
+            templates.insert(without_template_arguments(name));
+        });
   if (templates.empty()) return result;
 
   std::set<std::string> found;
   for (const std::string& user : users) {
-    parse({user, source.clang_flags}, leniently, result.files_read, [&](const ParsedFile& file) {
-      for (const clang::FunctionDecl* kernel : find_kernels(file.ast).functions) {
-        const std::string name = spell(*kernel);
-        if (templates.contains(without_template_arguments(name))) found.insert(name);
-      }
-    });
+    parse({user, source.clang_flags}, {.ignores_errors = true}, result.files_read,
+          [&](const ParsedFile& file) {
+            for (const clang::FunctionDecl* kernel : find_kernels(file.ast).functions) {
+              const std::string name = spell(*kernel);
+              if (templates.contains(without_template_arguments(name))) found.insert(name);
+            }
+          });
   }
   result.instantiations.assign(found.begin(), found.end());
   return result;

@@ -136,6 +136,7 @@ bool parse(const Source& source, const ParseOptions& options, std::vector<std::s
       invocation->getFrontendOpts().Inputs.front().getFile(),
       llvm::MemoryBuffer::getMemBufferCopy(text, source.path).release());
   if (options.ignores_errors) invocation->getDiagnosticOpts().ErrorLimit = 0;
+  invocation->getFrontendOpts().SkipFunctionBodies = options.skips_bodies;
 
   const std::optional<HeaderSet> set = choose_precompiled(source, text, *invocation, inputs);
   std::unique_ptr<llvm::MemoryBuffer> precompiled;

@@ -39,6 +39,8 @@ struct ParseOptions {
   std::string epilogue;
   /// Prints no diagnostics, and hands over the AST in spite of errors.
   bool ignores_errors = false;
+  /// Several times as quick, for a caller that needs only declarations.
+  bool skips_bodies = false;
   /// Is told of all that the result depends on.
   Inputs* inputs = nullptr;
 };

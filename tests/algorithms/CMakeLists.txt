@@ -18,6 +18,9 @@ set_tests_properties(algorithms.faults PROPERTIES DEPENDS algorithms.chunks)
 set(portable kernway_algorithm_tests --gtest_brief=1 --gtest_filter=Portable*)
 kernway_add_opencl_test(pocl-algorithms KERNWAY_POCL_ICD ${portable})
 set_property(TEST opencl.pocl-algorithms APPEND PROPERTY
-  ENVIRONMENT POCL_WORK_GROUP_SPECIALIZATION=0 KERNWAY_TEST_DEVICE=opencl)
+  ENVIRONMENT POCL_WORK_GROUP_SPECIALIZATION=0 POCL_WORK_GROUP_METHOD=loops KERNWAY_TEST_DEVICE=opencl)
 
 add_cuda_test(algorithms ${portable})
+
+# Long tests start first, so that no core idles at the end.
+set_tests_properties(algorithms.chunks opencl.pocl-algorithms cuda.algorithms PROPERTIES COST 100)

@@ -20,7 +20,8 @@ template <class T, class Better>
 std::optional<std::size_t> first_best(const std::vector<T>& values, Better is_better) {
   std::optional<std::size_t> best;
   for (std::size_t i = 0; i < values.size(); ++i) {
-    if (values[i] == values[i] && (!best || is_better(values[i], values[*best]))) best = i;
+    if (!std::isnan(static_cast<double>(values[i])) && (!best || is_better(values[i], values[*best])))
+      best = i;
   }
   return best;
 }

@@ -43,7 +43,7 @@ TEST(PortableScan, SumsIntoAnotherBufferAndInPlace) {
     kw::inclusive_scan(test_target(), input, output);
     EXPECT_EQ(output.read(), scanned<std::uint32_t>(values));
     if (size > 5000) continue;
-    for (kw::Buffer<std::uint32_t> totals : {output, input}) {
+    for (kw::Buffer<std::uint32_t>& totals : std::array{output, input}) {
       kw::exclusive_scan(test_target(), input, totals, 9);
       EXPECT_EQ(totals.read(), scanned<std::uint32_t>(values, 9));
     }
@@ -113,7 +113,7 @@ TEST(Scan, AnOperationSeesOnlyNeighbours) {
     for (int i = 1; Range & range : ranges) range = {i, i + 1}, ++i;
     kw::Buffer buffer{ranges};
     EXPECT_EQ(kw::reduce(test_target(), buffer, Range{0, 1}, join).end, static_cast<int>(size) + 1);
-    for (kw::Buffer<Range> output : {kw::Buffer<Range>(size), buffer}) {
+    for (kw::Buffer<Range>& output : std::array{kw::Buffer<Range>(size), buffer}) {
       kw::exclusive_scan(test_target(), buffer, output, {0, 1}, join);
       for (int i = 1; const Range& range : output.read()) ASSERT_TRUE(range.first == 0 && range.end == i++);
     }

@@ -106,6 +106,7 @@ testing::AssertionResult holds(const kw::Buffer<T>& buffer, const std::vector<T>
   if (found.size() != indices.size())
     return testing::AssertionFailure() << found.size() << " elements, not " << indices.size();
   for (std::size_t i = 0; i < found.size(); ++i) {
+    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): a sort must keep the very bits.
     if (std::memcmp(&found[i], &input[indices[i]], sizeof(T)) != 0)
       return testing::AssertionFailure() << "element " << i << " is not input " << indices[i];
   }
@@ -217,6 +218,7 @@ template <class F>
 std::string check_sales(std::size_t size, const F& key, Order order) {
   const std::vector input = make_sales(size);
   std::vector<double> keys;
+  keys.reserve(size);
   for (const Sale& sale : input) keys.push_back(std::invoke(key, sale));
   kw::Buffer sales{input};
   const kw::Explanation work =

@@ -1,11 +1,10 @@
 add_subdirectory(driver)
 
-set(on_test_driver
-  LD_LIBRARY_PATH=path_list_prepend:${KERNWAY_TEST_DRIVER_FOLDER}
-  KERNWAY_CACHE_DIR=set:${CMAKE_CURRENT_BINARY_DIR}/cache
-  KERNWAY_TEST_DEVICE=set:cuda)
-
 function(add_cuda_test name)
+  set(on_test_driver
+    LD_LIBRARY_PATH=path_list_prepend:${KERNWAY_TEST_DRIVER_FOLDER}
+    KERNWAY_CACHE_DIR=set:${PROJECT_BINARY_DIR}/tests/cuda/cache
+    KERNWAY_TEST_DEVICE=set:cuda)
   add_test(NAME cuda.${name} COMMAND ${ARGN})
   set_tests_properties(cuda.${name} PROPERTIES
     LABELS cuda TIMEOUT 900 SKIP_RETURN_CODE 77 ENVIRONMENT_MODIFICATION "${on_test_driver}")

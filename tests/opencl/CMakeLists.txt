@@ -35,6 +35,7 @@ find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 kernway_add_opencl_test(pocl-random KERNWAY_POCL_ICD Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/tests/random/run.py
   --compiler $<TARGET_FILE:Kernway::compiler> --compare $<TARGET_FILE:kernway_random_compare>
   --first 301 --count 10 --batch 10 --ways 0)
+set_tests_properties(opencl.pocl-conformance PROPERTIES COST 100)
 # One compilation then serves every group size.
 set_property(TEST opencl.pocl-conformance opencl.pocl-random APPEND PROPERTY
   ENVIRONMENT POCL_WORK_GROUP_SPECIALIZATION=0 KERNWAY_TEST_DEVICE=opencl)

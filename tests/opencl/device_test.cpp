@@ -179,6 +179,8 @@ TEST(Device, OffersAllOfItsSharedMemoryAndNoMore) {
   EXPECT_THROWS(kw::UnsupportedError,
                 rig.prepare("use_last_shared_byte", {.group = {1, 1, 1}, .shared_bytes = room + 1}),
                 "dynamic shared memory");
+  // PoCL offers as much as the processor's second cache holds.
+  if (room >= 800'000) return;
   EXPECT_THROWS(kw::UnsupportedError, rig.prepare("share_much"),
                 "'share_much': it needs 800000 bytes of KW_SHARED");
 }

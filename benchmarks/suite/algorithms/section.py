@@ -36,7 +36,7 @@ def _sort_memory(path: Path, count: int) -> float:
     kernway.arrays(columns.random_keys(count // 100, "int64"))
     sort()
     (keys,) = kernway.arrays(columns.random_keys(count, "int64"))
-    return extra_mib(sort) * 2**20 / keys.nbytes
+    return extra_mib(sort) * 2**20 / int(keys.nbytes)
 
 
 def measure_algorithms(

@@ -49,7 +49,7 @@ void count_digits(const Rows& rows, const Key& key, bool descending, std::uint64
   for (; first + step_rows * tile_items <= end; first += step_rows * tile_items) {
     typename Key::Result keys[step_rows];
     for (std::size_t i = 0; i < step_rows; ++i) keys[i] = key_at(first + own + i * tile_items);
-    for (std::size_t i = 0; i < step_rows; ++i) count(keys[i]);
+    for_each_index<step_rows>([&](auto i) { count(keys[i]); });
   }
   for (std::size_t i = first + own; i < end; i += tile_items) count(key_at(i));
   barrier();
