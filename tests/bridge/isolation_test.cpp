@@ -5,6 +5,7 @@
 
 #include <random>
 
+#include "../support/sanitizers.hpp"
 #include "providers/isolation/protocol.hpp"
 #include "providers/isolation/worker.hpp"
 #include "providers/plugins.hpp"
@@ -60,7 +61,7 @@ TEST(Isolation, AnIdleWorkerNeitherSpinsNorPolls) {
     }
     return text;
   };
-#if defined(__SANITIZE_THREAD__)
+#if UNDER_TSAN
   GTEST_SKIP() << "TSan has a thread that polls";
 #endif
   EXPECT_TRUE(comes_true([&] {

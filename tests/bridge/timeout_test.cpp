@@ -8,6 +8,7 @@
 #include <optional>
 #include <thread>
 
+#include "../support/sanitizers.hpp"
 #include "endless_kernels.hpp"
 #include "support.hpp"
 #include "unchecked_kernels.hpp"
@@ -152,7 +153,7 @@ TEST(Timeouts, MustBePositiveAndMayBeHuge) {
 }
 
 TEST(Timeouts, HoldAcrossForkAndExit) {
-#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+#if UNDER_SANITIZER
   GTEST_SKIP() << "TSan refuses new threads after a fork, and ASan's allocator may be left locked by one";
 #endif
   const kw::Queue queue(kw::Device("cpu"), {.timeout = limit});

@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "../support/named_device.hpp"
+#include "../support/sanitizers.hpp"
 #include "worker_support.hpp"
 
 namespace {
@@ -220,14 +221,14 @@ TEST_F(WorkersParent, KeepsItsWorkerWhenAForkedChildTriesItAndExits) {
     ::waitpid(child, nullptr, 0);
     std::_Exit(works_before && computes(worker.device) ? 0 : 1);
   };
-#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+#if UNDER_SANITIZER
   GTEST_SKIP() << "a sanitizer's own locks and checks at exit do not survive a fork with threads";
 #endif
   EXPECT_EXIT(fork_with_a_worker(), testing::ExitedWithCode(0), "does not work in the child of a fork");
 }
 
 TEST_F(WorkersParent, MayForkAChildThatStartsItsOwn) {
-#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+#if UNDER_SANITIZER
   GTEST_SKIP() << "TSan refuses new threads after a fork, and ASan's allocator may be left locked by one";
 #endif
   const auto both_compute = [] {

@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../support/sanitizers.hpp"
 #include "runtime/access.hpp"
 #include "runtime/buffer_state.hpp"
 #include "support.hpp"
@@ -313,7 +314,7 @@ TEST(Queues, AreRecycled) {
 }
 
 TEST(Fork, GivesANamedErrorForADeviceThatDoesNotSurvive) {
-#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+#if UNDER_SANITIZER
   GTEST_SKIP() << "a sanitizer's own locks may be left held by a fork";
 #endif
   const MockDevice device;

@@ -1,4 +1,5 @@
 #include "base/process.hpp"
+#include "../support/sanitizers.hpp"
 
 #include "support.hpp"
 
@@ -26,7 +27,7 @@ TEST(Lifetime, EndsWellWithStaticHandlesAndQueuedWork) {
 TEST(Lifetime, EndsDespiteAnInjectedHang) { EXPECT_EQ(output_on_test_device("hang"), "leaving\n"); }
 
 TEST(Lifetime, InTheChildOfAForkIsRightOrANamedError) {
-#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+#if UNDER_SANITIZER
   GTEST_SKIP() << "TSan refuses new threads after a fork, and ASan's allocator may be left locked by one";
 #endif
   const std::string output = output_on_test_device("child");
@@ -39,7 +40,7 @@ TEST(Process, FinishesQueuedWorkAtExitAndServesStaticDestructors) {
 }
 
 TEST(Process, LaunchesInTheChildOfAFork) {
-#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+#if UNDER_SANITIZER
   GTEST_SKIP() << "TSan refuses new threads after a fork, and ASan's allocator may be left locked by one";
 #endif
   EXPECT_EQ(output_of("fork"), "10 right\n");
