@@ -94,13 +94,16 @@ Reduced reduce(Work& work, const Rows& rows, const Function& operation, Reductio
   return {work.read(totals.front()), count};
 }
 
-std::optional<Value> sum(Work& work, const Rows& rows) {
-  const Function plus = operator_on(Function::Kind::plus, rows.types().front());
-  if (!rows.is_filtered()) return reduce(work, rows, plus).value;
+std::optional<Value> sum(Work& work, const Rows& rows, Function value) {
+  const Function plus = operator_on(Function::Kind::plus, value.result);
+  if (!rows.is_filtered()) return reduce(work, rows.mapped({value}), plus).value;
+  // The kernel widens it.
+  if (value.kind == Function::Kind::column || value.kind == Function::Kind::member)
+    value.result = value.member;
   const Chunks chunks = Chunks::of(work, rows.size());
-  const Columns totals = work.allocate(rows.types(), chunks.count());
+  const Columns totals{work.allocate(plus.result, chunks.count())};
   work.launch({reduce_kernels, "sum_chunks"}, chunks.shape(),
-              {rows, plus, chunks.rows, chunks.length, writable(totals)});
+              {rows.mapped({value}), plus, chunks.rows, chunks.length, writable(totals)});
   return reduce(work, Rows(totals), plus).value;
 }
 

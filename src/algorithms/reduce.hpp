@@ -19,8 +19,9 @@ struct Reduced {
 Reduced reduce(Work& work, const Rows& rows, const Function& operation,
                Reduction reduction = Reduction::fast);
 
-/// Quicker than reduce, since it does not count. If no row passes, it gives nothing or zero.
-std::optional<Value> sum(Work& work, const Rows& rows);
+/// Of `value` for each row. Quicker than reduce, since it does not count. If no row passes, it gives nothing
+/// or zero.
+std::optional<Value> sum(Work& work, const Rows& rows, Function value);
 
 /// Those that pass the filters.
 std::uint64_t count_rows(Work& work, const Rows& rows);

@@ -77,7 +77,7 @@ std::optional<Value> Plan::fold(const Aggregate& sum_min_or_max) const {
     return reduce_plan(target_, name, *node_, value, operation_of(sum_min_or_max)).value;
   }
   Work work(target_, "sum");
-  std::optional<Value> total = sum(work, rows_in_any_order(work, *node_).mapped({value}));
+  std::optional<Value> total = sum(work, rows_in_any_order(work, *node_), value);
   work.finish();
   return total;
 }

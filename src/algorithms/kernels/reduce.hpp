@@ -138,24 +138,26 @@ void fold_totals(std::span<const T> totals, std::span<const std::uint64_t> count
   fold_chunks(CountedTotals<T>{totals, counts}, rest...);
 }
 
-/// Gives zero in place of a row that a filter drops.
-template <class Source>
+/// Gives zero in place of a row that a filter drops. It widens afterwards, since narrow values are quicker to
+/// choose.
+template <class Source, class Total>
 struct OrZero {
-  using Row = typename Source::Row;
+  using Row = library::Row<Total>;
   static constexpr bool is_filtered = false;
 
   Source source;
 
   bool read(std::size_t index, Row& row) const {
-    Row given{};
-    row = source.read(index, given) ? given : Row{};
+    typename Source::Row given{};
+    if (!source.read(index, given)) given = {};
+    get<0>(row) = static_cast<Total>(get<0>(given));
     return true;
   }
 };
 
-template <class Source, class... Rest>
-void sum_chunks(const Source& source, const Rest&... rest) {
-  fold_chunks(OrZero<Source>{source}, rest..., {});
+template <class Source, class Plus, class... Rest>
+void sum_chunks(const Source& source, const Plus& plus, const Rest&... rest) {
+  fold_chunks(OrZero<Source, typename Plus::Result>{source}, plus, rest..., {});
 }
 
 /// One group finds the first row that is at least the bound, or at most if `is_upper`. If there is none, the
