@@ -66,6 +66,10 @@ def main() -> None:
             command = [build / step["program"], *step["arguments"], *step.get("rehearsal", [])]
             save_kernels(step["name"], command, bundle, on_test_driver)
 
+    # Compiled kernels shrink to a fraction. `run` unpacks them.
+    shutil.make_archive(str(bundle / "share"), "gztar", bundle, "share")
+    shutil.rmtree(bundle / "share")
+
     size = sum(file.stat().st_size for file in bundle.rglob("*") if file.is_file())
     if size > MOST_BYTES:
         sys.exit(f"{bundle} has {size / 1e6:.1f} MB, past the limit of {MOST_BYTES / 1e6:.0f} MB")

@@ -5,12 +5,14 @@ import argparse
 import contextlib
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import time
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +37,17 @@ def environment(cache: str) -> dict[str, str]:
         "KERNWAY_KERNEL_DIR": str(BUNDLE / "share/algorithms"),
         "KERNWAY_WORKER": str(BUNDLE / "bin/kernway-worker"),
     }
+
+
+@contextlib.contextmanager
+def unpacked_data() -> Iterator[None]:
+    """Leaves the folder as small as it came."""
+    for archive in BUNDLE.glob("*.tar.gz"):
+        shutil.unpack_archive(archive, BUNDLE)
+    try:
+        yield
+    finally:
+        shutil.rmtree(BUNDLE / "share", ignore_errors=True)
 
 
 def execute(command: list[str], seconds: float, variables: dict[str, str], log: Path) -> str:
@@ -91,7 +104,7 @@ def main() -> int:
     logs.mkdir(parents=True, exist_ok=True)
 
     rows = []
-    with tempfile.TemporaryDirectory(prefix="kernway-cache-") as cache:
+    with tempfile.TemporaryDirectory(prefix="kernway-cache-") as cache, unpacked_data():
         for name in options.steps or steps:
             start = time.monotonic()
             verdict = run_step(steps[name], options.rehearsal, environment(cache), logs)
