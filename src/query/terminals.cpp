@@ -48,8 +48,7 @@ std::vector<Column> Plan::run() const {
 
 std::uint64_t Plan::count() const {
   Work work(target_, "count");
-  const Rows rows = rows_in_any_order(work, *node_);
-  const std::uint64_t count = rows.is_filtered() ? count_rows(work, rows) : rows.size();
+  const std::uint64_t count = count_rows(work, rows_in_any_order(work, *node_));
   work.finish();
   return count;
 }
