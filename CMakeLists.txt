@@ -26,6 +26,7 @@ add_subdirectory(src/runtime)
 add_subdirectory(src/bridge)
 add_subdirectory(src/algorithms)
 add_subdirectory(src/query)
+add_subdirectory(src/grains)
 include(cmake/Library.cmake)
 
 option(KERNWAY_BUILD_CLI "Build the kernway command" ${PROJECT_IS_TOP_LEVEL})

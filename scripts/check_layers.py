@@ -22,6 +22,7 @@ LAYERS = [
     "bridge",
     "algorithms",
     "query",
+    "grains",
     "cli",
 ]
 # These stay in the compiler's own process, so that Clang and LLVM never enter a user's.

@@ -1,0 +1,119 @@
+// Calls a grain type's handlers. Not for direct use.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include <kernway/grains/attempt.hpp>
+#include <kernway/grains/records.hpp>
+#include <kernway/grains/traits.hpp>
+#include <kernway/grains/turn.hpp>
+
+namespace kw::detail {
+
+template <class Grain, class Message>
+concept TakesTurn = requires(Grain& grain, const Message& message, Turn<Grain>& turn) { grain.on(message, turn); };
+
+template <class Grain, class Message>
+auto call_handler(Grain& grain, const Message& message, Turn<Grain>& turn) {
+  if constexpr (TakesTurn<Grain, Message>) {
+    return grain.on(message, turn);
+  } else {
+    static_assert(
+        requires { grain.on(message); },
+        "each of a grain's Messages needs a public method on(const Message&) or on(const Message&, kw::Turn<Grain>&)");
+    return grain.on(message);
+  }
+}
+
+template <class Grain, class Message>
+using ReplyOf = decltype(call_handler(std::declval<Grain&>(), std::declval<const Message&>(),
+                                      std::declval<Turn<Grain>&>()));
+
+template <class T>
+constexpr bool is_plain_data = std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>;
+
+template <class Reply>
+consteval std::size_t reply_words() {
+  if constexpr (std::is_void_v<Reply>) {
+    return 0;
+  } else {
+    static_assert(is_plain_data<Reply> && sizeof(Reply) <= max_message_bytes,
+                  "a reply is trivially copyable, and has at most 8192 bytes");
+    return 1 + words_for(sizeof(Reply));
+  }
+}
+
+template <class Grain, class List = typename Grain::Messages>
+struct Handlers;
+
+template <class Grain, class... Kinds>
+struct Handlers<Grain, Messages<Kinds...>> {
+  static_assert(is_plain_data<Grain> && std::is_default_constructible_v<Grain> && sizeof(Grain) <= max_state_bytes,
+                "a grain is trivially copyable, has a default value, and has at most 16384 bytes; a resident "
+                "grain can own larger buffers");
+  static_assert(sizeof...(Kinds) >= 1 && sizeof...(Kinds) <= max_message_kinds, "a grain has 1 to 64 Messages");
+  static_assert(((is_plain_data<Kinds> && std::is_default_constructible_v<Kinds> &&
+                  sizeof(Kinds) <= max_message_bytes) &&
+                 ...),
+                "a message is trivially copyable, has a default value, and has at most 8192 bytes");
+
+  static constexpr std::size_t message_words = std::max({words_for(sizeof(Kinds))...});
+  static constexpr std::size_t outbox_words =
+      (TakesTurn<Grain, Kinds> || ...) ? words_for(outbox_bytes_of<Grain>()) : 0;
+  /// The most that one turn's actions take.
+  static constexpr std::size_t action_words =
+      std::max(outbox_words + std::max({reply_words<ReplyOf<Grain, Kinds>>()...}), 1 + words_for(sizeof(Caught)));
+
+  struct Envelope {
+    EnvelopeHeader header;
+    std::array<Word, message_words> message;
+  };
+  using Actions = std::array<Word, action_words>;
+
+  /// Changes the state only if the turn succeeds. Returns how many words of actions it wrote.
+  static std::uint32_t take_turn(Grain& state, const KeyOf<Grain>& key, const Envelope& envelope, Stamp stamp,
+                                 bool is_crowded, Actions& actions) {
+    Grain next = state;
+    Outbox outbox{actions.data(), outbox_words};
+    Turn<Grain> turn(key, stamp, {envelope.header.sent}, outbox);
+    const Caught caught = attempt([&] {
+      (void)((envelope.header.kind == message_kind<Grain, Kinds>() &&
+              (handle<Kinds>(next, envelope, turn, outbox), true)) ||
+             ...);
+    });
+    Outbox failure{actions.data(), action_words};
+    if (caught.site != 0) {
+      failure.add(Action::fail_check, 0, caught);
+    } else if (outbox.has_overflowed) {
+      failure.add(Action::fail_outbox, 0);
+    } else if (outbox.adds_load && is_crowded) {
+      failure.add(Action::fail_crowded, 0);
+    } else {
+      state = next;
+      return outbox.used;
+    }
+    return failure.used;
+  }
+
+ private:
+  template <class Message>
+  static void handle(Grain& state, const Envelope& envelope, Turn<Grain>& turn, Outbox& outbox) {
+    Message message;
+    if constexpr (!std::is_empty_v<Message>)
+      std::memcpy(static_cast<void*>(&message), envelope.message.data(), sizeof(Message));
+    if constexpr (std::is_void_v<ReplyOf<Grain, Message>>) {
+      call_handler(state, message, turn);
+    } else {
+      const auto reply = call_handler(state, message, turn);
+      outbox.capacity = action_words;
+      if (envelope.header.wants_reply != 0) outbox.add(Action::reply, 0, reply);
+    }
+  }
+};
+
+}  // namespace kw::detail

@@ -1,0 +1,64 @@
+// The kernel that runs a batch of messages. kernway_add_kernels compiles it for each grain type that a program
+// uses. Not for direct use.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include <kernway/grains/handlers.hpp>
+#include <kernway/kernel.hpp>
+
+namespace kw::detail {
+
+template <class List>
+struct EachOf {};
+template <class First, class... Rest>
+struct EachOf<Messages<First, Rest...>> {
+  First first;
+  EachOf<Messages<Rest...>> rest;
+};
+
+/// Never made. The silo learns about a grain type from the layouts of the kernel's parameters.
+template <class Grain>
+struct Catalog {
+  EachOf<typename Grain::Messages> messages;
+  typename Handlers<Grain>::Actions actions;
+};
+
+/// One item for each grain that has messages.
+template <class Grain>
+KW_KERNEL void take_turns(BatchHeader batch, std::span<const Slice> slices, std::span<const KeyOf<Grain>> keys,
+                          std::span<const typename Handlers<Grain>::Envelope> envelopes, std::span<Grain> states,
+                          std::span<Grain> in_transit, std::span<std::uint32_t> words_written,
+                          std::span<Word> outbox, std::span<const Catalog<Grain>> /*catalog*/) {
+  const std::size_t item = global_id();
+  const Slice slice = slices[item];
+  if (batch.copies_out != 0) {
+    in_transit[item] = states[slice.slot];
+    return;
+  }
+  Grain state = slice.origin == Slice::is_active ? states[slice.slot]
+                : slice.origin == Slice::is_new  ? Grain()
+                                                 : in_transit[slice.origin];
+  const KeyOf<Grain> key = keys[item];
+  Stamp stamp{batch.stamp};
+  typename Handlers<Grain>::Actions actions;
+  for (std::uint32_t at = slice.first_envelope; at != no_envelope; at = envelopes[at].header.next) {
+    ++stamp.bits;
+    const std::uint32_t words =
+        Handlers<Grain>::take_turn(state, key, envelopes[at], stamp, batch.is_crowded != 0, actions);
+    if (words == 0) continue;
+    const std::size_t first = atomic_add(words_written[0], words + std::uint32_t{turn_header_words});
+    outbox[first] = at | Word{words} << 32U;
+    outbox[first + 1] = stamp.bits;
+    for (std::uint32_t i = 0; i < words; ++i) outbox[first + turn_header_words + i] = actions[i];
+  }
+  states[slice.slot] = state;
+}
+
+/// Never launched. Its parameter tells the silo how a type is laid out.
+template <class T>
+KW_KERNEL void show_layout(std::span<const T> /*values*/) {}
+
+}  // namespace kw::detail
