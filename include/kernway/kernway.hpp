@@ -8,6 +8,7 @@
 #include <kernway/bridge/bridge.hpp>
 #include <kernway/bridge/pipeline.hpp>
 #include <kernway/bridge/streamer.hpp>
+#include <kernway/grains.hpp>
 #include <kernway/providers/capabilities.hpp>
 #include <kernway/query.hpp>
 #include <kernway/runtime/argument.hpp>
