@@ -167,10 +167,11 @@ function(_kernway_add_file target file options)
 
   # Kept apart from the flags, so that a new source does not recompile the kernels.
   set(sources "$<TARGET_GENEX_EVAL:${target},$<TARGET_PROPERTY:${target},SOURCES>>")
-  list(APPEND sources "$<TARGET_PROPERTY:${target},KERNWAY_INCLUDED_SOURCES>")
+  set(listed "$<TARGET_PROPERTY:${target},KERNWAY_INCLUDED_SOURCES>")
+  list(APPEND sources "${listed}")
   set(sources "$<FILTER:${sources},EXCLUDE,/(kernway_kernels|CMakeFiles)/>")
   set(sources "$<FILTER:${sources},INCLUDE,\\.(cpp|cc|cxx|c\\+\\+|C|CPP|h|hh|hpp|hxx|inc|inl)$>")
-  _kernway_write_settings(${target} "${folder}/sources.cmake" sources source_dir binary_dir)
+  _kernway_write_settings(${target} "${folder}/sources.cmake" sources listed source_dir binary_dir)
 
   set(in_own_directory FALSE)
   set(generated_first "")

@@ -46,8 +46,9 @@ std::string layout_assertions(const ir::Function& kernel, std::size_t number,
         "parameter '{}' of kernel '{}' is laid out differently by this compiler and by Kernway's; "
         "look for macros or flags that only one of them sees",
         parameter.name, kernel.name);
-    text += fmt::format("using {} = kw::detail::StoredTypeOf<&::{}, {}>;\nstatic_assert({},\n    {:?});\n",
-                        type, kernel.name, i, condition, message);
+    text += fmt::format(
+        "using {} = kw::detail::StoredTypeOf<kernway_kernel_{}, {}>;\nstatic_assert({},\n    {:?});\n", type,
+        number, i, condition, message);
   }
   return text;
 }
@@ -106,13 +107,15 @@ std::string embedding_source(const std::filesystem::path& file, const frontend::
     const ir::Function& kernel = translation.module.functions[i];
     // Weak, because two listed files may both include the one that defines a kernel.
     text += fmt::format(R"(
-{}template <>
-[[gnu::weak]] const kw::detail::EmbeddedKernel& kw::detail::kernel_listed_in_kernway_add_kernels<&::{}>() {{
+{}{}template <>
+{}const kw::detail::EmbeddedKernel& kw::detail::kernel_listed_in_kernway_add_kernels<kernway_kernel_{}>() {{
   static constexpr EmbeddedKernel kernel{{{{kernway_image, sizeof kernway_image - 1}}, {}}};
   return kernel;
 }}
 )",
-                        layout_assertions(kernel, i, translation.member_offsets[i]), kernel.name, i);
+                        frontend::naming_source(fmt::format("kernway_kernel_{}", i), kernel.name),
+                        layout_assertions(kernel, i, translation.member_offsets[i]),
+                        translation.is_internal[i] ? "" : "[[gnu::weak]] ", i, i);
   }
   return translation.exports.empty() ? text : text + exports_source(translation, math);
 }

@@ -78,6 +78,8 @@ int run(std::span<char*> arguments) {
   CLI::App& scan =
       add_command(app, "scan", "Lists the instantiations of a file's kernels that sources use", job);
   scan.add_option("--source", job.scanned_sources)->allow_extra_args(false);
+  scan.add_option("--listed", job.listed_sources, "A source whose kernels are compiled too")
+      ->allow_extra_args(false);
   scan.get_option("-o")->required();
   const CLI::App& precompile =
       *app.add_subcommand("precompile", "Precompiles standard headers beside this program");

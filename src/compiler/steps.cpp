@@ -119,7 +119,7 @@ bool compile_bundle(Job job) {
 }
 
 bool scan(const Job& job) {
-  const frontend::Scan found = frontend::scan(job.source, job.scanned_sources);
+  const frontend::Scan found = frontend::scan(job.source, job.scanned_sources, job.listed_sources);
   std::string list;
   for (const std::string& name : found.instantiations) list += name + '\n';
   // An untouched list spares the kernels a rebuild when only the program that launches them has changed.

@@ -31,6 +31,7 @@ struct Job {
   std::map<std::string, std::string> linked;
 
   std::vector<std::string> scanned_sources;
+  std::vector<std::string> listed_sources;
 };
 
 bool compile(const Job& job);

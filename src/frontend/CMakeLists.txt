@@ -11,7 +11,7 @@ configure_file(embedded_headers.cpp.in embedded_headers.cpp @ONLY)
 kernway_add_layer(frontend
   SOURCES builtins.cpp calls.cpp complex.cpp constants.cpp exports.cpp expressions.cpp frontend.cpp functions.cpp
           initializers.cpp intrinsics.cpp kernels.cpp lifetimes.cpp math_builtins.cpp memory.cpp memory_builtins.cpp
-          opening.cpp parser.cpp precompiled.cpp
+          grains.cpp opening.cpp parser.cpp precompiled.cpp
           places.cpp printf.cpp scalars.cpp signature.cpp statements.cpp types.cpp unit.cpp watched_files.cpp
           ${CMAKE_CURRENT_BINARY_DIR}/embedded_headers.cpp
   USES kernway_ir kernway_clang)

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "frontend/exports.hpp"
+#include "frontend/grains.hpp"
 #include "frontend/kernels.hpp"
 #include "frontend/parser.hpp"
 #include "frontend/signature.hpp"
@@ -16,7 +17,13 @@ namespace kw::frontend {
 namespace {
 
 void require_linkable(Unit& unit, const clang::FunctionDecl& kernel, std::set<std::string>& names) {
-  if (!kernel.isExternallyVisible()) {
+  if (is_grain_kernel(spell(kernel))) {
+    if (const clang::TagDecl* type = unnameable_argument(kernel)) {
+      unit.refuse(type->getLocation(),
+                  "kernway_add_kernels cannot name this type, whose layout a silo needs; give it a name, and "
+                  "define it outside any function");
+    }
+  } else if (!kernel.isExternallyVisible()) {
     unit.refuse(
         kernel.getLocation(),
         "launch<> cannot name this kernel from another file; do not make it, or its template arguments, "
@@ -59,6 +66,7 @@ std::optional<Translation> translate(const Source& source, const Request& reques
         if (request.needs_linkage) require_linkable(unit, *kernel, linked_names);
         ir::Function entry = lower_kernel(unit, *kernel, result.member_offsets.emplace_back());
         entry.math = request.math;
+        result.is_internal.push_back(!kernel->isExternallyVisible());
         result.module.functions.push_back(std::move(entry));
       } catch (const Refusal&) {
         // Reported already. The other kernels may have errors of their own.
@@ -71,28 +79,52 @@ std::optional<Translation> translate(const Source& source, const Request& reques
   return succeeded ? std::optional(std::move(result)) : std::nullopt;
 }
 
-Scan scan(const Source& source, const std::vector<std::string>& users) {
+Scan scan(const Source& source, const std::vector<std::string>& users,
+          const std::vector<std::string>& listed) {
   Scan result;
   std::set<std::string> templates;
+  GrainSurvey grains;
   parse(source, {.ignores_errors = true, .skips_bodies = true}, result.files_read,
         [&](const ParsedFile& file) {
           for (const std::string& name : find_kernels(file.ast).templates)
             templates.insert(without_template_arguments(name));
+          grains = GrainSurvey(file.ast);
         });
-  if (templates.empty()) return result;
 
-  std::set<std::string> found;
+  std::set<std::string> found(grains.own_kernels().begin(), grains.own_kernels().end());
   for (const std::string& user : users) {
+    const bool needs_grains = grains.sees_grains() && std::ranges::find(listed, user) == listed.end();
+    if (templates.empty() && !needs_grains) continue;
     parse({user, source.clang_flags}, {.ignores_errors = true}, result.files_read,
           [&](const ParsedFile& file) {
             for (const clang::FunctionDecl* kernel : find_kernels(file.ast).functions) {
               const std::string name = spell(*kernel);
-              if (templates.contains(without_template_arguments(name))) found.insert(name);
+              if (is_grain_kernel(name) ? needs_grains && grains.can_make(*kernel)
+                                        : templates.contains(without_template_arguments(name))) {
+                found.insert(name);
+              }
             }
           });
   }
   result.instantiations.assign(found.begin(), found.end());
   return result;
+}
+
+std::string naming_source(std::string_view variable, std::string_view kernel) {
+  if (!is_grain_kernel(kernel)) return fmt::format("constexpr auto {} = (&{});\n", variable, kernel);
+  // The type may be a private member of a class, which only an explicit instantiation may name.
+  return fmt::format(R"(#include <kernway/grains/turn_kernel.hpp>
+namespace {{
+constexpr auto {0}_address();
+template <auto kernel>
+struct {0}_holder {{
+  friend constexpr auto {0}_address() {{ return kernel; }}
+}};
+template struct {0}_holder<&::{1}>;
+}}
+constexpr auto {0} = {0}_address();
+)",
+                     variable, kernel);
 }
 
 }  // namespace kw::frontend

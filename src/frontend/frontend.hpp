@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/inputs.hpp"
@@ -60,6 +61,8 @@ struct Translation {
   ir::Module module;
   /// One list for each kernel, in the module's order.
   std::vector<std::vector<MemberOffset>> member_offsets;
+  /// For each kernel: whether only its own file can name it, as for a grain type in an unnamed namespace.
+  std::vector<bool> is_internal;
   /// Only for a request that needs linkage.
   std::vector<Export> exports;
   /// What __COUNTER__ gives after the file.
@@ -77,7 +80,12 @@ struct Scan {
   std::vector<std::string> files_read;
 };
 
-/// Finds the instantiations of the source's template kernels that `users` name.
-Scan scan(const Source& source, const std::vector<std::string>& users);
+/// Finds the instantiations of the source's template kernels that `users` name, and the kernels of its grain
+/// types. Those users that are also `listed` compile the grain kernels that they need themselves.
+Scan scan(const Source& source, const std::vector<std::string>& users,
+          const std::vector<std::string>& listed);
+
+/// Source for the global namespace that makes `variable` a constant pointer to the kernel.
+std::string naming_source(std::string_view variable, std::string_view kernel);
 
 }  // namespace kw::frontend

@@ -7,6 +7,8 @@
 #include <fmt/format.h>
 #include <kernway/base/error.hpp>
 
+#include "frontend/frontend.hpp"
+
 namespace kw::frontend {
 namespace {
 
@@ -23,7 +25,8 @@ bool is_kernel(const FunctionDecl& function) {
 void add_function(const FunctionDecl& function, Kernels& kernels) {
   if (!function.isFirstDecl() || !is_kernel(function)) return;
   if (function.isDependentContext()) {
-    kernels.templates.push_back(function.getQualifiedNameAsString());
+    std::string name = function.getQualifiedNameAsString();
+    if (!is_grain_kernel(name)) kernels.templates.push_back(std::move(name));
   } else if (function.isDefined() || function.isReferenced()) {
     kernels.functions.push_back(function.isDefined() ? function.getDefinition() : &function);
   }
@@ -98,6 +101,11 @@ std::string spell(const FunctionDecl& function) {
   return name;
 }
 
+bool is_grain_kernel(std::string_view name) {
+  name = name.substr(0, name.find('<'));
+  return name == "kw::detail::take_turns" || name == "kw::detail::show_layout";
+}
+
 Kernels find_kernels(ASTContext& ast) {
   Kernels kernels;
   search(*ast.getTranslationUnitDecl(), kernels);
@@ -109,8 +117,7 @@ std::string instantiation_source(const std::vector<std::string>& names) {
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (!is_only_a_name(names[i])) throw Error(fmt::format("{:?} is not the name of a kernel", names[i]));
     if (!is_instantiation(names[i])) continue;
-    source += fmt::format("\n\n#line 1 \"<requested kernel>\"\nconstexpr auto {} = (&{});\n", request_name(i),
-                          names[i]);
+    source += "\n\n#line 1 \"<requested kernel>\"\n" + naming_source(request_name(i), names[i]);
   }
   return source;
 }

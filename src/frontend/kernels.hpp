@@ -14,10 +14,13 @@ bool has_annotation(const clang::Decl& declaration, std::string_view annotation)
 /// Qualified, with template arguments, and valid C++ in the global namespace.
 std::string spell(const clang::FunctionDecl& function);
 
+/// Whether that names one of the library's templates that grain types need, or an instance of one.
+bool is_grain_kernel(std::string_view name);
+
 struct Kernels {
   /// Plain kernels, and the instantiations of templates that the file makes or uses.
   std::vector<const clang::FunctionDecl*> functions;
-  /// Qualified names of the kernels that need template arguments.
+  /// Qualified names of the user's kernels that need template arguments.
   std::vector<std::string> templates;
 };
 

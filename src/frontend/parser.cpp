@@ -107,6 +107,7 @@ std::shared_ptr<clang::CompilerInvocation> make_invocation(const Source& source,
                                         "-D__KERNWAY__=1",
                                         "-Wno-pragma-once-outside-header",
                                         "-Wno-deprecated-declarations",
+                                        "-Wno-undefined-internal",
                                         "-fno-color-diagnostics"};
   for (const std::string& flag : source.clang_flags) arguments.push_back(flag.c_str());
   // The real name goes in afterwards, so that the driver cannot take it for an option.

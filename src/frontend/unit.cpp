@@ -73,7 +73,9 @@ bool Unit::is_library(clang::SourceLocation at) const {
   const clang::SourceLocation in_file = sources.getFileLoc(at);
   if (sources.getFilename(in_file).contains("kernway/kernel/")) return true;
   // A kernel that is itself in a system header, as those of an installed package are, is the user's code.
-  return sources.isInSystemHeader(in_file) && !calls_.empty() &&
+  const bool is_foreign =
+      sources.isInSystemHeader(in_file) || sources.getFilename(in_file).contains("include/kernway/grains/");
+  return is_foreign && !calls_.empty() &&
          sources.getFileID(in_file) !=
              sources.getFileID(sources.getFileLoc(calls_.front().callee->getLocation()));
 }

@@ -29,6 +29,10 @@ std::span<const ir::Parameter> parameters_of(const Kernel& kernel) {
   return detail::Access::state(kernel)->function.parameters;
 }
 
+KernelError describe_caught(const Kernel& kernel, detail::Caught caught) {
+  return {fmt::format("error: a handler in '{}' failed check {}", kernel.name(), caught.site), {}, {}};
+}
+
 Module::Module(const std::filesystem::path& source, const CompileOptions& options,
                const char* packaged_compiler) {
   // The compiler makes one kernel of a name that is given twice, which would shift the later ones.

@@ -2,6 +2,8 @@
 
 #include <span>
 
+#include <kernway/base/error.hpp>
+#include <kernway/grains/attempt.hpp>
 #include <kernway/runtime/module.hpp>
 
 #include "ir/module.hpp"
@@ -10,5 +12,8 @@ namespace kw {
 
 /// Valid while the kernel, or a copy of it, lives.
 std::span<const ir::Parameter> parameters_of(const Kernel& kernel);
+
+/// The error for a check that failed within kw::detail::attempt in that kernel.
+KernelError describe_caught(const Kernel& kernel, detail::Caught caught);
 
 }  // namespace kw
