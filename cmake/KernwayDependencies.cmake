@@ -21,9 +21,13 @@ if(KERNWAY_PROMETHEUS_LIBRARY AND NOT TARGET Kernway::prometheus)
   set_target_properties(Kernway::prometheus PROPERTIES IMPORTED_LOCATION "${KERNWAY_PROMETHEUS_LIBRARY}")
 endif()
 
+if(NOT TARGET SQLite::SQLite3)
+  find_package(SQLite3 QUIET)
+endif()
+
 set(kernway_dependency_error "")
 if(NOT TARGET Threads::Threads OR NOT TARGET fmt::fmt OR NOT TARGET Kernway::sleef
-   OR NOT TARGET tomlplusplus::tomlplusplus OR NOT TARGET Kernway::prometheus)
-  string(CONCAT kernway_dependency_error "Kernway needs threads, fmt, SLEEF, toml++ and prometheus-cpp. On Debian: "
-    "apt-get install libfmt-dev libsleef-dev libtomlplusplus-dev prometheus-cpp-dev")
+   OR NOT TARGET tomlplusplus::tomlplusplus OR NOT TARGET Kernway::prometheus OR NOT TARGET SQLite::SQLite3)
+  string(CONCAT kernway_dependency_error "Kernway needs threads, fmt, SLEEF, toml++, prometheus-cpp and SQLite. On Debian: "
+    "apt-get install libfmt-dev libsleef-dev libtomlplusplus-dev prometheus-cpp-dev libsqlite3-dev")
 endif()
