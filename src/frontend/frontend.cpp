@@ -113,7 +113,7 @@ Scan scan(const Source& source, const std::vector<std::string>& users,
 std::string naming_source(std::string_view variable, std::string_view kernel) {
   if (!is_grain_kernel(kernel)) return fmt::format("constexpr auto {} = (&{});\n", variable, kernel);
   // The type may be a private member of a class, which only an explicit instantiation may name.
-  return fmt::format(R"(#include <kernway/grains/turn_kernel.hpp>
+  return fmt::format(R"(#include <{2}>
 namespace {{
 constexpr auto {0}_address();
 template <auto kernel>
@@ -124,7 +124,7 @@ template struct {0}_holder<&::{1}>;
 }}
 constexpr auto {0} = {0}_address();
 )",
-                     variable, kernel);
+                     variable, kernel, grain_kernel_header(kernel));
 }
 
 }  // namespace kw::frontend

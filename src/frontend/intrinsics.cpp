@@ -25,6 +25,14 @@ AtomicKind atomic_kind(llvm::StringRef operation, QualType type) {
 
 ir::Value Lowering::intrinsic(const CallExpr& node, llvm::StringRef name) {
   if (name.consume_front("atomic_")) return atomic(node, name);
+  if (name == "call_and_catch") {
+    const Value work = argument(node.getArg(0));
+    const Value caught = argument(node.getArg(1));
+    const Values results = builder_.attempt([&] { invoke(*node.getDirectCallee(), {work, caught}); });
+    for (std::size_t i = 0; i < results.size(); ++i)
+      builder_.store(builder_.offset(caught, i * sizeof(std::uint64_t)), results[i]);
+    return ir::none;
+  }
   if (name == "barrier" || name == "fence") {
     builder_.emit(name == "fence" ? ir::Op{.code = Opcode::fence, .access = ordering(node)}
                                   : ir::Op{.code = Opcode::barrier});

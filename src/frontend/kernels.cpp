@@ -101,9 +101,12 @@ std::string spell(const FunctionDecl& function) {
   return name;
 }
 
-bool is_grain_kernel(std::string_view name) {
+std::string_view grain_kernel_header(std::string_view name) {
   name = name.substr(0, name.find('<'));
-  return name == "kw::detail::take_turns" || name == "kw::detail::show_layout";
+  if (name == "kw::detail::serve_ring") return "kernway/grains/ring_kernel.hpp";
+  if (name == "kw::detail::take_turns" || name == "kw::detail::show_layout")
+    return "kernway/grains/turn_kernel.hpp";
+  return {};
 }
 
 Kernels find_kernels(ASTContext& ast) {

@@ -14,8 +14,9 @@ bool has_annotation(const clang::Decl& declaration, std::string_view annotation)
 /// Qualified, with template arguments, and valid C++ in the global namespace.
 std::string spell(const clang::FunctionDecl& function);
 
-/// Whether that names one of the library's templates that grain types need, or an instance of one.
-bool is_grain_kernel(std::string_view name);
+/// Empty unless that names one of the library's templates that grain types need, or an instance of one.
+std::string_view grain_kernel_header(std::string_view name);
+inline bool is_grain_kernel(std::string_view name) { return !grain_kernel_header(name).empty(); }
 
 struct Kernels {
   /// Plain kernels, and the instantiations of templates that the file makes or uses.

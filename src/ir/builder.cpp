@@ -140,6 +140,14 @@ Builder::Values Builder::block(const std::vector<Type>& results, const Body& bod
   return construct({.code = Opcode::block}, results, {&body});
 }
 
+Builder::Values Builder::attempt(const std::function<void()>& body) {
+  const Body run = [&](Label) {
+    body();
+    return Values(caught_results, i64(0));
+  };
+  return construct({.code = Opcode::attempt}, std::vector(caught_results, Type::i64), {&run});
+}
+
 void Builder::loop(const Values& first, const std::function<Values(Label, const Values&)>& body) {
   Values parameters;
   for (const Value value : first) parameters.push_back(new_value(type_of(value)));

@@ -65,6 +65,8 @@ class Builder {
   Values branch(Value condition, const std::vector<Type>& results, const Body& if_true, const Body& if_false);
   void when(Value condition, const std::function<void()>& body);
   Values block(const std::vector<Type>& results, const Body& body);
+  /// Returns the caught_results.
+  Values attempt(const std::function<void()>& body);
   /// A loop without results. `body` gets the parameters and returns their next values, unless it jumps.
   void loop(const Values& first, const std::function<Values(Label, const Values&)>& body);
   /// Runs `body` for each index below `count`, which is at least 1.

@@ -56,6 +56,15 @@ struct InlinedCall {
   Location site;
 };
 
+/// What the message of a failed check is made of.
+struct CheckSite {
+  Opcode code = Opcode::check;
+  std::string text;
+  std::string object_name;
+  std::uint64_t immediate = 0;
+  Location location;
+};
+
 struct Function {
   /// For a kernel, as users write it: `saxpy`, `image::scale<float>`.
   std::string name;
@@ -70,6 +79,7 @@ struct Function {
   Label label_count = 1;
   Region body;
   std::vector<InlinedCall> calls{};  ///< For debuggers. The text form leaves them out.
+  std::vector<CheckSite> caught{};   ///< The checks that have become exits from an `attempt`.
 };
 
 struct SourceFile {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -58,6 +59,9 @@ inline constexpr std::uint32_t none = ~std::uint32_t{0};
 inline constexpr Label function_label = 0;
 /// No index into a real object comes near this.
 inline constexpr std::uint64_t max_step = std::uint64_t{1} << 46U;
+
+/// An `attempt` first gives these as i64: 1 + the place in Function::caught, or else 0; the index; the count.
+inline constexpr std::size_t caught_results = 3;
 
 enum class Opcode : std::uint8_t {
 #define KW_OPCODE(id, name, traits) id,

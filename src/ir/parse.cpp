@@ -173,6 +173,10 @@ class Parser {
     end_line();
     while (accept("takes")) function_.parameters.push_back(parameter());
     while (accept("object")) function_.objects.push_back(object());
+    while (accept("caught")) {
+      function_.caught.push_back({named<Opcode>(), string(), string(), number(), location()});
+      end_line();
+    }
     function_.body = region(0);
     end_line();
     return std::move(function_);

@@ -97,6 +97,15 @@ class Printer {
     put("\n");
   }
 
+  void put_caught(const CheckSite& site) {
+    put("  caught {}", name_of(site.code));
+    put_string(site.text);
+    put_string(site.object_name);
+    put(" {}", site.immediate);
+    put_location(site.location);
+    put("\n");
+  }
+
   void put_function(const Function& function) {
     function_ = &function;
     value_numbers_.assign(function.types.size(), none);
@@ -113,6 +122,7 @@ class Printer {
     put(" {{\n");
     for (const Parameter& parameter : function.parameters) put_parameter(parameter);
     for (std::size_t id = 0; id < function.objects.size(); ++id) put_object(id, function.objects[id]);
+    for (const CheckSite& site : function.caught) put_caught(site);
     put_region(function.body, 1);
     put("}}\n");
   }

@@ -20,9 +20,9 @@ std::int64_t floor_divide(std::int64_t value, std::int64_t divisor) {
   return value / divisor - (value % divisor < 0 ? 1 : 0);
 }
 
-std::string describe_action(const Function& kernel, const Op& check, const Fault& fault) {
+std::string describe_action(const CheckSite& check, const Fault& fault) {
   if (check.code == Opcode::check) return check.text;
-  const std::string& name = kernel.objects[check.object].name;
+  const std::string& name = check.object_name;
   if (check.code == Opcode::check_part) {
     return fmt::format("{} index {} of an array or span within {}, but that has {}", check.text, fault.index,
                        name, elements(fault.count));
@@ -31,6 +31,15 @@ std::string describe_action(const Function& kernel, const Op& check, const Fault
                                  ? static_cast<std::int64_t>(fault.index - max_step)
                                  : floor_divide(fault.index, static_cast<std::int64_t>(check.immediate));
   return fmt::format("{} {}[{}], but {} has {}", check.text, name, index, name, elements(fault.count));
+}
+
+KernelError error_at(const Module& module, const Function& kernel, const CheckSite& check, const Fault& fault,
+                     std::string_view message) {
+  const Location at = check.location.line != 0 ? check.location : kernel.location;
+  const std::string file = at.line != 0 ? module.files[at.file].path : "";
+  return {format_error(module, at, message),
+          {file, at.line, at.column},
+          {fault.item[0], fault.item[1], fault.item[2]}};
 }
 
 template <class T>
@@ -52,17 +61,25 @@ std::vector<const Op*> report_sites(const Function& kernel) {
   return sites;
 }
 
+CheckSite site_of(const Function& kernel, const Op& check) {
+  return {check.code, check.text, check.object != none ? kernel.objects[check.object].name : "",
+          check.immediate, check.location};
+}
+
 KernelError describe_fault(const Module& module, const Function& kernel, const Fault& fault,
                            unsigned dimensions) {
-  const Op& check = *report_sites(kernel).at(fault.site);
-  const Location at = check.location.line != 0 ? check.location : kernel.location;
-  const std::string message =
-      fmt::format("kernel '{}' {} (item {})", kernel.name, describe_action(kernel, check, fault),
-                  fmt::join(std::span(fault.item).first(dimensions), ", "));
-  const std::string file = at.line != 0 ? module.files[at.file].path : "";
-  return {format_error(module, at, message),
-          {file, at.line, at.column},
-          {fault.item[0], fault.item[1], fault.item[2]}};
+  const CheckSite check = site_of(kernel, *report_sites(kernel).at(fault.site));
+  return error_at(module, kernel, check, fault,
+                  fmt::format("kernel '{}' {} (item {})", kernel.name, describe_action(check, fault),
+                              fmt::join(std::span(fault.item).first(dimensions), ", ")));
+}
+
+KernelError describe_caught(const Module& module, const Function& kernel, const Fault& fault) {
+  if (fault.site == 0 || fault.site > kernel.caught.size())
+    throw Error(
+        fmt::format("kernel '{}' reported check {}, which it does not have", kernel.name, fault.site));
+  const CheckSite& check = kernel.caught[fault.site - 1];
+  return error_at(module, kernel, check, fault, "the handler " + describe_action(check, fault));
 }
 
 std::string format_print(const Op& print, std::span<const std::uint64_t> words) {

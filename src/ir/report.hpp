@@ -17,6 +17,8 @@ namespace kw::ir {
 /// The checks and prints of a kernel in program order. Generated code names one by its place in this list.
 std::vector<const Op*> report_sites(const Function& kernel);
 
+CheckSite site_of(const Function& kernel, const Op& check);
+
 struct Fault {
   std::uint64_t site = 0;
   std::int64_t index = 0;
@@ -27,6 +29,9 @@ struct Fault {
 /// `dimensions` says how many of the item's coordinates the message shows.
 KernelError describe_fault(const Module& module, const Function& kernel, const Fault& fault,
                            unsigned dimensions);
+
+/// For a check within an `attempt`, which gave the fault's site, index and count.
+KernelError describe_caught(const Module& module, const Function& kernel, const Fault& fault);
 
 /// The widest field, and the largest precision, of a printf conversion.
 inline constexpr int max_print_width = 4096;

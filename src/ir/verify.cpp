@@ -29,6 +29,11 @@ class Verifier {
 
   void run() {
     for (const Object& object : function_.objects) verify_object(object);
+    for (const CheckSite& site : function_.caught) {
+      require(is_check(site.code) && (site.code != Opcode::check_index || site.immediate != 0),
+              "bad caught check");
+      require(site.location.line == 0 || site.location.file < module_.files.size(), "unknown file");
+    }
     for (const Value argument : function_.arguments) define(argument);
     verify_region(function_.body, 0);
   }
@@ -88,7 +93,8 @@ class Verifier {
     require(may_omit_object || op.object < function_.objects.size(), "unknown object");
     require(!has(op.code, has_label) || op.label < function_.label_count, "unknown label");
     require(op.location.line == 0 || op.location.file < module_.files.size(), "unknown file");
-    const bool has_one_region = op.code == Opcode::block || op.code == Opcode::loop;
+    const bool has_one_region =
+        op.code == Opcode::block || op.code == Opcode::loop || op.code == Opcode::attempt;
     const std::size_t regions = op.code == Opcode::branch ? 2 : static_cast<std::size_t>(has_one_region);
     require(op.regions.size() == regions, "wrong number of regions");
     require(op.code == Opcode::loop || op.parameters.empty(), "only loops have parameters");
@@ -236,6 +242,9 @@ class Verifier {
         return in == Types{Type::boolean};
       case Opcode::block:
         return in.empty();
+      case Opcode::attempt:
+        return in.empty() && out.size() >= caught_results &&
+               Types(out.begin(), out.begin() + caught_results) == Types(caught_results, Type::i64);
       case Opcode::loop:
         return in == types_of(op.parameters);
       case Opcode::exit:

@@ -1,5 +1,5 @@
 kernway_add_layer(passes
-  SOURCES alignment.cpp borders.cpp bounds.cpp check_divisions.cpp clone.cpp converge_barriers.cpp
+  SOURCES alignment.cpp attempts.cpp borders.cpp bounds.cpp check_divisions.cpp clone.cpp converge_barriers.cpp
           copy_arguments.cpp cost.cpp counters.cpp dead_code.cpp effects.cpp even_loops.cpp explanation.cpp
           fold.cpp inline.cpp intervals.cpp lifetimes.cpp linear_form.cpp loops.cpp pacing.cpp pipeline.cpp
           polling.cpp promote.cpp proof.cpp ranges.cpp resolve_pointers.cpp rewriter.cpp roots.cpp

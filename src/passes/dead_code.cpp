@@ -20,6 +20,8 @@ std::vector<bool> find_live_values(const Function& kernel, const std::vector<con
   std::vector<Value> pending;
   const auto flow = [&](Value from, Value to) { sources[to].push_back(from); };
   for_each_op(kernel.body, [&](const Op& op) {
+    if (op.code == Opcode::attempt)
+      pending.insert(pending.end(), op.results.begin(), op.results.begin() + caught_results);
     if (is_removable(op)) {
       sources[op.result()] = op.operands;
     } else if (!pass_values(op, constructs, flow)) {

@@ -41,6 +41,12 @@ void resolve_pointers(const ir::Module& module, ir::Function& kernel, bool check
 /// Guards each atomic whose address may be misaligned, which would kill a GPU's context.
 void check_atomic_alignment(ir::Function& kernel);
 
+/// Refuses what depends on other items within an `attempt`, which an item may leave at any point.
+void confine_attempts(const ir::Module& module, const ir::Function& kernel);
+
+/// Turns each `attempt` into a block, and the checks within it into exits. No later pass may add a check.
+bool catch_checks(ir::Function& kernel);
+
 /// Whether some lanes of a vector could pass a barrier by and go on working.
 bool has_divergent_barrier(const ir::Function& kernel);
 

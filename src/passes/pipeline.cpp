@@ -43,6 +43,9 @@ struct Pass {
 constexpr auto pipeline = std::to_array<Pass>({
     {.name = "frontend"},
     {.name = "inline", .on_module = inline_calls},
+    {.name = "confine-attempts",
+     .on_kernel = [](const Module& module, Function& kernel,
+                     const Options&) { confine_attempts(module, kernel); }},
     {.name = "check-divisions",
      .on_kernel =
          [](const Module&, Function& kernel, const Options& options) {
@@ -64,6 +67,11 @@ constexpr auto pipeline = std::to_array<Pass>({
      .on_kernel =
          [](const Module&, Function& kernel, const Options& options) {
            if (options.checked) check_atomic_alignment(kernel);
+         }},
+    {.name = "catch-checks",
+     .on_kernel =
+         [](const Module&, Function& kernel, const Options&) {
+           if (catch_checks(kernel)) simplify(kernel);
          }},
     {.name = "converge-barriers",
      .on_kernel =

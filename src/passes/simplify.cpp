@@ -219,7 +219,7 @@ class Simplifier : public Rewriter, FoldContext {
 
   void visit_construct(const Op& op) {
     if (op.code == Opcode::loop) enter_loop(op);
-    if (op.code != Opcode::branch && falls_out(op, op.regions[0])) {
+    if (op.code != Opcode::branch && op.code != Opcode::attempt && falls_out(op, op.regions[0])) {
       spliced_[op.label] = &op;
       visit_all(op.regions[0]);
       return;
@@ -238,6 +238,11 @@ class Simplifier : public Rewriter, FoldContext {
   }
 
   void forward_results(const Op& construct) {
+    // Its checks leave it too.
+    if (construct.code == Opcode::attempt) {
+      for (const Value result : construct.results) record(result, {{}, depth_});
+      return;
+    }
     const std::vector<std::vector<Value>>& exits = exits_[construct.label];
     if (exits.empty()) {
       builder().append({.code = Opcode::unreachable});

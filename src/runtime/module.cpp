@@ -7,6 +7,7 @@
 #include <kernway/base/error.hpp>
 
 #include "image/instruction_set.hpp"
+#include "ir/report.hpp"
 #include "runtime/access.hpp"
 #include "runtime/compiler_client.hpp"
 #include "runtime/program.hpp"
@@ -30,7 +31,9 @@ std::span<const ir::Parameter> parameters_of(const Kernel& kernel) {
 }
 
 KernelError describe_caught(const Kernel& kernel, detail::Caught caught) {
-  return {fmt::format("error: a handler in '{}' failed check {}", kernel.name(), caught.site), {}, {}};
+  const detail::KernelState& state = *detail::Access::state(kernel);
+  return ir::describe_caught(state.program.module(), state.function,
+                             {caught.site, caught.index, caught.count});
 }
 
 Module::Module(const std::filesystem::path& source, const CompileOptions& options,

@@ -13,7 +13,8 @@ namespace kw {
 /// Valid while the kernel, or a copy of it, lives.
 std::span<const ir::Parameter> parameters_of(const Kernel& kernel);
 
-/// The error for a check that failed within kw::detail::attempt in that kernel.
+/// The error for a check that failed within kw::detail::attempt in that kernel. Throws kw::Error if the
+/// kernel has no such check.
 KernelError describe_caught(const Kernel& kernel, detail::Caught caught);
 
 }  // namespace kw

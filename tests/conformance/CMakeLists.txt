@@ -1,4 +1,5 @@
 add_executable(kernway_conformance
+  attempts_test.cpp
   cases_test.cpp
   checks_test.cpp
   groups_test.cpp

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include <kernway/kernel/markers.hpp>
+
 namespace kw::detail {
 
 /// A failed check, for describe_caught().
@@ -13,12 +15,19 @@ struct Caught {
   std::uint64_t count = 0;
 };
 
+/// Kernway's compiler fills in `caught`. A host compiler makes no checks.
+template <class Work>
+KW_DETAIL_INTRINSIC void call_and_catch(const Work& work, Caught& /*caught*/) {
+  work();
+}
+
 /// Calls `work`. If a check fails in it, the call ends there and the launch goes on; what `work` may have
 /// written is then unspecified.
 template <class Work>
 Caught attempt(const Work& work) {
-  work();
-  return {};
+  Caught caught;
+  call_and_catch(work, caught);
+  return caught;
 }
 
 }  // namespace kw::detail

@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <new>
+#include <tuple>
 #include <type_traits>
 
 #include <kernway/grains/attempt.hpp>
@@ -16,7 +18,8 @@
 namespace kw::detail {
 
 template <class Grain, class Message>
-concept TakesTurn = requires(Grain& grain, const Message& message, Turn<Grain>& turn) { grain.on(message, turn); };
+concept TakesTurn =
+    requires(Grain& grain, const Message& message, Turn<Grain>& turn) { grain.on(message, turn); };
 
 template <class Grain, class Message>
 auto call_handler(Grain& grain, const Message& message, Turn<Grain>& turn) {
@@ -25,7 +28,8 @@ auto call_handler(Grain& grain, const Message& message, Turn<Grain>& turn) {
   } else {
     static_assert(
         requires { grain.on(message); },
-        "each of a grain's Messages needs a public method on(const Message&) or on(const Message&, kw::Turn<Grain>&)");
+        "each of a grain's Messages needs a public method on(const Message&) or on(const Message&, "
+        "kw::Turn<Grain>&)");
     return grain.on(message);
   }
 }
@@ -53,10 +57,12 @@ struct Handlers;
 
 template <class Grain, class... Kinds>
 struct Handlers<Grain, Messages<Kinds...>> {
-  static_assert(is_plain_data<Grain> && std::is_default_constructible_v<Grain> && sizeof(Grain) <= max_state_bytes,
+  static_assert(is_plain_data<Grain> && std::is_default_constructible_v<Grain> &&
+                    sizeof(Grain) <= max_state_bytes,
                 "a grain is trivially copyable, has a default value, and has at most 16384 bytes; a resident "
                 "grain can own larger buffers");
-  static_assert(sizeof...(Kinds) >= 1 && sizeof...(Kinds) <= max_message_kinds, "a grain has 1 to 64 Messages");
+  static_assert(sizeof...(Kinds) >= 1 && sizeof...(Kinds) <= max_message_kinds,
+                "a grain has 1 to 64 Messages");
   static_assert(((is_plain_data<Kinds> && std::is_default_constructible_v<Kinds> &&
                   sizeof(Kinds) <= max_message_bytes) &&
                  ...),
@@ -66,8 +72,8 @@ struct Handlers<Grain, Messages<Kinds...>> {
   static constexpr std::size_t outbox_words =
       (TakesTurn<Grain, Kinds> || ...) ? words_for(outbox_bytes_of<Grain>()) : 0;
   /// The most that one turn's actions take.
-  static constexpr std::size_t action_words =
-      std::max(outbox_words + std::max({reply_words<ReplyOf<Grain, Kinds>>()...}), 1 + words_for(sizeof(Caught)));
+  static constexpr std::size_t action_words = std::max(
+      outbox_words + std::max({reply_words<ReplyOf<Grain, Kinds>>()...}), 1 + words_for(sizeof(Caught)));
 
   struct Envelope {
     EnvelopeHeader header;
@@ -75,17 +81,17 @@ struct Handlers<Grain, Messages<Kinds...>> {
   };
   using Actions = std::array<Word, action_words>;
 
-  /// Changes the state only if the turn succeeds. Returns how many words of actions it wrote.
-  static std::uint32_t take_turn(Grain& state, const KeyOf<Grain>& key, const Envelope& envelope, Stamp stamp,
+  /// Changes `kept` only if the turn succeeds. Returns how many words of actions it wrote.
+  static std::uint32_t take_turn(Grain& kept, const KeyOf<Grain>& key, const Envelope& envelope, Stamp stamp,
                                  bool is_crowded, Actions& actions) {
-    Grain next = state;
+    // A handler sees only copies, so no stray pointer of its own reaches another grain or message.
+    Grain state = kept;
+    LargeMessage message;
     Outbox outbox{actions.data(), outbox_words};
     Turn<Grain> turn(key, stamp, {envelope.header.sent}, outbox);
-    const Caught caught = attempt([&] {
-      (void)((envelope.header.kind == message_kind<Grain, Kinds>() &&
-              (handle<Kinds>(next, envelope, turn, outbox), true)) ||
-             ...);
-    });
+    const Call call{state, envelope, message, turn, outbox};
+    const std::uint32_t kind = envelope.header.kind;
+    const Caught caught = attempt([&] { dispatch<0, sizeof...(Kinds)>(kind, call); });
     Outbox failure{actions.data(), action_words};
     if (caught.site != 0) {
       failure.add(Action::fail_check, 0, caught);
@@ -94,24 +100,61 @@ struct Handlers<Grain, Messages<Kinds...>> {
     } else if (outbox.adds_load && is_crowded) {
       failure.add(Action::fail_crowded, 0);
     } else {
-      state = next;
+      kept = state;
       return outbox.used;
     }
     return failure.used;
   }
 
  private:
-  template <class Message>
-  static void handle(Grain& state, const Envelope& envelope, Turn<Grain>& turn, Outbox& outbox) {
-    Message message;
-    if constexpr (!std::is_empty_v<Message>)
-      std::memcpy(static_cast<void*>(&message), envelope.message.data(), sizeof(Message));
-    if constexpr (std::is_void_v<ReplyOf<Grain, Message>>) {
-      call_handler(state, message, turn);
+  /// Messages past this size share one copy, since a local for each kind would exceed what a kernel may have.
+  static constexpr std::size_t max_small_bytes = 256;
+  struct alignas(std::max({alignof(Word), alignof(Kinds)...})) LargeMessage {
+    std::array<Word, message_words> words;
+  };
+
+  struct Call {
+    Grain& state;
+    const Envelope& envelope;
+    LargeMessage& large;
+    Turn<Grain>& turn;
+    Outbox& outbox;
+  };
+
+  template <std::size_t First, std::size_t End>
+  static void dispatch(std::uint32_t kind, const Call& call) {
+    constexpr std::size_t middle = (First + End) / 2;
+    if constexpr (middle == First) {
+      open<std::tuple_element_t<First, std::tuple<Kinds...>>>(call);
+    } else if (kind < middle) {
+      dispatch<First, middle>(kind, call);
     } else {
-      const auto reply = call_handler(state, message, turn);
-      outbox.capacity = action_words;
-      if (envelope.header.wants_reply != 0) outbox.add(Action::reply, 0, reply);
+      dispatch<middle, End>(kind, call);
+    }
+  }
+
+  template <class Message>
+  static void open(const Call& call) {
+    const Word* sent = call.envelope.message.data();
+    if constexpr (sizeof(Message) > max_small_bytes) {
+      std::memcpy(call.large.words.data(), sent, words_for(sizeof(Message)) * sizeof(Word));
+      handle(*std::launder(reinterpret_cast<const Message*>(&call.large)), call);
+    } else {
+      Message message;
+      if constexpr (!std::is_empty_v<Message>)
+        std::memcpy(static_cast<void*>(&message), sent, sizeof(Message));
+      handle(message, call);
+    }
+  }
+
+  template <class Message>
+  static void handle(const Message& message, const Call& call) {
+    if constexpr (std::is_void_v<ReplyOf<Grain, Message>>) {
+      call_handler(call.state, message, call.turn);
+    } else {
+      const auto reply = call_handler(call.state, message, call.turn);
+      call.outbox.capacity = action_words;
+      if (call.envelope.header.wants_reply != 0) call.outbox.add(Action::reply, 0, reply);
     }
   }
 };

@@ -1,5 +1,5 @@
-// The kernel that runs a batch of messages. kernway_add_kernels compiles it for each grain type that a program
-// uses. Not for direct use.
+// The kernel that runs a batch of messages. kernway_add_kernels compiles it for each grain type that a
+// program uses. Not for direct use.
 #pragma once
 
 #include <cstddef>
@@ -28,19 +28,24 @@ struct Catalog {
 
 /// One item for each grain that has messages.
 template <class Grain>
-KW_KERNEL void take_turns(BatchHeader batch, std::span<const Slice> slices, std::span<const KeyOf<Grain>> keys,
-                          std::span<const typename Handlers<Grain>::Envelope> envelopes, std::span<Grain> states,
-                          std::span<Grain> in_transit, std::span<std::uint32_t> words_written,
-                          std::span<Word> outbox, std::span<const Catalog<Grain>> /*catalog*/) {
+KW_KERNEL void take_turns(BatchHeader batch, std::span<const Slice> slices,
+                          std::span<const KeyOf<Grain>> keys,
+                          std::span<const typename Handlers<Grain>::Envelope> envelopes,
+                          std::span<Grain> states, std::span<Grain> in_transit,
+                          std::span<std::uint32_t> words_written, std::span<Word> outbox,
+                          std::span<const Catalog<Grain>> /*catalog*/) {
   const std::size_t item = global_id();
   const Slice slice = slices[item];
   if (batch.copies_out != 0) {
     in_transit[item] = states[slice.slot];
     return;
   }
-  Grain state = slice.origin == Slice::is_active ? states[slice.slot]
-                : slice.origin == Slice::is_new  ? Grain()
-                                                 : in_transit[slice.origin];
+  Grain& state = states[slice.slot];
+  if (slice.origin == Slice::is_new) {
+    state = Grain();
+  } else if (slice.origin != Slice::is_active) {
+    state = in_transit[slice.origin];
+  }
   const KeyOf<Grain> key = keys[item];
   Stamp stamp{batch.stamp};
   typename Handlers<Grain>::Actions actions;
@@ -54,7 +59,6 @@ KW_KERNEL void take_turns(BatchHeader batch, std::span<const Slice> slices, std:
     outbox[first + 1] = stamp.bits;
     for (std::uint32_t i = 0; i < words; ++i) outbox[first + turn_header_words + i] = actions[i];
   }
-  states[slice.slot] = state;
 }
 
 /// Never launched. Its parameter tells the silo how a type is laid out.

@@ -7,6 +7,7 @@
 #include "codegen/cpu/masks.hpp"
 #include "codegen/cpu/neon_repairs.hpp"
 #include "codegen/cpu/step.hpp"
+#include "codegen/cpu/width.hpp"
 #include "image/cpu_abi.hpp"
 
 namespace kw::codegen::cpu {
@@ -19,6 +20,30 @@ constexpr const char* optimisations =
     "correlated-propagation,instcombine<no-verify-fixpoint>,dse,loop-mssa(licm),adce,div-rem-pairs,"
     "simplifycfg),"
     "globaldce,constmerge";
+
+// Structs are copied scalar by scalar. With one lane, neighbouring scalars can share a register instead.
+constexpr const char* copy_optimisations =
+    "function(loop(indvars,loop-idiom,loop-deletion),simplifycfg,slp-vectorizer,instcombine<no-verify-"
+    "fixpoint>)";
+constexpr const char* copies_records = "kernway-copies-records";
+
+void widen_copies(llvm::Module& module, Backend& backend) {
+  const auto is_chosen = [](const llvm::Function& function) {
+    return function.hasFnAttribute(copies_records);
+  };
+  if (llvm::none_of(module, is_chosen)) return;
+  // Passes skip a function that is marked optnone, which LLVM allows only together with noinline.
+  std::vector<llvm::Function*> others;
+  for (llvm::Function& function : module) {
+    if (function.isDeclaration() || is_chosen(function)) continue;
+    function.removeFnAttr(llvm::Attribute::AlwaysInline);
+    function.addFnAttr(llvm::Attribute::NoInline);
+    function.addFnAttr(llvm::Attribute::OptimizeNone);
+    others.push_back(&function);
+  }
+  backend.run_passes(copy_optimisations);
+  for (llvm::Function* function : others) function->removeFnAttr(llvm::Attribute::OptimizeNone);
+}
 
 struct KernelCode {
   Plans plans;
@@ -47,8 +72,13 @@ void emit_library_table(llvm::Module& module, std::vector<KernelCode>& kernels) 
   for (auto& [plans, steps] : kernels) {
     suspend_at_barriers(steps.general);
     suspend_at_barriers(steps.fast);
-    entries.insert(entries.end(), {emit_driver(module, plans, steps), word(plans.general.lanes),
-                                   word(plans.fast ? plans.fast->rows : 1),
+    llvm::Function* driver = emit_driver(module, plans, steps);
+    if (plans.general.lanes == 1 && updates_records_along_lists(plans.general.kernel)) {
+      for (llvm::Function* function : {driver, steps.general.function, steps.fast.function}) {
+        if (function != nullptr) function->addFnAttr(copies_records);
+      }
+    }
+    entries.insert(entries.end(), {driver, word(plans.general.lanes), word(plans.fast ? plans.fast->rows : 1),
                                    word(plans.general.needs.observes_groups ? 1 : 0),
                                    word(plans.general.fixed_scratch_bytes), word(steps.frame_bytes())});
   }
@@ -77,6 +107,7 @@ std::string compile(const ir::Module& source, const Target& target, const Option
   backend.run_passes("function(mem2reg,bdce)");
   emit_library_table(module, kernels);
   backend.run_passes(optimisations);
+  widen_copies(module, backend);
   if (target.name == "neon") repair_for_neon(module);
   if (!target.has_mask_registers) {
     for (llvm::Function& function : module) {

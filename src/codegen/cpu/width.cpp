@@ -73,6 +73,32 @@ bool walks_own_stretch(const Op& loop, const ir::Function& kernel, const passes:
   return reads_at_cursor && !has_math && ir::count_ops(loop.regions[0]) <= gathers * max_ops_per_gather;
 }
 
+/// Whether the offset is made of that value and constants.
+bool is_scaled_from(ir::Value offset, ir::Value source, const std::vector<const Op*>& definitions) {
+  while (offset != source) {
+    const Op& made = *definitions[offset];
+    const bool moves =
+        ir::adds_or_multiplies(made.code) && definitions[made.operands[1]]->code == Opcode::constant;
+    if (!moves && !ir::resizes(made.code)) return false;
+    offset = made.operands[0];
+  }
+  return true;
+}
+
+/// Whether each step of the loop reads from a buffer where the next one is to read.
+bool follows_links(const Op& loop, const ir::Function& kernel, const std::vector<const Op*>& definitions) {
+  const Op& last = loop.regions[0].back();
+  if (last.code != Opcode::repeat || last.label != loop.label) return false;
+  for (std::size_t i = 0; i < last.operands.size(); ++i) {
+    const Op& next = *definitions[last.operands[i]];
+    if (next.code == Opcode::load && kernel.objects[next.object].space == ir::Space::buffer &&
+        is_scaled_from(next.operands[0], loop.parameters[i], definitions)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 /// Whether only its group tells an item from the others, as in a kernel that is launched in groups of one.
 bool tells_only_groups_apart(const ir::Function& kernel) {
   bool asks_for_group = false;
@@ -132,6 +158,21 @@ unsigned lanes_by_registers(const ir::Function& kernel, bool loops_on_doubles, c
 
 bool is_large(const ir::Function& kernel) { return ir::count_ops(kernel.body) > large_kernel_ops; }
 
+bool updates_records_along_lists(const ir::Function& kernel) {
+  const std::vector<const Op*> definitions = ir::definitions(kernel);
+  bool follows = false;
+  bool updates = false;
+  ir::for_each_op(kernel.body, [&](const Op& op) {
+    follows |= op.code == Opcode::loop && follows_links(op, kernel, definitions);
+    if (op.code != Opcode::store || kernel.objects[op.object].space != ir::Space::buffer) return;
+    const Op* place = definitions[op.operands[0]];
+    while (ir::adds_or_multiplies(place->code) || ir::resizes(place->code))
+      place = definitions[place->operands[0]];
+    updates |= place->code == Opcode::load && kernel.parameters[kernel.objects[op.object].parameter].reads;
+  });
+  return follows && updates;
+}
+
 unsigned lanes_for_row_walks(unsigned lanes, const Target& target, passes::Explanation& explanation) {
   const unsigned floats = target.register_bytes / sizeof(float);
   if (lanes <= floats) return lanes;
@@ -151,6 +192,9 @@ unsigned choose_rows(const ir::Function& body) {
 unsigned choose_lanes(const ir::Function& kernel, const Target& target, passes::Explanation& explanation) {
   if (tells_only_groups_apart(kernel))
     return explanation.choose_width(1, "the items of a group all do the same");
+  if (updates_records_along_lists(kernel))
+    return explanation.choose_width(1,
+                                    "each item follows its own list and updates a record that it looks up");
   const passes::Uniformity uniformity = passes::analyse_uniformity(kernel);
   const std::vector<const Op*> definitions = ir::definitions(kernel);
   bool has_doubles = false;

@@ -19,4 +19,8 @@ unsigned lanes_for_row_walks(unsigned lanes, const Target& target, passes::Expla
 /// How many rows one step of this body should run.
 unsigned choose_rows(const ir::Function& body);
 
+/// Whether items follow linked lists, and update elements whose indices they read. With vectors, nearly every
+/// access would be a gather or a scatter.
+bool updates_records_along_lists(const ir::Function& kernel);
+
 }  // namespace kw::codegen::cpu
