@@ -1,0 +1,10 @@
+add_executable(kernway_store_tests conformance_test.cpp layout_test.cpp sqlite_test.cpp)
+kernway_add_kernels(kernway_store_tests layouts.hpp)
+target_link_libraries(kernway_store_tests PRIVATE Kernway::kernway GTest::gtest_main SQLite::SQLite3)
+target_include_directories(kernway_store_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(kernway_store_tests PRIVATE "FORMAT_1_STORE=\"${CMAKE_CURRENT_SOURCE_DIR}/format_1.sql\"")
+target_compile_options(kernway_store_tests PRIVATE -UNDEBUG -Wall -Wextra -Wno-missing-field-initializers)
+set_target_properties(kernway_store_tests PROPERTIES UNITY_BUILD ON)
+
+add_test(NAME grains.store COMMAND kernway_store_tests)
+set_tests_properties(grains.store PROPERTIES LABELS runtime TIMEOUT 300)

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstring>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "../../runtime/checks.hpp"
+#include "grains/store/store.hpp"
+#include "layouts.hpp"
+#include "runtime/reflection.hpp"
+
+namespace stored {
+
+using kw::detail::Checkpoint;
+using kw::detail::KeyType;
+using kw::detail::Schema;
+using kw::detail::Store;
+using kw::detail::StoredAttachment;
+using kw::detail::StoredMessage;
+using kw::detail::StoredTimer;
+using kw::detail::TypeChanges;
+using kw::detail::TypeContents;
+using kw::detail::TypeNumber;
+using kw::detail::Word;
+
+using Words = std::vector<Word>;
+using Bytes = std::vector<std::byte>;
+
+#define EXPECT_REFUSAL(Exception, expression, part) \
+  EXPECT_TRUE(contains(error_of<kw::Exception>([&] { return expression; }), part))
+
+template <class T>
+kw::ir::Layout layout_of() {
+  const kw::Kernel kernel = kw::detail::embedded_kernel<kw::detail::show_layout<T>>();
+  return kw::parameters_of(kernel).front().layout;
+}
+
+template <class State>
+Schema schema_with(const KeyType& key = {}, const std::string& name = "tally") {
+  return {name, key, layout_of<State>(), {layout_of<Add>(), layout_of<Reset>()}};
+}
+
+inline KeyType text_key(std::size_t bytes) { return {KeyType::Kind::text, bytes / sizeof(Word)}; }
+
+inline Words words_of(std::string_view text, std::size_t bytes) {
+  Words words(bytes / sizeof(Word));
+  text.copy(reinterpret_cast<char*>(words.data()), bytes);
+  return words;
+}
+
+inline kw::Stamp::Time microsecond(std::int64_t count) {
+  return kw::Stamp::Time(std::chrono::microseconds(count));
+}
+
+/// Gives the keys from 0 up to `count` a state that starts with `value` and the key.
+template <class State = Tally>
+Checkpoint tallies(TypeNumber type, std::uint32_t count, std::uint32_t value) {
+  TypeChanges changes{.type = type, .keys = Words(count), .states = Bytes(count * sizeof(State))};
+  for (std::uint32_t key = 0; key < count; ++key) {
+    const Tally tally{value, key};
+    changes.keys[key] = key;
+    std::memcpy(&changes.states[key * sizeof(State)], &tally, sizeof tally);
+  }
+  Checkpoint checkpoint{.clock = {value}, .producers = {{"source", value}}};
+  checkpoint.types.push_back(std::move(changes));
+  return checkpoint;
+}
+
+/// How many grains have each of the values that tallies() gives.
+using Census = std::map<std::uint32_t, std::uint32_t>;
+inline Census census_of(Store& store, TypeNumber type) {
+  Census census;
+  store.scan(type, [&](const Word* key, std::span<const std::byte> state) {
+    const auto tally = kw::detail::value_from<Tally>(state.first(sizeof(Tally)));
+    EXPECT_EQ(tally.sum, *key);
+    ++census[tally.count];
+  });
+  return census;
+}
+
+class StoreFileTest : public ::testing::Test {
+ protected:
+  [[nodiscard]] std::unique_ptr<Store> open(kw::WhenOwned when_owned = kw::WhenOwned::refuse) const {
+    return kw::detail::open_sqlite_store({.file = file, .when_owned = when_owned});
+  }
+
+  TemporaryFolder folder;
+  std::filesystem::path file = folder.path() / "grains.db";
+};
+
+}  // namespace stored
