@@ -77,7 +77,7 @@ TEST(Attempts, EachKindOfCheckEndsOnlyItsCall) {
   std::vector<int> trace(count);
   std::vector<Caught> caught(count);
   const kw::Kernel kernel = compiled("attempts.hpp", "attempts::one_risk");
-  run(kernel, {count}, risks, operands, attempt_table, trace, caught);
+  run(kernel, {.items = count}, risks, operands, attempt_table, trace, caught);
   for (std::size_t i = 0; i < count; ++i) {
     SCOPED_TRACE("risk " + std::to_string(static_cast<int>(risks[i])) + " with " +
                  std::to_string(operands[i]));
@@ -89,7 +89,7 @@ TEST(Attempts, EachKindOfCheckEndsOnlyItsCall) {
 TEST(Attempts, ALoopGoesOnAfterAFailure) {
   const std::vector<int> table = random_integers(70);
   std::vector<int> sums(100);
-  run(compiled("attempts.hpp", "attempts::in_a_loop"), {sums.size()}, table, sums);
+  run(compiled("attempts.hpp", "attempts::in_a_loop"), {.items = sums.size()}, table, sums);
   for (std::size_t item = 0; item < sums.size(); ++item) {
     int expected = 0;
     for (std::size_t i = item; i < item + 5; ++i) expected += i < table.size() ? table[i] : 1000;
@@ -99,14 +99,15 @@ TEST(Attempts, ALoopGoesOnAfterAFailure) {
 
 TEST(Attempts, TheInnermostCatches) {
   std::vector<int> outcomes(5);
-  run(compiled("attempts.hpp", "attempts::nested"), {outcomes.size()}, attempt_table, outcomes);
+  run(compiled("attempts.hpp", "attempts::nested"), {.items = outcomes.size()}, attempt_table, outcomes);
   EXPECT_EQ(outcomes, (std::vector{5, 7, -7, 1000, 1000}));
 }
 
 TEST(Attempts, ACaughtCheckDoesNotCoverALaterAccess) {
   std::vector<int> out(4);
-  EXPECT_THROW(run(compiled("attempts.hpp", "attempts::again_outside"), {out.size()}, attempt_table, out),
-               kw::KernelError);
+  EXPECT_THROW(
+      run(compiled("attempts.hpp", "attempts::again_outside"), {.items = out.size()}, attempt_table, out),
+      kw::KernelError);
 }
 
 }  // namespace
