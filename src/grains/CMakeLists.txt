@@ -1,6 +1,34 @@
 kernway_add_layer(grains
   SOURCES
+    checkpoints.cpp
+    courier.cpp
+    directory.cpp
+    effects.cpp
+    engine.cpp
+    engine_calls.cpp
+    grains.cpp
+    metrics.cpp
+    population.cpp
+    promise.cpp
     schema.cpp
+    silo.cpp
+    snapshot.cpp
+    timers.cpp
+    trouble.cpp
+    validation.cpp
+    post/backlog.cpp
+    post/inbox.cpp
+    post/ledger.cpp
+    post/mailing.cpp
+    shards/culprits.cpp
+    shards/eviction.cpp
+    shards/kernel_population.cpp
+    shards/loans.cpp
+    shards/placement.cpp
+    shards/shard.cpp
+    shards/shard_states.cpp
+    shards/tenancy.cpp
+    shards/turn_launcher.cpp
     store/attached_types.cpp
     store/layout_difference.cpp
     store/owner_lock.cpp
@@ -14,5 +42,6 @@ kernway_add_layer(grains
     store/sqlite_store.cpp
     store/upgrade.cpp
   USES kernway_query)
-target_link_libraries(kernway_grains PRIVATE SQLite::SQLite3)
+target_link_libraries(kernway_grains PRIVATE Threads::Threads SQLite::SQLite3 Kernway::prometheus)
+target_include_directories(kernway_grains SYSTEM PRIVATE "${KERNWAY_PROMETHEUS_INCLUDE_DIR}")
 kernway_unite_by_folder(grains)

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include <kernway/grains/keys.hpp>
+
+#include "grains/post/letter.hpp"
+#include "providers/host_memory.hpp"
+
+namespace kw::detail {
+
+/// Gives keys the slots 0, 1, 2 and so on, and keeps one word beside each. A lookup has two cache misses,
+/// which a caller with many keys can overlap. That, and its 30 to 43 bytes for a number key, is why it is no
+/// library's hash table.
+class Directory {
+ public:
+  struct Found {
+    std::uint32_t slot;
+    bool is_added;
+  };
+
+  explicit Directory(std::size_t key_words);
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] std::size_t bytes() const { return table_.size() + size_ * record_words() * sizeof(Word); }
+
+  [[nodiscard]] const Word* key(std::size_t slot) const { return record(slot) + 1; }
+  /// 0 at first.
+  [[nodiscard]] Word& mark(std::size_t slot) { return *record(slot); }
+  [[nodiscard]] Word mark(std::size_t slot) const { return *record(slot); }
+
+  /// Part of the key's hash, and never 0. It is the same in all directories of a process.
+  [[nodiscard]] std::uint32_t tag_of(const Word* key) const {
+    return static_cast<std::uint32_t>(hash_key({key, key_words_}, seed_) >> 32U) | 1U;
+  }
+  static std::uint64_t hash_key(std::span<const Word> key, std::uint64_t seed) {
+    std::uint64_t hash = mix_bits(key[0] ^ seed);
+    for (std::size_t i = 1; i < key.size() && key[i] != 0; ++i) hash = mix_bits(hash ^ key[i]);
+    return hash;
+  }
+
+  /// The first step of a lookup, and some time later the second.
+  void prefetch_entry(std::uint32_t tag) const { __builtin_prefetch(&entries()[home_of(tag)]); }
+  void prefetch_record(std::uint32_t tag) const {
+    const Entry& entry = entries()[probe(tag, [](std::uint32_t) { return true; })];
+    __builtin_prefetch(record(entry.slot), 1);
+  }
+
+  [[nodiscard]] std::optional<std::uint32_t> find(const Word* key) const {
+    const Entry& entry = entries()[place_of(key, tag_of(key))];
+    return entry.tag == 0 ? std::nullopt : std::optional(entry.slot);
+  }
+
+  Found find_or_add(const Word* key) { return find_or_add(key, tag_of(key)); }
+  Found find_or_add(const Word* key, std::uint32_t tag) {
+    const Entry& entry = entries()[place_of(key, tag)];
+    return entry.tag != 0 ? Found{entry.slot, false} : Found{add(key, tag), true};
+  }
+
+  /// Forgets all other keys. These slots, which rise, become 0, 1, 2 and so on.
+  void retain(std::span<const std::uint32_t> slots);
+
+ private:
+  struct Entry {
+    std::uint32_t tag;
+    std::uint32_t slot;
+  };
+
+  [[nodiscard]] std::size_t record_words() const { return 1 + key_words_; }
+  [[nodiscard]] Word* record(std::size_t slot) const {
+    return reinterpret_cast<Word*>(records_.data()) + slot * record_words();
+  }
+  [[nodiscard]] Entry* entries() const { return reinterpret_cast<Entry*>(table_.data()); }
+  [[nodiscard]] std::size_t entry_count() const { return table_.size() / sizeof(Entry); }
+  /// Entries lie in the order of their tags, so a table grows without reading a key.
+  [[nodiscard]] std::size_t home_of(std::uint32_t tag) const { return tag * entry_count() >> 32U; }
+
+  /// The first entry from the tag's home on that is free, or that has the tag and a slot that matches.
+  template <class Matches>
+  [[nodiscard]] std::size_t probe(std::uint32_t tag, const Matches& matches) const {
+    for (std::size_t place = home_of(tag);; place = (place + 1) & (entry_count() - 1)) {
+      const Entry entry = entries()[place];
+      if (entry.tag == tag ? matches(entry.slot) : entry.tag == 0) return place;
+    }
+  }
+  [[nodiscard]] std::size_t place_of(const Word* wanted, std::uint32_t tag) const {
+    return probe(tag, [&](std::uint32_t slot) {
+      return *key(slot) == *wanted &&
+             (key_words_ == 1 || __builtin_memcmp(key(slot), wanted, key_words_ * sizeof(Word)) == 0);
+    });
+  }
+
+  std::uint32_t add(const Word* key, std::uint32_t tag);
+  void reserve(std::size_t keys);
+  void enter(Entry entry);
+
+  std::size_t key_words_;
+  std::uint64_t seed_;
+  std::size_t size_ = 0;
+  std::size_t capacity_ = 0;
+  providers::HostMemory table_;
+  providers::HostMemory records_;
+};
+
+}  // namespace kw::detail

@@ -1,0 +1,227 @@
+#include "grains/engine.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+namespace kw::detail {
+namespace {
+
+/// Bounds a round's buffers when messages, states or outboxes are large.
+constexpr std::int64_t max_round_bytes = std::int64_t{128} << 20U;
+
+}  // namespace
+
+void Engine::run() {
+  try {
+    while (!is_drained()) step();
+    commit_last();
+  } catch (const Abandoned& abandoned) {
+    closing_error_ = abandoned.error;
+  } catch (...) {
+    closing_error_ = std::current_exception();
+  }
+  wind_up(closing_error_ ? closing_error_ : closed_error());
+}
+
+void Engine::step() {
+  inbox.collect(next_due(), collection_);
+  round_time_ = clock.wall_time();
+  for (const auto& population : populations_) population->poll();
+  take_in();
+  if (collection_.is_started && !collection_.is_closing && !holds_back()) fire_timers();
+  if (has_work()) run_round();
+  hand_over();
+  for (const auto& population : populations_) population->tend();
+  serve_waiters();
+  checkpoints.tend(holds_back() || collection_.is_closing);
+  push_back_on_callers();
+}
+
+void Engine::take_in() {
+  for (Parcel& parcel : collection_.parcels) {
+    for (std::shared_ptr<Promise>& promise : parcel.promises) effects.expect(std::move(promise));
+    backlog.append(std::move(parcel));
+  }
+  collection_.parcels.clear();
+  for (Request& request : collection_.requests) {
+    Waiter& waiter = waiters_.emplace_back(Waiter{std::move(request)});
+    if (waiter.request.after == Request::After::all_messages) waiter.timers_until = round_time_;
+    if (waiter.request.after == Request::After::callers_messages) waiter.wave = backlog.ledger.close_wave();
+  }
+  collection_.requests.clear();
+}
+
+void Engine::fire_timers() {
+  for (const auto& population : populations_) {
+    if (population->timers.next_due() > round_time_) continue;
+    const Stamp stamp = clock.tick();
+    // More would only wait in the backlog, where they could no longer be cancelled.
+    const std::int64_t most = std::min(options.max_batch, (options.max_in_flight + 1) / 2);
+    population->timers.fire(round_time_, most, [&](auto key, std::size_t kind, auto message) {
+      backlog.post(*population, kind, backlog.ledger.open_wave(), stamp, key, message);
+    });
+  }
+}
+
+bool Engine::has_work() const {
+  return collection_.is_started &&
+         (!backlog.is_empty() || std::ranges::any_of(populations_, &Population::has_work));
+}
+
+void Engine::run_round() {
+  Allowance allowance{options.max_batch, max_round_bytes};
+  for (const auto& population : populations_) population->resume(allowance);
+  backlog.deal(allowance, populations_);
+  for (const auto& population : populations_) population->start_round();
+  for (const auto& population : populations_) population->finish_round();
+  checkpoints.note_change();
+}
+
+void Engine::hand_over() {
+  // Whoever hears of a turn must find it in the statistics, and find room for the next message.
+  for (const auto& population : populations_) population->publish();
+  push_back_on_callers();
+  effects.dispatch();
+}
+
+void Engine::gather_states() {
+  for (const auto& population : populations_) population->gather_states();
+  hand_over();
+}
+
+void Engine::serve_waiters() {
+  for (auto next = waiters_.begin(); next != waiters_.end();) {
+    const auto waiter = next++;
+    const Request& request = waiter->request;
+    if (waiter->timers_until) {
+      if (next_timer() <= *waiter->timers_until && !collection_.is_closing) continue;
+      waiter->timers_until.reset();
+      waiter->wave = backlog.ledger.close_wave();
+    }
+    const Ledger::Count left = backlog.ledger.total(waiter->wave);
+    if (request.after != Request::After::nothing && left.from_callers > 0) continue;
+    if (request.after == Request::After::all_messages && left.from_silo > 0) continue;
+    try {
+      request.act(request.promise);
+    } catch (const Abandoned&) {
+      throw;
+    } catch (...) {
+      request.promise->fail(std::current_exception());
+    }
+    waiters_.erase(waiter);
+  }
+}
+
+void Engine::push_back_on_callers() {
+  const Ledger::Count waiting = backlog.ledger.total();
+  // What a store has brought must not hold back the caller whose message would start it.
+  in_flight_ =
+      (collection_.is_started ? waiting.from_silo : 0) + courier.waiting() + checkpoints.outputs_held();
+  inbox.report(waiting.from_callers, holds_back());
+  if (holds_back() && checkpoints.error()) {
+    trouble->begin(checkpoints.error());
+  } else {
+    trouble->end();
+  }
+}
+
+Stamp::Time Engine::next_timer() const {
+  Stamp::Time next = Stamp::Time::max();
+  for (const auto& population : populations_) next = std::min(next, population->timers.next_due());
+  return next;
+}
+
+SteadyTime Engine::next_due() const {
+  using namespace std::chrono_literals;
+  if (has_work()) return {};
+  const bool fires_timers = collection_.is_started && !collection_.is_closing && !holds_back();
+  Stamp::Time wall_due = fires_timers ? next_timer() : Stamp::Time::max();
+  for (const auto& population : populations_) wall_due = std::min(wall_due, population->next_due());
+  if (wall_due <= round_time_) return {};
+  // The wall clock may jump, and nothing tells when a test sets its own.
+  const std::chrono::microseconds longest = wall_due == Stamp::Time::max() ? 1h
+                                            : options.clock                ? 10ms
+                                                                           : 1000ms;
+  const std::chrono::microseconds sleep = std::min(wall_due, round_time_ + longest) - clock.wall_time();
+  return std::min({std::chrono::steady_clock::now() + std::clamp(sleep, 0us, longest), checkpoints.next_due(),
+                   closing_deadline_.value_or(SteadyTime::max())});
+}
+
+bool Engine::is_drained() {
+  if (!collection_.is_closing) return false;
+  if (!closing_deadline_) {
+    if (!closing_wave_) closing_wave_ = backlog.ledger.close_wave();
+    if (backlog.ledger.total(*closing_wave_).from_callers > 0) return false;
+    closing_deadline_ = time_after(std::chrono::steady_clock::now(), options.stall_timeout);
+  }
+  if (std::chrono::steady_clock::now() >= *closing_deadline_) return true;
+  gather_states();
+  if (courier.waiting() > 0 || (checkpoints.outputs_held() > 0 && !checkpoints.error())) return false;
+  // The last subscriber may have left something.
+  inbox.collect({}, collection_);
+  take_in();
+  const Ledger::Count waiting = backlog.ledger.total();
+  if (collection_.is_started && waiting.from_callers + waiting.from_silo > 0) return false;
+  if (waiters_.empty()) return true;
+  wake();
+  return false;
+}
+
+void Engine::commit_last() {
+  inbox.shut(closed_error());
+  inbox.collect({}, collection_);
+  take_in();
+  gather_states();
+  const Ledger::Count count = backlog.ledger.total();
+  const std::int64_t waiting = count.from_callers + count.from_silo;
+  if (waiting > 0 && !options.store) {
+    throw Error(
+        fmt::format("the silo was closed while its grains kept sending; after stall_timeout, {} "
+                    "message{} had not run",
+                    waiting, waiting == 1 ? "" : "s"));
+  }
+  backlog.begin_all();
+  if (waiting > 0 && collection_.is_started) checkpoints.note_change();
+  checkpoints.commit_now();
+}
+
+void Engine::wind_up(const std::exception_ptr& error) {
+  inbox.shut(error);
+  inbox.collect({}, collection_);
+  take_in();
+  for (const Waiter& waiter : std::exchange(waiters_, {})) waiter.request.promise->fail(error);
+  effects.abandon(error);
+  checkpoints.abandon(error);
+  trouble->end();
+  store_.reset();
+  for (const auto& population : populations_) {
+    population->release();
+    population->publish();
+  }
+  courier.stop();
+  for (const auto& population : populations_) population->subscribers.clear();
+  placement.release();
+  backlog = {};
+}
+
+Population* Engine::population_with_id(std::uint64_t id) const {
+  const auto found = std::ranges::find(populations_, id, &Population::id);
+  return found == populations_.end() ? nullptr : found->get();
+}
+
+void Engine::insist(const std::function<void()>& use_store) const {
+  while (true) {
+    try {
+      use_store();
+      return trouble->end();
+    } catch (const OwnershipError&) {
+      throw Abandoned{std::current_exception()};
+    } catch (const StoreError&) {
+      trouble->stall(std::current_exception());
+    }
+  }
+}
+
+}  // namespace kw::detail

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include <kernway/runtime/queue.hpp>
+
+#include "grains/shards/batch.hpp"
+
+namespace kw::detail {
+
+/// Launches one batch at a time, through buffers that it keeps for the next. Its calls throw the device's
+/// errors.
+class TurnLauncher {
+ public:
+  explicit TurnLauncher(const TurnKernel& kernel) : kernel_(kernel) {}
+
+  void launch(const Queue& queue, const Batch& batch, UntypedBuffer& states);
+  void wait() const { event_.wait(); }
+  /// After wait(), these give what the launch wrote.
+  void append_outbox(std::vector<Word>& words) const;
+  void read_copies(std::span<std::byte> states) const;
+
+  /// Drops the buffers, which a failure may have spoilt for good.
+  void clear();
+
+ private:
+  const TurnKernel& kernel_;
+  Event event_;
+  UntypedBuffer slices_;
+  UntypedBuffer keys_;
+  UntypedBuffer envelopes_;
+  UntypedBuffer in_transit_;
+  UntypedBuffer words_written_;
+  UntypedBuffer outbox_;
+};
+
+}  // namespace kw::detail

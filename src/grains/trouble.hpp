@@ -1,0 +1,55 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <exception>
+#include <mutex>
+#include <optional>
+
+#include "bridge/batching/forks.hpp"
+
+namespace kw::detail {
+
+using SteadyTime = std::chrono::steady_clock::time_point;
+
+/// It stops at the latest time there is, since options may say "for ever" with the longest duration.
+SteadyTime time_after(SteadyTime start, std::chrono::nanoseconds delay);
+
+/// Ends the silo's thread. It is no std::exception, so that nothing on the way takes it for its own failure.
+struct Abandoned {
+  std::exception_ptr error;
+};
+
+/// Why a silo makes no progress, if it makes none. The silo's thread reports, and any thread asks.
+class Trouble {
+ public:
+  /// How often a waiting call asks.
+  static constexpr std::chrono::milliseconds poll_interval{20};
+
+  explicit Trouble(std::chrono::nanoseconds stall_timeout) : stall_timeout_(stall_timeout) {}
+
+  void begin(std::exception_ptr error);
+  void end();
+  /// Begins, and pauses before the next attempt. Throws Abandoned once closing has waited long enough.
+  void stall(const std::exception_ptr& error);
+  void note_closing();
+
+  /// Throws the reason, if a call that began to wait at `since` has been stalled for long enough.
+  void throw_if_overdue(SteadyTime since) const;
+  [[nodiscard]] bool is_stalled() const { return is_stalled_.load(std::memory_order_relaxed); }
+
+  [[nodiscard]] bool is_forked() const { return forks_so_far() != forks_; }
+  void throw_if_forked() const;
+
+ private:
+  const std::chrono::nanoseconds stall_timeout_;
+  const unsigned forks_ = forks_so_far();
+  std::atomic<bool> is_stalled_ = false;
+
+  mutable std::mutex mutex_;
+  std::exception_ptr error_;
+  SteadyTime since_;
+  std::optional<SteadyTime> closing_since_;
+};
+
+}  // namespace kw::detail

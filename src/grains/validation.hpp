@@ -1,0 +1,12 @@
+#pragma once
+
+#include <kernway/grains/grains.hpp>
+#include <kernway/grains/options.hpp>
+
+namespace kw::detail {
+
+/// These throw kw::Error, naming the option, if one is out of range.
+const SiloOptions& validate(const SiloOptions& options);
+void validate(const GrainOptions& options);
+
+}  // namespace kw::detail
