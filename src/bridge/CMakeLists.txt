@@ -4,6 +4,7 @@ kernway_add_layer(bridge
     bridge_launch.cpp
     core.cpp
     errand.cpp
+    escort.cpp
     batching/batch_runner.cpp
     batching/batcher.cpp
     batching/independence_proof.cpp

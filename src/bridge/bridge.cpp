@@ -4,6 +4,7 @@
 
 #include "bridge/core.hpp"
 #include "bridge/errand.hpp"
+#include "bridge/escort.hpp"
 #include "bridge/steering.hpp"
 #include "runtime/access.hpp"
 #include "runtime/reset_options.hpp"
@@ -47,6 +48,7 @@ std::vector<Device> devices_in_use(const Bridge& bridge) {
 }
 
 std::optional<Device> first_device_in_use(const Bridge& bridge) {
+  if (const Escort* escort = Escort::of(bridge)) return escort->device;
   const std::vector<Device> devices = available_devices(core_of(bridge).chain, 1);
   return devices.empty() ? std::nullopt : std::optional(devices.front());
 }
@@ -71,7 +73,12 @@ std::vector<Device> Bridge::devices() const {
 
 Event Bridge::submit(const Kernel& kernel, const LaunchShape& shape,
                      std::span<const Argument> arguments) const {
-  return detail::launch_steered(*this, kernel, shape, arguments, {});
+  detail::Escort* escort = detail::Escort::of(*this);
+  if (escort == nullptr) return detail::launch_steered(*this, kernel, shape, arguments, {});
+  Event event = detail::launch_steered(*this, kernel, shape, arguments,
+                                       {.device = escort->device, .is_remembered = false});
+  escort->follow(event);
+  return event;
 }
 
 void Bridge::synchronize() const { state_->core->synchronize(); }

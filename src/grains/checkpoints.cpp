@@ -61,11 +61,22 @@ void Checkpoints::tend(bool is_urgent) {
   }
   // In the middle of a broadcast, a checkpoint would have to store a message for each grain that is left.
   const bool is_due = due_ && now >= *due_ && !engine_.backlog.is_broadcasting();
-  if (is_due || held_.is_awaited() || (is_urgent && held_.size() > 0)) begin_next();
+  const bool is_wanted = is_due || held_.is_awaited() || (is_urgent && held_.size() > 0);
+  if (is_wanted && is_prepared(now)) begin_next();
+}
+
+bool Checkpoints::is_prepared(SteadyTime now) {
+  constexpr std::chrono::milliseconds patience{250};
+  if (!due_) return true;
+  bool all_are = true;
+  for (const auto& population : engine_.populations()) all_are &= population->prepare_capture();
+  if (!preparing_until_) preparing_until_ = now + patience;
+  return all_are || now >= *preparing_until_;
 }
 
 SteadyTime Checkpoints::next_due() const {
   if (writing_.valid()) return SteadyTime::max();
+  if (preparing_until_) return *preparing_until_;
   if (held_.is_awaited() || (job_ && job_->outputs.is_awaited())) return {};
   return job_ ? retry_due_ : due_.value_or(SteadyTime::max());
 }
@@ -83,6 +94,7 @@ void Checkpoints::commit_now() {
 }
 
 void Checkpoints::begin_next() {
+  preparing_until_.reset();
   engine_.gather_states();
   if (!std::exchange(due_, std::nullopt)) return engine_.courier.deliver(held_);
   job_ = capture();
@@ -107,12 +119,15 @@ Checkpoints::Job Checkpoints::capture() {
   return job;
 }
 
-void Checkpoints::write(const Checkpoint& checkpoint) {
+void Checkpoints::write(Checkpoint& checkpoint) {
   is_written_ = false;
   writing_ = std::async(std::launch::async, [this, &checkpoint, &store = engine_.store()] {
     const SteadyTime start = std::chrono::steady_clock::now();
     std::exception_ptr error;
     try {
+      const std::vector<Population*> populations = engine_.all_populations();
+      for (std::size_t type = 0; type < checkpoint.types.size(); ++type)
+        populations[type]->complete_capture(checkpoint.types[type]);
       store.commit(checkpoint);
     } catch (...) {
       error = std::current_exception();

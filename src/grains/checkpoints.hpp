@@ -24,6 +24,8 @@ class Checkpoints {
   explicit Checkpoints(Engine& engine);
 
   void note_change();
+  /// The next one does not wait for its interval.
+  void hasten() { due_ = SteadyTime(); }
   /// Takes those of the outputs that the options deliver after a commit.
   void hold_for_commit(Outputs& outputs);
   /// Released once all changes so far are durable.
@@ -56,15 +58,18 @@ class Checkpoints {
     Outputs outputs;
   };
 
+  bool is_prepared(SteadyTime now);
   void begin_next();
   Job capture();
-  void write(const Checkpoint& checkpoint);
+  void write(Checkpoint& checkpoint);
   void finish();
 
   Engine& engine_;
   const StoreOptions* options_;
   /// Of the first change that no checkpoint has captured, plus the interval.
   std::optional<SteadyTime> due_;
+  /// When a checkpoint stops waiting for Population::prepare_capture.
+  std::optional<SteadyTime> preparing_until_;
   Outputs held_;
 
   std::optional<Job> job_;

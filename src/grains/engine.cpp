@@ -37,6 +37,7 @@ void Engine::step() {
   serve_waiters();
   checkpoints.tend(holds_back() || collection_.is_closing);
   push_back_on_callers();
+  if (const std::exception_ptr error = collection_.is_closing ? obstacle() : nullptr) trouble->stall(error);
 }
 
 void Engine::take_in() {
@@ -122,9 +123,18 @@ void Engine::push_back_on_callers() {
   inbox.report(waiting.from_callers, holds_back());
   if (holds_back() && checkpoints.error()) {
     trouble->begin(checkpoints.error());
+  } else if (const std::exception_ptr error = obstacle()) {
+    trouble->begin(error);
   } else {
     trouble->end();
   }
+}
+
+std::exception_ptr Engine::obstacle() const {
+  for (const auto& population : populations_) {
+    if (std::exception_ptr error = population->obstacle()) return error;
+  }
+  return nullptr;
 }
 
 Stamp::Time Engine::next_timer() const {
@@ -195,11 +205,11 @@ void Engine::wind_up(const std::exception_ptr& error) {
   effects.abandon(error);
   checkpoints.abandon(error);
   trouble->end();
-  store_.reset();
   for (const auto& population : populations_) {
     population->release();
     population->publish();
   }
+  store_.reset();
   courier.stop();
   for (const auto& population : populations_) population->subscribers.clear();
   placement.release();

@@ -95,6 +95,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   [[nodiscard]] bool has_work() const;
   [[nodiscard]] bool holds_back() const { return 2 * in_flight_ >= options.max_in_flight; }
+  [[nodiscard]] std::exception_ptr obstacle() const;
   [[nodiscard]] Stamp::Time next_timer() const;
   [[nodiscard]] SteadyTime next_due() const;
   bool is_drained();

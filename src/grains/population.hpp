@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -69,6 +70,9 @@ class Population {
   [[nodiscard]] GrainStatistics statistics() const;
   /// Waits for the messages that reached its grains without passing the inbox.
   virtual void wait_for_borrowers() {}
+  /// On the thread that commits, before each attempt: adds what was too slow for capture(). Throws
+  /// kw::StoreError.
+  virtual void complete_capture(TypeChanges& /*changes*/) {}
 
   Counts counts;
   Timers timers;
@@ -100,6 +104,10 @@ class Population {
   virtual void poll() {}
   /// Also takes back the states, so that no grain changes until the next poll.
   virtual void gather_states() {}
+  /// A checkpoint is due. Returns false to have it wait a little, and wakes the silo when that has changed.
+  virtual bool prepare_capture() { return true; }
+  /// Why some of its letters cannot run, while rounds go on. Null if nothing is wrong.
+  [[nodiscard]] virtual std::exception_ptr obstacle() const { return nullptr; }
   /// Evicts, and moves shards.
   virtual void tend() = 0;
   /// When tend() should next be called.

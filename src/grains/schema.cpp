@@ -21,17 +21,27 @@ KeyType key_type_of(const ir::Layout& layout) {
   return {KeyType::Kind::text, words_for(layout.size)};
 }
 
+Schema schema_from(std::string_view name, const ir::Layout& key, const ir::Layout& state,
+                   const ir::Layout& messages) {
+  if (name.empty() || name.size() > max_name_bytes)
+    throw Error(fmt::format("a grain_name must have 1 to {} bytes, but has {}", max_name_bytes, name.size()));
+  Schema schema{std::string(name), key_type_of(key), state};
+  for (const ir::Layout* each = &messages; !each->fields.empty(); each = &each->fields.at(1).layout)
+    schema.messages.push_back(each->fields[0].layout);
+  return schema;
+}
+
 }  // namespace
 
 Schema schema_of(std::string_view name, const Kernel& take_turns) {
-  if (name.empty() || name.size() > max_name_bytes)
-    throw Error(fmt::format("a grain_name must have 1 to {} bytes, but has {}", max_name_bytes, name.size()));
   const std::span parameters = parameters_of(take_turns);
-  Schema schema{std::string(name), key_type_of(parameters[turn_parameter::keys].layout),
-                parameters[turn_parameter::states].layout};
-  const ir::Layout* each = &parameters[turn_parameter::catalog].layout.fields.at(0).layout;
-  for (; !each->fields.empty(); each = &each->fields.at(1).layout) schema.messages.push_back(each->fields[0].layout);
-  return schema;
+  return schema_from(name, parameters[turn_parameter::keys].layout, parameters[turn_parameter::states].layout,
+                     parameters[turn_parameter::catalog].layout.fields.at(0).layout);
+}
+
+Schema outlined_schema(std::string_view name, const Kernel& show_outline) {
+  const std::vector<ir::Field>& parts = parameters_of(show_outline).front().layout.fields;
+  return schema_from(name, parts.at(0).layout, parts.at(1).layout, parts.at(2).layout);
 }
 
 std::string spell_key(const KeyType& type, const Word* key) {

@@ -36,6 +36,8 @@ struct Schema {
 
 /// From an instance of take_turns. Throws kw::Error if the name is empty or too long.
 Schema schema_of(std::string_view name, const Kernel& take_turns);
+/// The same, from show_layout for an Outline.
+Schema outlined_schema(std::string_view name, const Kernel& show_outline);
 
 /// Its text, or its digits.
 std::string spell_key(const KeyType& type, const Word* key);

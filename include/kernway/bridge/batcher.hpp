@@ -175,6 +175,9 @@ class Batcher : private detail::UntypedBatcher {
   using UntypedBatcher::batch_size;
   using UntypedBatcher::close;
   using UntypedBatcher::statistics;
+
+  /// Not for direct use.
+  [[nodiscard]] const detail::UntypedBatcher& untyped() const { return *this; }
 };
 
 /// A kw::Batcher for a kernel of a file that kernway_add_kernels lists, with the element types of its slots.

@@ -61,6 +61,14 @@ KW_KERNEL void take_turns(BatchHeader batch, std::span<const Slice> slices,
   }
 }
 
+/// Never made. What the silo must know of a grain type that has no kernel for its turns.
+template <class Grain>
+struct Outline {
+  KeyOf<Grain> key;
+  Grain state;
+  EachOf<typename Grain::Messages> messages;
+};
+
 /// Never launched. Its parameter tells the silo how a type is laid out.
 template <class T>
 KW_KERNEL void show_layout(std::span<const T> /*values*/) {}

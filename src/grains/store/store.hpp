@@ -76,8 +76,8 @@ struct Checkpoint {
 };
 
 /// It is owned from when it is opened, under an epoch that is greater than all before. Every call may throw
-/// kw::StoreError, and has then changed nothing. One thread may commit while another makes the other calls,
-/// which see whole checkpoints.
+/// kw::StoreError, and has then changed nothing. Any thread may make any call, also during a commit; reads
+/// see whole checkpoints.
 class Store {
  public:
   using Visitor = std::function<void(const Word* key, std::span<const std::byte> state)>;
