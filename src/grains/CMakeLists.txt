@@ -16,10 +16,18 @@ kernway_add_layer(grains
     timers.cpp
     trouble.cpp
     validation.cpp
+    workers.cpp
     post/backlog.cpp
     post/inbox.cpp
     post/ledger.cpp
     post/mailing.cpp
+    resident/holdings.cpp
+    resident/resident_eviction.cpp
+    resident/resident_grain.cpp
+    resident/resident_population.cpp
+    resident/resident_storage.cpp
+    resident/resident_turn.cpp
+    resident/savepoint.cpp
     shards/culprits.cpp
     shards/eviction.cpp
     shards/kernel_population.cpp
@@ -41,6 +49,7 @@ kernway_add_layer(grains
     store/sqlite_states.cpp
     store/sqlite_store.cpp
     store/upgrade.cpp
+    stream/stream_population.cpp
   USES kernway_query)
 target_link_libraries(kernway_grains PRIVATE Threads::Threads SQLite::SQLite3 Kernway::prometheus)
 target_include_directories(kernway_grains SYSTEM PRIVATE "${KERNWAY_PROMETHEUS_INCLUDE_DIR}")

@@ -1,5 +1,5 @@
-// Where a silo keeps what must outlast it, and the grains that it has evicted. Keys are Schema::key.words words,
-// states are Schema::state.size bytes, and messages are Schema::message_words(kind) words.
+// Where a silo keeps what must outlast it, and the grains that it has evicted. Keys are Schema::key.words
+// words, states are Schema::state.size bytes, and messages are Schema::message_words(kind) words.
 #pragma once
 
 #include <cstddef>
@@ -90,13 +90,14 @@ class Store {
   [[nodiscard]] virtual std::uint64_t last_number_of(const std::string& producer) = 0;
 
   /// Records a new type. Of a known one, converts what is stored to the schema, all of it or none, or throws
-  /// kw::LayoutError, which names the type and the first difference. A message is known by its type's name, so
-  /// kinds may change places, and one of which nothing is stored may change freely.
+  /// kw::LayoutError, which names the type and the first difference. A message is known by its type's name,
+  /// so kinds may change places, and one of which nothing is stored may change freely.
   virtual TypeContents attach(const Schema& schema, std::span<const Migration> migrations) = 0;
 
   /// Calls `found` with the place among `keys` of each grain that is stored, in any order.
-  virtual void load(TypeNumber type, std::span<const Word> keys,
-                    const std::function<void(std::size_t place, std::span<const std::byte> state)>& found) = 0;
+  virtual void load(
+      TypeNumber type, std::span<const Word> keys,
+      const std::function<void(std::size_t place, std::span<const std::byte> state)>& found) = 0;
   /// Ordered by number.
   virtual std::vector<StoredAttachment> load_attachments(TypeNumber type, std::span<const Word> key) = 0;
   virtual void scan(TypeNumber type, const Visitor& visit) = 0;
@@ -108,8 +109,8 @@ class Store {
 
 std::unique_ptr<Store> open_sqlite_store(const StoreOptions& options);
 
-/// For the evicted grains of a silo that has no store: an unnamed temporary file, which is not synced. It costs
-/// next to nothing until it holds grains.
+/// For the evicted grains of a silo that has no store: an unnamed temporary file, which is not synced. It
+/// costs next to nothing until it holds grains.
 std::unique_ptr<Store> open_temporary_store();
 
 }  // namespace kw::detail
