@@ -9,7 +9,7 @@
 
 #include <kernway/kernway.hpp>
 
-#include "npy_column.hpp"
+#include "../common/npy_column.hpp"
 
 namespace {
 

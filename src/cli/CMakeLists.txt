@@ -1,11 +1,12 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-# An example reads .npy files too.
-kernway_add_layer(npy SOURCES dtype.cpp mapping.cpp npy.cpp python_literal.cpp repack.cpp shape.cpp USES kernway_ir)
+# Examples read and write .npy files too.
+kernway_add_layer(npy SOURCES dtype.cpp mapping.cpp npy.cpp output.cpp python_literal.cpp repack.cpp shape.cpp
+  USES kernway_ir)
 
 add_executable(kernway_cli
-  binding.cpp command_line.cpp compile.cpp devices.cpp main.cpp numbers.cpp output.cpp print.cpp run.cpp signals.cpp
+  binding.cpp command_line.cpp compile.cpp devices.cpp main.cpp numbers.cpp print.cpp run.cpp signals.cpp
   cache.cpp device_names.cpp itinerary.cpp job.cpp json.cpp reset.cpp settings.cpp stream.cpp verify.cpp)
 target_compile_options(kernway_cli PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
 target_include_directories(kernway_cli PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -36,5 +36,6 @@ kernway_add_pytest(verify cli)
 
 if(KERNWAY_BUILD_EXAMPLES)
   kernway_add_pytest(examples cli)
+  kernway_add_pytest(grain_examples cli)
   kernway_add_pytest(source_lines cli)
 endif()

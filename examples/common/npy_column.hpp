@@ -9,14 +9,16 @@
 
 #include "cli/npy.hpp"
 
-template <std::signed_integral T>
+template <std::integral T>
 kw::Buffer<T> read_npy_column(const std::string& path) {
   try {
     kw::cli::NpyReader file(path);
     const kw::cli::Shape& shape = file.type().shape;
     if (std::ranges::count_if(shape, [](auto length) { return length > 1; }) > 1)
       throw kw::Error("its shape " + kw::cli::shape_text(shape) + " is not that of one column");
-    const kw::ir::Layout element{kw::ir::Layout::Kind::signed_integer, "int" + std::to_string(8 * sizeof(T)),
+    using Kind = kw::ir::Layout::Kind;
+    const kw::ir::Layout element{std::is_signed_v<T> ? Kind::signed_integer : Kind::unsigned_integer,
+                                 (std::is_signed_v<T> ? "int" : "uint") + std::to_string(8 * sizeof(T)),
                                  sizeof(T), alignof(T)};
     const kw::cli::Mapping mapping = kw::cli::map_onto(file.type(), element);
     kw::Buffer<T> column(mapping.length);
