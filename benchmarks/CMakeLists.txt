@@ -12,4 +12,5 @@ add_dependencies(kernway_bench Kernway::compiler)
 
 add_subdirectory(bridge)
 add_subdirectory(gpu)
+add_subdirectory(grains)
 add_subdirectory(startup)
