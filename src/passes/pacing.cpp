@@ -17,6 +17,9 @@ constexpr std::uint64_t most_unwatched_work = 1 << 16;
 // A look is two instructions, so a longer step may as well have one.
 constexpr std::uint64_t longest_stripped_step = 256;
 constexpr std::uint64_t longest_counter_step = 1 << 16;
+// A copy of a fixed array, whose steps the back end merges.
+constexpr std::uint64_t longest_copy_step = 16;
+constexpr std::uint64_t most_copy_steps = 1 << 14;
 constexpr std::size_t most_tried_steps = 64;
 
 class Pacer {
@@ -53,6 +56,10 @@ class Pacer {
       return 1;
     }
     const std::uint64_t affordable = most_unwatched_work / step_work;
+    if (const auto steps = counted_steps(loop);
+        steps && (*steps < affordable || (*steps <= most_copy_steps && step_work <= longest_copy_step))) {
+      return *steps;
+    }
     if (const auto steps = most_steps(loop); steps && *steps < affordable) return *steps + 1;
     if (step_work <= longest_stripped_step) pace.strips = find_strips(loop, affordable);
     pace.looks = pace.strips ? Pace::Looks::between_strips : Pace::Looks::at_each_step;
@@ -92,6 +99,23 @@ class Pacer {
     const auto limit = place_of(test.limit, test);
     const std::uint64_t room = limit ? truncate(~*limit, type) : 0;
     return overshoot <= room ? std::optional(stride) : std::nullopt;
+  }
+
+  /// Of a loop as ir::Builder::counted_loop makes it.
+  [[nodiscard]] std::optional<std::uint64_t> counted_steps(const Op& loop) const {
+    const auto bits_of = [&](Value value) { return constant_of(*definitions_[value]); };
+    const Region& body = loop.regions[0];
+    if (body.size() < 2 || loop.parameters.empty() || bits_of(loop.operands[0]) != 0) return std::nullopt;
+    const Op& branch = body[body.size() - 2];
+    if (!only_leaves(branch)) return std::nullopt;
+    const Op& test = *definitions_[branch.operands[0]];
+    const auto step = step_of(loop, branch, 0, definitions_);
+    if (test.code != Opcode::eq || !step || bits_of(*step) != 1 || body.back().code != Opcode::repeat ||
+        body.back().label != loop.label || test.operands[0] != body.back().operands[0]) {
+      return std::nullopt;
+    }
+    const auto count = bits_of(test.operands[1]);
+    return count != 0 ? count : std::nullopt;
   }
 
   [[nodiscard]] std::optional<std::uint64_t> most_steps(const Op& loop) const {

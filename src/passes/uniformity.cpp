@@ -182,8 +182,8 @@ class Analyser {
   [[nodiscard]] Shape shape_of(const Op& op) const {
     if (premise_ == Premise::across_rows && (op.code == Opcode::global_id || op.code == Opcode::local_id))
       return op.immediate == 1 ? varying : uniform;
-    if (op.operands.empty()) return premise_ == Premise::one_lane ? uniform : rules_.of(op);
-    return premise_ == Premise::all_varying ? varying : rules_.of(op);
+    if (premise_ == Premise::one_lane) return uniform;
+    return premise_ == Premise::all_varying && !op.operands.empty() ? varying : rules_.of(op);
   }
 
   void visit(const Region& region) {

@@ -44,6 +44,31 @@ struct Outbox {
   }
 };
 
+/// Any std::chrono::duration, rounded up, and kept between zero and a century.
+struct TimerDelay {
+  // NOLINTBEGIN(*-explicit-*): it stands for a duration.
+  template <class Rep, class Period>
+  constexpr TimerDelay(std::chrono::duration<Rep, Period> delay) : microseconds(clamped(delay)) {}
+  /// For a literal such as 1.5s, since kernels have no long double.
+  template <class Period>
+  consteval TimerDelay(std::chrono::duration<long double, Period> delay) : microseconds(clamped(delay)) {}
+  // NOLINTEND(*-explicit-*)
+
+  template <class Duration>
+  static constexpr std::int64_t clamped(Duration delay) {
+    using Micro = std::chrono::microseconds;
+    constexpr Micro longest = std::chrono::years(100);
+    if constexpr (std::chrono::duration<long double>(Duration::max()) > longest) {
+      constexpr auto limit =
+          std::chrono::duration_cast<Duration>(std::chrono::duration<long double>(longest));
+      if (delay > limit) return longest.count();
+    }
+    return delay > Duration::zero() ? std::chrono::ceil<Micro>(delay).count() : 0;
+  }
+
+  std::int64_t microseconds;
+};
+
 }  // namespace detail
 
 /// What a handler can do besides changing its state and replying. All of it takes effect when the handler
@@ -84,19 +109,12 @@ class Turn {
     add_load(detail::Action::emit, detail::event_kind<Grain, Event>(), event);
   }
 
-  /// Sends the message to this grain once the delay is over. A grain has one timer for each type of message,
-  /// which this replaces.
-  template <class Rep, class Period, class Message>
-  void set_timer(std::chrono::duration<Rep, Period> delay, const Message& message) {
-    using Micro = std::chrono::microseconds;
-    constexpr auto longest = std::chrono::duration_cast<decltype(delay + Micro())>(std::chrono::years(100));
-    constexpr bool may_be_longer = std::chrono::duration<double>(decltype(delay)::max()) > longest;
-    if constexpr (may_be_longer) {
-      constexpr auto limit = std::chrono::duration_cast<decltype(delay)>(longest);
-      if (delay > limit) delay = limit;
-    }
-    const std::int64_t microseconds = delay > delay.zero() ? std::chrono::ceil<Micro>(delay).count() : 0;
-    outbox_.add(detail::Action::set_timer, detail::message_kind<Grain, Message>(), microseconds, message);
+  /// Sends the message to this grain once the delay, any std::chrono::duration, is over. A grain has one
+  /// timer for each type of message, which this replaces.
+  template <class Message>
+  void set_timer(detail::TimerDelay delay, const Message& message) {
+    outbox_.add(detail::Action::set_timer, detail::message_kind<Grain, Message>(), delay.microseconds,
+                message);
   }
 
   template <class Message>

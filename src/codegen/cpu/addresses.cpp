@@ -104,6 +104,16 @@ VectorBuilder::ByLane StepEmitter::lane_addresses(const ir::Op& op) {
   };
 }
 
+Value* StepEmitter::scalar_address(const ir::Op& op) {
+  const ir::Op& sum = *plan_.definitions[op.operands[0]];
+  // Otherwise the offset of each member is computed ahead of the loop, and then takes a register.
+  if (plan_.updates_records && sum.code == Opcode::add &&
+      std::ranges::all_of(sum.operands, [&](ir::Value v) { return is_at_hand(v); })) {
+    return b_.at(b_.at(objects_[op.object], base(sum.operands[0])), base(sum.operands[1]));
+  }
+  return b_.at(objects_[op.object], base(op.operands[0]));
+}
+
 Value* StepEmitter::addresses(const ir::Op& op) {
   const ir::Object& object = plan_.kernel.objects[op.object];
   if (object.space != ir::Space::local) {

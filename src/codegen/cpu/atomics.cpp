@@ -37,7 +37,13 @@ void StepEmitter::update_memory(const ir::Op& op, bool is_locked) {
   for (const ir::Value operand : llvm::drop_begin(op.operands)) inputs.push_back(narrowest(operand));
   Value* results = b_.for_each_lane(
       mask_, inputs, returns_value ? llvm::Constant::getNullValue(b_.vector_of(type)) : nullptr, apply);
-  if (returns_value) values_[op.result()].vector = b_.CreateFreeze(results);
+  if (!returns_value) return;
+  results = b_.CreateFreeze(results);
+  if (shape(op.result()).is_uniform()) {
+    values_[op.result()].base = b_.CreateExtractElement(results, std::uint64_t{0});
+  } else {
+    values_[op.result()].vector = results;
+  }
 }
 
 void StepEmitter::emit_atomic(const ir::Op& op) {

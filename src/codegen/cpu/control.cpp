@@ -7,6 +7,7 @@
 #include "codegen/cpu/step_emitter.hpp"
 #include "codegen/cpu/width.hpp"
 #include "ir/traits.hpp"
+#include "ir/walk.hpp"
 
 namespace kw::codegen::cpu {
 
@@ -66,7 +67,11 @@ Step emit_step(llvm::Module& module, const Plan& plan, bool is_full) {
                                          "step." + plan.kernel.name, module);
   // Inside the driver's loops, all that a large step hoists would be live at once, and registers take
   // quadratic time to allocate.
-  step.function->addFnAttr(is_large(plan.kernel) ? llvm::Attribute::NoInline : llvm::Attribute::AlwaysInline);
+  // One that updates a record does too little for each item to pay for a call.
+  constexpr std::size_t largest_inlined_update = 3000;
+  const bool is_apart =
+      plan.updates_records ? ir::count_ops(plan.kernel.body) > largest_inlined_update : is_large(plan.kernel);
+  step.function->addFnAttr(is_apart ? llvm::Attribute::NoInline : llvm::Attribute::AlwaysInline);
   unsigned position = 0;
   for (Value** input : in.all()) *input = step.function->getArg(position++);
   StepEmitter(plan, step).emit(is_full);

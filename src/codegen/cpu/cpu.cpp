@@ -7,7 +7,6 @@
 #include "codegen/cpu/masks.hpp"
 #include "codegen/cpu/neon_repairs.hpp"
 #include "codegen/cpu/step.hpp"
-#include "codegen/cpu/width.hpp"
 #include "image/cpu_abi.hpp"
 
 namespace kw::codegen::cpu {
@@ -23,7 +22,8 @@ constexpr const char* optimisations =
 
 // Structs are copied scalar by scalar. With one lane, neighbouring scalars can share a register instead.
 constexpr const char* copy_optimisations =
-    "function(loop(indvars,loop-idiom,loop-deletion),simplifycfg,slp-vectorizer,instcombine<no-verify-"
+    "function(loop-mssa(simple-loop-unswitch),simplifycfg,loop(indvars,loop-idiom,loop-deletion),simplifycfg,"
+    "slp-vectorizer,instcombine<no-verify-"
     "fixpoint>)";
 constexpr const char* copies_records = "kernway-copies-records";
 
@@ -73,10 +73,8 @@ void emit_library_table(llvm::Module& module, std::vector<KernelCode>& kernels) 
     suspend_at_barriers(steps.general);
     suspend_at_barriers(steps.fast);
     llvm::Function* driver = emit_driver(module, plans, steps);
-    if (plans.general.lanes == 1 && updates_records_along_lists(plans.general.kernel)) {
-      for (llvm::Function* function : {driver, steps.general.function, steps.fast.function}) {
-        if (function != nullptr) function->addFnAttr(copies_records);
-      }
+    if (plans.general.updates_records) {
+      for (llvm::Function* function : {driver, steps.general.function}) function->addFnAttr(copies_records);
     }
     entries.insert(entries.end(), {driver, word(plans.general.lanes), word(plans.fast ? plans.fast->rows : 1),
                                    word(plans.general.needs.observes_groups ? 1 : 0),

@@ -114,16 +114,18 @@ Value* StepEmitter::load_affine(const ir::Op& op) {
 void StepEmitter::emit_load(const ir::Op& op) {
   const ir::Value offset = op.operands[0];
   Lanes& result = values_[op.result()];
+  // A local may never have been written, so what it gives is frozen.
+  const bool is_local = plan_.kernel.objects[op.object].space == ir::Space::local;
   if (shape(op.result()).is_uniform()) {
     plan_.note(op, b_.lanes() == 1 ? Note::scalar : Note::uniform);
-    result.base = load_scalar(op, b_.at(objects_[op.object], base(offset)));
+    result.base = load_scalar(op, scalar_address(op));
+    if (is_local && !plan_.is_only_copied[op.result()]) result.base = b_.CreateFreeze(result.base);
     return;
   }
   if (const Bundle* bundle = plan_.bundle_of(op)) {
     if (bundle->leader == &op) load_bundle(*bundle);
     return;
   }
-  const bool is_local = plan_.kernel.objects[op.object].space == ir::Space::local;
   llvm::Type* type = b_.vector_of(type_of(op.result()));
   Value* zeros = llvm::Constant::getNullValue(type);
   if (op.access.is_volatile) {
@@ -146,7 +148,6 @@ void StepEmitter::emit_load(const ir::Op& op) {
     result.vector = b_.CreateMaskedGather(type, safe_addresses(op), any_alignment,
                                           plan_.target.has_mask_registers ? mask_ : nullptr, zeros);
   }
-  // A local may never have been written.
   if (is_local) result.vector = b_.CreateFreeze(result.vector);
 }
 
@@ -254,12 +255,11 @@ void StepEmitter::emit_store(const ir::Op& op) {
 void StepEmitter::store_alone(const ir::Op& op) {
   const ir::Value offset = op.operands[0];
   const bool is_local = plan_.kernel.objects[op.object].space == ir::Space::local;
-  if (!is_local && shape(offset).is_uniform()) {
+  if ((!is_local || b_.lanes() == 1) && shape(offset).is_uniform()) {
     plan_.note(op, b_.lanes() == 1 ? Note::scalar : Note::uniform);
     Value* value = narrowest(op.operands[1]);
     if (value->getType()->isVectorTy()) value = b_.pick(value, b_.last_lane(mask_));
-    b_.CreateAlignedStore(value, b_.at(objects_[op.object], base(offset)), any_alignment,
-                          op.access.is_volatile);
+    b_.CreateAlignedStore(value, scalar_address(op), any_alignment, op.access.is_volatile);
   } else if (op.access.is_volatile) {
     plan_.note(op, Note::lane_by_lane, "volatile");
     store_by_lane(op);

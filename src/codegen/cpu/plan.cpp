@@ -49,9 +49,13 @@ Plan::Plan(const Setting& setting, ir::Function body, Premise premise)
       paces(passes::pace_loops(kernel, uniformity)),
       definitions(ir::definitions(kernel)),
       constructs(ir::constructs(kernel)),
-      use_counts(kernel.types.size()) {
+      use_counts(kernel.types.size()),
+      is_only_copied(kernel.types.size(), updates_records) {
   ir::for_each_op(kernel.body, [&](const Op& op) {
-    for (const ir::Value operand : op.operands) ++use_counts[operand];
+    for (const ir::Value& operand : op.operands) {
+      ++use_counts[operand];
+      if (op.code != Opcode::store || &operand != &op.operands[1]) is_only_copied[operand] = false;
+    }
   });
 }
 
@@ -60,13 +64,20 @@ Plans make_plans(ir::Function kernel, const Target& target, const Options& optio
   number_sites(kernel);
   passes::expand_short_floats(kernel, target.converts_halves);
   std::optional<ir::Function> source;
-  if (options.lanes != 0 || ir::count_ops(kernel.body) <= max_ops_compiled_twice)
+  // Its indices come from memory, so a fast body could drop hardly a check.
+  const bool updates_records = options.lanes == 0 && !options.all_varying &&
+                               !ir::requirements_of(kernel).observes_groups &&
+                               updates_records_along_lists(kernel);
+  if (options.lanes != 0 || (!updates_records && ir::count_ops(kernel.body) <= max_ops_compiled_twice))
     source = prepare_fast_body(kernel, explanation);
   passes::flatten_groups_for_subgroups(kernel, passes::Groups::any);
   const ir::Requirements needs = ir::requirements_of(kernel);
   const bool is_free = options.lanes == 0 && !needs.observes_subgroups;
   unsigned lanes = 0;
-  if (is_free) {
+  if (updates_records) {
+    lanes =
+        explanation.choose_width(1, "each item follows its own list and updates a record that it looks up");
+  } else if (is_free) {
     lanes = choose_lanes(source ? *source : kernel, target, explanation);
   } else if (needs.observes_subgroups) {
     lanes = explanation.choose_width(ir::subgroup_lanes, "the kernel observes subgroups");
@@ -77,14 +88,15 @@ Plans make_plans(ir::Function kernel, const Target& target, const Options& optio
   if (source) fast = make_fast_body(*source, lanes, !needs.observes_groups, explanation);
   if (is_free && fast && fast->walks_rows) lanes = lanes_for_row_walks(lanes, target, explanation);
 
-  const Setting setting{place_objects(kernel, lanes), target, explanation, lines, needs, lanes};
+  const Setting setting{
+      place_objects(kernel, lanes), target, explanation, lines, needs, lanes, updates_records};
   Premise premise = lanes == 1 ? Premise::one_lane : Premise::several_lanes;
   if (options.all_varying) premise = Premise::all_varying;
 
   Plans plans{Plan(setting, std::move(kernel), premise)};
   if (fast) {
     add_fast_plan(plans, std::move(*fast), premise);
-  } else {
+  } else if (!updates_records) {
     explanation.note(Note::always_masked);
   }
   return plans;

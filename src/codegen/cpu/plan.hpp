@@ -24,6 +24,8 @@ struct Setting : Placement {
   LineTable& lines;
   ir::Requirements needs;
   unsigned lanes;
+  /// See updates_records_along_lists. It then has one lane, and no fast body.
+  bool updates_records;
 };
 
 /// The decisions about one body that come before any code.
@@ -40,9 +42,11 @@ struct Plan : Setting {
   std::vector<const ir::Op*> definitions;  ///< By value.
   std::vector<const ir::Op*> constructs;   ///< By label.
   std::vector<unsigned> use_counts;        ///< By value.
-  bool is_fast = false;                    ///< It is the body that is worth more code.
-  unsigned rows = 1;                       ///< That one step runs.
-  std::optional<Stretches> stretches;      ///< If one step runs a whole group.
+  /// By value: it is only stored, and so may be part of a block copy.
+  std::vector<bool> is_only_copied;
+  bool is_fast = false;                ///< It is the body that is worth more code.
+  unsigned rows = 1;                   ///< That one step runs.
+  std::optional<Stretches> stretches;  ///< If one step runs a whole group.
   Bundles bundles;
 
   [[nodiscard]] const Bundle* bundle_of(const ir::Op& op) const {

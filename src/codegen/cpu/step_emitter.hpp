@@ -154,6 +154,8 @@ class StepEmitter {
   Indexing indexing_of(const ir::Op& op);
   /// Not for a local object. An inactive lane gets the address of an active one.
   VectorBuilder::ByLane lane_addresses(const ir::Op& op);
+  /// Of an access whose offset is uniform.
+  Value* scalar_address(const ir::Op& op);
   Value* addresses(const ir::Op& op);
   Value* safe_addresses(const ir::Op& op);
   Value* lies_within(const ir::Op& op, Value* offset, std::uint64_t bytes);

@@ -192,9 +192,6 @@ unsigned choose_rows(const ir::Function& body) {
 unsigned choose_lanes(const ir::Function& kernel, const Target& target, passes::Explanation& explanation) {
   if (tells_only_groups_apart(kernel))
     return explanation.choose_width(1, "the items of a group all do the same");
-  if (updates_records_along_lists(kernel))
-    return explanation.choose_width(1,
-                                    "each item follows its own list and updates a record that it looks up");
   const passes::Uniformity uniformity = passes::analyse_uniformity(kernel);
   const std::vector<const Op*> definitions = ir::definitions(kernel);
   bool has_doubles = false;

@@ -12,6 +12,15 @@ struct Counter {
 
 }  // namespace
 
+#ifdef HIDES
+bool migrates() {
+  struct Local {
+    int count;
+  };
+  return is_embedded<kw::detail::show_layout<Local>>();
+}
+#endif
+
 bool listed_source_has_its_kernels() {
   return is_embedded<kw::detail::take_turns<Counter>>() &&
          is_embedded<kw::detail::take_turns<plant::Sum<int>>>();

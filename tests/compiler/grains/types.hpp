@@ -41,6 +41,16 @@ struct Sum {
   void on(const Number& number) { total += number; }
 };
 
+template <class Number>
+struct Meter {
+  static constexpr std::string_view grain_name = "meter";
+  using Messages = kw::Messages<int>;
+
+  std::array<Number, 12> few{};
+  std::array<std::uint8_t, 100> many{};
+  void on(const int& place) { few[place] += many[place]++; }
+};
+
 struct OldSum {
   short total;
 };
