@@ -15,7 +15,8 @@
 namespace kw::detail::sqlite {
 namespace {
 
-constexpr int page_bytes = 4096;
+/// Larger pages speed up large checkpoints, and slow down those that change few grains on each page.
+constexpr int page_bytes = 8192;
 constexpr int cache_kib = 4096;
 /// The log moves into the database at the first size, and reads give way to that at the second.
 constexpr int usual_log_pages = (4 << 20) / page_bytes;

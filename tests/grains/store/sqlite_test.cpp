@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include <csignal>
+#include <cstdio>
 #include <future>
 #include <random>
 
@@ -35,6 +36,7 @@ class Child {
     if (::pipe(ends.data()) != 0) throw kw::Error("no pipe");
     reports_ = kw::Descriptor(ends[0]);
     const kw::Descriptor out(ends[1]);
+    std::fflush(nullptr);
     id_ = ::fork();
     if (id_ < 0) throw kw::Error("no child");
     if (id_ > 0) return;
