@@ -28,13 +28,13 @@ void Directory::reserve(std::size_t keys) {
   if (count > most_entries)
     throw Error("a shard holds at most 1,200 million grains; set max_active, or more shards");
   const std::size_t capacity = count * 3 / 5;
-  providers::HostMemory records(capacity * record_words() * sizeof(Word), alignof(Word) * 2);
-  providers::HostMemory table(count * sizeof(Entry), alignof(Entry));
-  std::copy_n(records_.data(), size_ * record_words() * sizeof(Word), records.data());
-  const std::span old_entries(entries(), entry_count());
-  std::swap(table_, table);
-  records_ = std::move(records);
+  providers::HostMemory memory(count * sizeof(Entry) + capacity * record_words() * sizeof(Word), 2 * sizeof(Word));
+  const std::span old_entries(entries(), entry_count_);
+  const Word* old_records = record(0);
+  std::swap(memory_, memory);
+  entry_count_ = count;
   capacity_ = capacity;
+  std::copy_n(old_records, size_ * record_words(), record(0));
   for (const Entry& entry : old_entries) {
     if (entry.tag != 0) enter(entry);
   }

@@ -8,6 +8,7 @@
 #include <kernway/grains/keys.hpp>
 
 #include "grains/post/letter.hpp"
+#include "grains/prefetch.hpp"
 #include "providers/host_memory.hpp"
 
 namespace kw::detail {
@@ -25,7 +26,7 @@ class Directory {
   explicit Directory(std::size_t key_words);
 
   [[nodiscard]] std::size_t size() const { return size_; }
-  [[nodiscard]] std::size_t bytes() const { return table_.size() + size_ * record_words() * sizeof(Word); }
+  [[nodiscard]] std::size_t bytes() const { return entry_count_ * sizeof(Entry) + size_ * record_words() * sizeof(Word); }
 
   [[nodiscard]] const Word* key(std::size_t slot) const { return record(slot) + 1; }
   /// 0 at first.
@@ -43,10 +44,10 @@ class Directory {
   }
 
   /// The first step of a lookup, and some time later the second.
-  void prefetch_entry(std::uint32_t tag) const { __builtin_prefetch(&entries()[home_of(tag)]); }
+  void prefetch_entry(std::uint32_t tag) const { prefetch(&entries()[home_of(tag)]); }
   void prefetch_record(std::uint32_t tag) const {
     const Entry& entry = entries()[probe(tag, [](std::uint32_t) { return true; })];
-    __builtin_prefetch(record(entry.slot), 1);
+    prefetch(record(entry.slot));
   }
 
   [[nodiscard]] std::optional<std::uint32_t> find(const Word* key) const {
@@ -71,17 +72,16 @@ class Directory {
 
   [[nodiscard]] std::size_t record_words() const { return 1 + key_words_; }
   [[nodiscard]] Word* record(std::size_t slot) const {
-    return reinterpret_cast<Word*>(records_.data()) + slot * record_words();
+    return reinterpret_cast<Word*>(entries() + entry_count_) + slot * record_words();
   }
-  [[nodiscard]] Entry* entries() const { return reinterpret_cast<Entry*>(table_.data()); }
-  [[nodiscard]] std::size_t entry_count() const { return table_.size() / sizeof(Entry); }
+  [[nodiscard]] Entry* entries() const { return reinterpret_cast<Entry*>(memory_.data()); }
   /// Entries lie in the order of their tags, so a table grows without reading a key.
-  [[nodiscard]] std::size_t home_of(std::uint32_t tag) const { return tag * entry_count() >> 32U; }
+  [[nodiscard]] std::size_t home_of(std::uint32_t tag) const { return tag * entry_count_ >> 32U; }
 
   /// The first entry from the tag's home on that is free, or that has the tag and a slot that matches.
   template <class Matches>
   [[nodiscard]] std::size_t probe(std::uint32_t tag, const Matches& matches) const {
-    for (std::size_t place = home_of(tag);; place = (place + 1) & (entry_count() - 1)) {
+    for (std::size_t place = home_of(tag);; place = (place + 1) & (entry_count_ - 1)) {
       const Entry entry = entries()[place];
       if (entry.tag == tag ? matches(entry.slot) : entry.tag == 0) return place;
     }
@@ -101,8 +101,9 @@ class Directory {
   std::uint64_t seed_;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
-  providers::HostMemory table_;
-  providers::HostMemory records_;
+  std::size_t entry_count_ = 0;
+  /// The entries and then the records: as one block they get huge pages sooner.
+  providers::HostMemory memory_;
 };
 
 }  // namespace kw::detail

@@ -91,7 +91,7 @@ void Shard::group_arrivals() {
     if (i + 2 * lead < arrivals.size()) {
       directory.prefetch_entry(arrivals[i + 2 * lead].tag);
       directory.prefetch_record(arrivals[i + lead].tag);
-      __builtin_prefetch(arrivals[i + lead].letter.key());
+      prefetch(arrivals[i + lead].letter.key());
     }
     const auto [letter, tag] = arrivals[i];
     const Directory::Found grain = directory.find_or_add(letter.key(), tag);

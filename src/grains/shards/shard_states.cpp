@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "bridge/error_as.hpp"
+#include "grains/prefetch.hpp"
 #include "runtime/access.hpp"
 
 namespace kw::detail {
@@ -16,8 +17,8 @@ constexpr std::size_t states_ahead = 16;
 void prefetch_state(const std::byte* state, std::size_t bytes) {
   // The hardware follows a longer one by itself.
   for (std::size_t at = 0; at < std::min(bytes, 8 * cache_line); at += cache_line)
-    __builtin_prefetch(state + at);
-  __builtin_prefetch(state + bytes - 1);
+    prefetch(state + at);
+  prefetch(state + bytes - 1);
 }
 
 /// Small states are copied without a call.
