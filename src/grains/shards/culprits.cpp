@@ -62,11 +62,15 @@ std::vector<Culprit> run_around_culprits(ShardStates& states, const TurnKernel& 
     }
     return culprits;
   }
-  culprits.push_back({envelopes[0], error});
-  // The grain may still have to get its state.
-  Batch activation = batch;
-  activation.slices[0].first_envelope = no_envelope;
-  run(activation);
+  // A device that hangs looks like an endless handler. So the message is blamed only if it fails once more,
+  // right after a launch without it has worked. That launch also gives a new grain its state.
+  Batch trial = batch;
+  trial.slices[0].first_envelope = no_envelope;
+  run(trial);
+  trial.slices[0] = {batch.slices[0].slot, envelopes[0], Slice::is_active};
+  states.start(trial);
+  if (const std::exception_ptr again = states.finish(trial, outbox))
+    culprits.push_back({envelopes[0], again});
   return culprits;
 }
 
