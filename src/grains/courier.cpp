@@ -57,8 +57,8 @@ void Courier::run() {
     const std::int64_t size = outputs.size();
     call_subscribers(outputs);
     for (const GrainFailure& failure : outputs.failures) report(failure);
-    release_each(outputs.flushes);
     waiting_ -= size;
+    release_each(outputs.flushes);
     delivered_();
   }
 }

@@ -97,7 +97,8 @@ void Engine::serve_waiters() {
     const auto waiter = next++;
     const Request& request = waiter->request;
     if (waiter->timers_until) {
-      if (next_timer() <= *waiter->timers_until && !collection_.is_closing) continue;
+      // The clock may have gone back since.
+      if (next_timer() <= std::min(*waiter->timers_until, round_time_) && !collection_.is_closing) continue;
       waiter->timers_until.reset();
       waiter->wave = backlog.ledger.close_wave();
     }
@@ -194,7 +195,7 @@ void Engine::commit_last() {
   }
   backlog.begin_all();
   if (waiting > 0 && collection_.is_started) checkpoints.note_change();
-  checkpoints.commit_now();
+  insist([&] { checkpoints.commit_now(); });
 }
 
 void Engine::wind_up(const std::exception_ptr& error) {

@@ -72,6 +72,8 @@ void Silo::flush() const {
   state_->await(After::all_messages, [&engine = *state_](const auto& promise) {
     engine.checkpoints.release_after_delivery(promise);
   });
+  // The next message must not be rejected for the events that this call has just waited for.
+  if (options().when_full == WhenFull::reject && state_->inbox.holds_back()) state_->between_rounds([] {});
 }
 
 void Silo::checkpoint() const {

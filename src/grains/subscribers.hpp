@@ -25,14 +25,16 @@ class Subscribers {
 
   void add(Subscriber subscriber) {
     const std::lock_guard lock(mutex_);
+    if (is_closed_) return;
     list_.push_back(std::make_shared<Subscriber>(std::move(subscriber)));
     has_any_ = true;
   }
-  /// A subscriber may hold a handle to its own silo, which would then never be freed.
+  /// Drops them, and later ones too. One that holds a handle to its own silo would keep that for ever.
   void clear() {
     List dropped;
     const std::lock_guard lock(mutex_);
     dropped.swap(list_);
+    is_closed_ = true;
   }
 
   [[nodiscard]] bool has_any() const { return has_any_; }
@@ -44,6 +46,7 @@ class Subscribers {
  private:
   mutable std::mutex mutex_;
   List list_;
+  bool is_closed_ = false;
   std::atomic<bool> has_any_ = false;
 };
 

@@ -157,6 +157,11 @@ void Inbox::wake() {
   announce();
 }
 
+bool Inbox::holds_back() {
+  const Lock lock(mutex_);
+  return holds_back_;
+}
+
 void Inbox::announce() {
   if (has_news_.load(std::memory_order_relaxed)) return;
   has_news_.store(true, std::memory_order_relaxed);

@@ -59,6 +59,8 @@ class Inbox {
   /// From now on only subscribers are let in.
   void begin_closing();
   void wake();
+  /// As of the last report().
+  [[nodiscard]] bool holds_back();
 
   // The rest is for the silo's thread.
 
