@@ -27,6 +27,14 @@ struct AddLater {
   std::int32_t milliseconds = 0;
 };
 struct Announce {};
+/// Counts here, and sends so many to the partner key, for ever.
+struct Bounce {
+  std::uint32_t copies = 1;
+};
+/// Takes so many steps.
+struct Spin {
+  std::uint64_t steps = 0;
+};
 
 struct Total {
   std::uint64_t count = 0;
@@ -37,7 +45,7 @@ struct Total {
 
 struct Counter {
   static constexpr std::string_view grain_name = "counter";
-  using Messages = kw::Messages<Add, Get, Mark, Hop, AddLater, Announce>;
+  using Messages = kw::Messages<Add, Get, Mark, Hop, AddLater, Announce, Bounce, Spin>;
   using Events = kw::Events<Total>;
 
   std::array<std::uint8_t, 8> marks{};
@@ -60,6 +68,28 @@ struct Counter {
     turn.set_timer(std::chrono::milliseconds(later.milliseconds), Add{later.value});
   }
   void on(const Announce& /*announce*/, kw::Turn<Counter>& turn) const { turn.emit(total); }
+  void on(const Bounce& bounce, kw::Turn<Counter>& turn) {
+    ++total.count;
+    for (std::uint32_t i = 0; i < bounce.copies; ++i) turn.send<Counter>(turn.key() ^ 1U, bounce);
+  }
+  void on(const Spin& spin) {
+    for (std::uint64_t step = 0; step < spin.steps; ++step)
+      total.checksum = (total.checksum >> 7U) * 31 + step;
+  }
+};
+
+/// Counter as an earlier release of a program had it.
+struct OldCounter {
+  static constexpr std::string_view grain_name = "counter";
+  using Messages = kw::Messages<Add>;
+
+  std::uint32_t count = 0;
+  std::int32_t sum = 0;
+
+  void on(const Add& add) {
+    ++count;
+    sum += add.value;
+  }
 };
 
 }  // namespace grain_tests

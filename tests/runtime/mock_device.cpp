@@ -350,9 +350,10 @@ class MockProvider final : public providers::Provider {
 
   std::size_t device_count() override { return 1; }
   providers::Description describe(std::size_t /*index*/) override {
-    return {
-        .name = "mock",
-        .capabilities = {.device_type = kw::DeviceType::gpu, .max_memory_allocation_size = options_.memory}};
+    return {.name = "mock",
+            .capabilities = {.device_type = kw::DeviceType::gpu,
+                             .global_memory_size = options_.tells_memory ? options_.memory : 0,
+                             .max_memory_allocation_size = options_.memory}};
   }
   std::unique_ptr<providers::Executor> open(std::size_t /*index*/) override {
     if (options_.on_open) options_.on_open();

@@ -17,6 +17,8 @@ struct MockOptions {
   bool runs_windows = true;
   /// Runs whenever the device is opened, and may throw.
   std::function<void()> on_open{};
+  /// Its capabilities tell its `memory`.
+  bool tells_memory = false;
 };
 
 enum class Operation : std::uint8_t { launch, upload, download, clear, copy, prepare, record, sensors };

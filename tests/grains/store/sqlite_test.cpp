@@ -9,6 +9,7 @@
 #include <future>
 #include <random>
 
+#include "../../support/file_size_limit.hpp"
 #include "support.hpp"
 
 namespace stored {
@@ -63,25 +64,6 @@ class Child {
  private:
   pid_t id_ = 0;
   kw::Descriptor reports_;
-};
-
-/// No file of this process can grow past the size, as if the disk were full.
-class FileSizeLimit {
- public:
-  explicit FileSizeLimit(rlim_t bytes) {
-    ::getrlimit(RLIMIT_FSIZE, &before_);
-    const rlimit limit{bytes, before_.rlim_max};
-    ::setrlimit(RLIMIT_FSIZE, &limit);
-  }
-  FileSizeLimit(const FileSizeLimit&) = delete;
-  ~FileSizeLimit() {
-    ::setrlimit(RLIMIT_FSIZE, &before_);
-    std::signal(SIGXFSZ, handler_);
-  }
-
- private:
-  rlimit before_{};
-  void (*handler_)(int) = std::signal(SIGXFSZ, SIG_IGN);
 };
 
 class Sqlite : public StoreFileTest {
