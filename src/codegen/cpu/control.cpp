@@ -99,6 +99,7 @@ void StepEmitter::emit(bool is_full) {
   b_.CreateBr(start);
   b_.SetInsertPoint(start);
 
+  if (plan_.updates_records) prefetch_for_later_item();
   const std::vector<ir::Value> no_results;
   const OpenJoin end = open_join(plan_.uniformity.exits[ir::function_label], no_results);
   emit_region(plan_.kernel.body);

@@ -30,6 +30,7 @@ Value* StepEmitter::load_scalar(const ir::Op& op, Value* address) {
   if (plan_.kernel.objects[op.object].space == ir::Space::argument) {
     load->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(b_.getContext(), {}));
   }
+  tell_locals_apart(op, load);
   return load;
 }
 
@@ -41,10 +42,13 @@ void StepEmitter::prefetch_for_later_group(const ir::Op& load, Value* address) {
     return;
   plan_.note(load, Note::prefetched);
   const std::uint64_t size = ir::byte_size(plan_.kernel.types[load.result()]);
-  Value* later = b_.at(address, b_.CreateMul(in_.extent[0], b_.getInt64(groups_ahead * size)));
+  prefetch(b_.at(address, b_.CreateMul(in_.extent[0], b_.getInt64(groups_ahead * size))));
+}
+
+void StepEmitter::prefetch(Value* address) {
   // For reading, into every level of the data cache.
   b_.CreateIntrinsic(llvm::Intrinsic::prefetch, {b_.getPtrTy()},
-                     {later, b_.getInt32(0), b_.getInt32(3), b_.getInt32(1)});
+                     {address, b_.getInt32(0), b_.getInt32(3), b_.getInt32(1)});
 }
 
 Value* StepEmitter::load_affine(const ir::Op& op) {
@@ -259,7 +263,8 @@ void StepEmitter::store_alone(const ir::Op& op) {
     plan_.note(op, b_.lanes() == 1 ? Note::scalar : Note::uniform);
     Value* value = narrowest(op.operands[1]);
     if (value->getType()->isVectorTy()) value = b_.pick(value, b_.last_lane(mask_));
-    b_.CreateAlignedStore(value, scalar_address(op), any_alignment, op.access.is_volatile);
+    tell_locals_apart(op,
+                      b_.CreateAlignedStore(value, scalar_address(op), any_alignment, op.access.is_volatile));
   } else if (op.access.is_volatile) {
     plan_.note(op, Note::lane_by_lane, "volatile");
     store_by_lane(op);

@@ -163,6 +163,7 @@ class StepEmitter {
   // memory.cpp
   [[nodiscard]] bool has_masked_access(unsigned size) const;
   Value* load_scalar(const ir::Op& op, Value* address);
+  void prefetch(Value* address);
   void prefetch_for_later_group(const ir::Op& load, Value* address);
   Value* load_affine(const ir::Op& op);
   void emit_load(const ir::Op& op);
@@ -185,6 +186,13 @@ class StepEmitter {
 
   // subgroups.cpp
   void emit_subgroup(const ir::Op& op);
+
+  // records.cpp
+  void prefetch_for_later_item();
+  /// `lookup` loads the element's index, at `start` plus `stride` bytes for each item.
+  void prefetch_element(const ir::Op& access, const ir::Op& lookup, std::uint64_t stride,
+                        std::uint64_t start);
+  void tell_locals_apart(const ir::Op& op, llvm::Instruction* access);
 
   // reports.cpp
   void emit_check(const ir::Op& op);

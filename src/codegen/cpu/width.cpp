@@ -85,20 +85,6 @@ bool is_scaled_from(ir::Value offset, ir::Value source, const std::vector<const 
   return true;
 }
 
-/// Whether each step of the loop reads from a buffer where the next one is to read.
-bool follows_links(const Op& loop, const ir::Function& kernel, const std::vector<const Op*>& definitions) {
-  const Op& last = loop.regions[0].back();
-  if (last.code != Opcode::repeat || last.label != loop.label) return false;
-  for (std::size_t i = 0; i < last.operands.size(); ++i) {
-    const Op& next = *definitions[last.operands[i]];
-    if (next.code == Opcode::load && kernel.objects[next.object].space == ir::Space::buffer &&
-        is_scaled_from(next.operands[0], loop.parameters[i], definitions)) {
-      return true;
-    }
-  }
-  return false;
-}
-
 /// Whether only its group tells an item from the others, as in a kernel that is launched in groups of one.
 bool tells_only_groups_apart(const ir::Function& kernel) {
   bool asks_for_group = false;
@@ -158,12 +144,26 @@ unsigned lanes_by_registers(const ir::Function& kernel, bool loops_on_doubles, c
 
 bool is_large(const ir::Function& kernel) { return ir::count_ops(kernel.body) > large_kernel_ops; }
 
+bool follows_links(const Op& loop, const ir::Function& kernel, const std::vector<const Op*>& definitions) {
+  if (loop.code != Opcode::loop) return false;
+  const Op& last = loop.regions[0].back();
+  if (last.code != Opcode::repeat || last.label != loop.label) return false;
+  for (std::size_t i = 0; i < last.operands.size(); ++i) {
+    const Op& next = *definitions[last.operands[i]];
+    if (next.code == Opcode::load && kernel.objects[next.object].space == ir::Space::buffer &&
+        is_scaled_from(next.operands[0], loop.parameters[i], definitions)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 bool updates_records_along_lists(const ir::Function& kernel) {
   const std::vector<const Op*> definitions = ir::definitions(kernel);
   bool follows = false;
   bool updates = false;
   ir::for_each_op(kernel.body, [&](const Op& op) {
-    follows |= op.code == Opcode::loop && follows_links(op, kernel, definitions);
+    follows |= follows_links(op, kernel, definitions);
     if (op.code != Opcode::store || kernel.objects[op.object].space != ir::Space::buffer) return;
     const Op* place = definitions[op.operands[0]];
     while (ir::adds_or_multiplies(place->code) || ir::resizes(place->code))

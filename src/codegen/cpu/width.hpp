@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "codegen/cpu/target.hpp"
 #include "ir/module.hpp"
 #include "passes/explanation.hpp"
@@ -18,6 +20,10 @@ unsigned lanes_for_row_walks(unsigned lanes, const Target& target, passes::Expla
 
 /// How many rows one step of this body should run.
 unsigned choose_rows(const ir::Function& body);
+
+/// Whether it is a loop, and each step reads from a buffer where the next one is to read.
+bool follows_links(const ir::Op& loop, const ir::Function& kernel,
+                   const std::vector<const ir::Op*>& definitions);
 
 /// Whether items follow linked lists, and update elements whose indices they read. With vectors, nearly every
 /// access would be a gather or a scatter.
