@@ -22,9 +22,9 @@ constexpr const char* optimisations =
 
 // Structs are copied scalar by scalar. With one lane, neighbouring scalars can share a register instead.
 constexpr const char* copy_optimisations =
-    "function(loop-mssa(simple-loop-unswitch),simplifycfg,loop(indvars,loop-idiom,loop-deletion),simplifycfg,"
-    "slp-vectorizer,instcombine<no-verify-"
-    "fixpoint>)";
+    "function(loop-mssa(simple-loop-unswitch),simplifycfg,loop(indvars,loop-idiom,loop-deletion),"
+    "loop-vectorize,simplifycfg,loop(loop-unroll-full),slp-vectorizer,instcombine<no-verify-fixpoint>,"
+    "simplifycfg)";
 constexpr const char* copies_records = "kernway-copies-records";
 
 void widen_copies(llvm::Module& module, Backend& backend) {
