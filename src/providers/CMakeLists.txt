@@ -8,6 +8,7 @@ kernway_add_layer(providers
     cpu/host.cpp
     cpu/native_library.cpp
     cpu/openblas.cpp
+    cpu/resident.cpp
     cpu/thread_pool.cpp
     cuda/context.cpp
     cuda/cuda_provider.cpp
@@ -23,9 +24,11 @@ kernway_add_layer(providers
     cuda/queue.cpp
     cuda/recording.cpp
     cuda/reports.cpp
+    cuda/resident.cpp
     cuda/timeline.cpp
     faults/faulty_provider.cpp
     faults/faulty_queue.cpp
+    faults/faulty_resident.cpp
     faults/plan.cpp
     host_memory.cpp
     isolation/channel.cpp

@@ -37,6 +37,7 @@ kernway_add_layer(runtime
     rescue.cpp
     reset.cpp
     reset_options.cpp
+    residence.cpp
     scheduler.cpp
     segments.cpp
     selection.cpp

@@ -139,6 +139,42 @@ void DeviceLink::prepare(const providers::Module& module, std::size_t kernel_cou
   executor_->prepare(dispatch);
 }
 
+void DeviceLink::settle(const providers::Module& module, std::size_t kernel_count,
+                        Slot<providers::Code>& slot, std::size_t kernel,
+                        const providers::ResidentLayout& layout, Observer& observer, Tenant& tenant) {
+  const Pin pin = pin_working();
+  if (slot.get() == nullptr) fill(slot, executor_->load(module), kernel_count);
+  auto resident =
+      dynamic_cast<providers::ResidentHost&>(*executor_).make_resident(*slot.get(), kernel, layout, observer);
+  const std::lock_guard lock(tenants_mutex_);
+  tenants_.insert(&tenant);
+  tenant.resident_ = std::move(resident);
+}
+
+void DeviceLink::release(Tenant& tenant) noexcept {
+  const Pin pin(gate_);
+  std::unique_lock lock(tenants_mutex_);
+  tenants_.erase(&tenant);
+  lock.unlock();
+  tenant.resident_->park();
+  device_.dispose(std::move(tenant.resident_));
+}
+
+bool DeviceLink::evict_tenants() {
+  const std::lock_guard lock(tenants_mutex_);
+  for (Tenant* tenant : tenants_) {
+    tenant->give_notice();
+    tenant->resident_->cancel();
+  }
+  return tenants_.empty();
+}
+
+void DeviceLink::forget_pins() {
+  std::construct_at(&gate_);
+  std::construct_at(&tenants_mutex_);
+  std::construct_at(&tenants_);
+}
+
 void DeviceLink::record(std::span<const providers::Dispatch> dispatches, Slot<providers::Recording>& slot) {
   const Pin pin = pin_working();
   fill(slot, executor_->record(dispatches), 0);
@@ -179,6 +215,9 @@ bool DeviceLink::abandon() noexcept {
 }
 
 void DeviceLink::stop() {
+  // A kernel that never ends must not keep the program from ending.
+  const auto limit = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+  for (Backoff backoff; !evict_tenants() && std::chrono::steady_clock::now() < limit;) backoff.pause();
   const Pin pin(gate_);
   if (executor_) executor_->stop();
 }
@@ -206,7 +245,7 @@ std::uint64_t DeviceLink::unload() {
 
 std::optional<std::uint64_t> DeviceLink::try_unload() {
   const std::unique_lock alone(gate_, std::try_to_lock);
-  return alone ? std::optional(unload()) : std::nullopt;
+  return alone && evict_tenants() ? std::optional(unload()) : std::nullopt;
 }
 
 std::optional<std::uint64_t> DeviceLink::try_close() {
@@ -214,7 +253,7 @@ std::optional<std::uint64_t> DeviceLink::try_close() {
   std::unique_ptr<providers::Executor> executor;
   std::vector<std::unique_ptr<providers::Queue>> inner;
   const std::unique_lock alone(gate_, std::try_to_lock);
-  if (!alone) return std::nullopt;
+  if (!alone || !evict_tenants()) return std::nullopt;
   inner.reserve(queues_.size());
   for (LinkedQueue* queue : queues_) inner.push_back(queue->detach());
   executor = std::move(executor_);

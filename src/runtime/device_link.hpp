@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <shared_mutex>
@@ -11,6 +12,8 @@
 #include <vector>
 
 #include <kernway/providers/provider.hpp>
+
+#include "providers/resident.hpp"
 
 namespace kw::detail {
 
@@ -38,6 +41,20 @@ class Slot {
   std::size_t kernel_count_ = 0;
 };
 
+/// Has a resident kernel, which keeps the device's code and executor in place.
+class Tenant {
+ public:
+  /// Asks it to leave. It may be called again.
+  virtual void give_notice() noexcept = 0;
+
+ protected:
+  friend DeviceLink;
+
+  ~Tenant() = default;
+
+  std::unique_ptr<providers::Resident> resident_;
+};
+
 /// The runtime's side of a provider's executor. Executors come and go as the device is closed and opened,
 /// while this and its queues stay, and their tickets count on. Any thread may call it at any time, without
 /// the runtime's lock, unless a comment says otherwise.
@@ -60,6 +77,11 @@ class DeviceLink {
   /// Loads the module if the slot is empty, gives the dispatch that code, and prepares it.
   void prepare(const providers::Module& module, std::size_t kernel_count, Slot<providers::Code>& slot,
                providers::Dispatch& dispatch);
+  /// Loads the module if the slot is empty, and makes the tenant's kernel. The executor is a ResidentHost.
+  void settle(const providers::Module& module, std::size_t kernel_count, Slot<providers::Code>& slot,
+              std::size_t kernel, const providers::ResidentLayout& layout, providers::Observer& observer,
+              Tenant& tenant);
+  void release(Tenant& tenant) noexcept;
   /// Leaves the slot empty if the device makes no recordings.
   void record(std::span<const providers::Dispatch> dispatches, Slot<providers::Recording>& slot);
   /// It is never destroyed. Only the holder of a Claim may queue something.
@@ -72,7 +94,7 @@ class DeviceLink {
   bool abandon() noexcept;
   void stop();
   /// In the child of a fork, where the threads that held them are gone.
-  void forget_pins() { std::construct_at(&gate_); }
+  void forget_pins();
 
   // The rest is for one thread at a time, which has drained the queues and keeps launches away.
 
@@ -82,7 +104,7 @@ class DeviceLink {
   /// Makes launches that are already prepared prepare again.
   void begin_epoch() { ++epoch_; }
   /// Drops all code and recordings, and returns the number of kernels. It does nothing while another thread
-  /// is inside the provider.
+  /// is inside the provider, or while there are tenants, to whom it gives notice.
   std::optional<std::uint64_t> try_unload();
   /// Also destroys the executor, which has no memory left.
   std::optional<std::uint64_t> try_close();
@@ -97,6 +119,8 @@ class DeviceLink {
 
   Pin pin_working();
   std::uint64_t unload();
+  /// Returns whether none is left.
+  bool evict_tenants();
 
   template <class T>
   void fill(Slot<T>& slot, std::unique_ptr<T> object, std::size_t kernel_count);
@@ -112,6 +136,10 @@ class DeviceLink {
   std::vector<LinkedQueue*> queues_;
   std::set<Slot<providers::Code>*> codes_;
   std::set<Slot<providers::Recording>*> recordings_;
+
+  /// A tenant comes under a Pin.
+  std::mutex tenants_mutex_;
+  std::set<Tenant*> tenants_;
 };
 
 }  // namespace kw::detail

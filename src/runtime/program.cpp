@@ -46,6 +46,11 @@ void Program::prepare(DeviceState& device, providers::Dispatch& dispatch) const 
   device.executor().prepare(compiled_, kernels_.size(), code_for(device), dispatch);
 }
 
+void Program::settle(DeviceState& device, std::size_t kernel, const providers::ResidentLayout& layout,
+                     providers::Observer& observer, Tenant& tenant) const {
+  device.executor().settle(compiled_, kernels_.size(), code_for(device), kernel, layout, observer, tenant);
+}
+
 Slot<providers::Code>& Program::code_for(DeviceState& device) const {
   std::unique_ptr<Loaded> fresh;
   for (Loaded* head = loaded_;;) {

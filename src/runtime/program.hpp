@@ -47,6 +47,9 @@ class Program : public std::enable_shared_from_this<Program> {
 
   /// Gives the dispatch its code, which is loaded on first use, and prepares it. The device has been opened.
   void prepare(DeviceState& device, providers::Dispatch& dispatch) const;
+  /// The same for a kernel that stays.
+  void settle(DeviceState& device, std::size_t kernel, const providers::ResidentLayout& layout,
+              providers::Observer& observer, Tenant& tenant) const;
 
  private:
   struct Loaded {

@@ -55,7 +55,6 @@ class RingLoop {
 
   struct Request {
     std::uint32_t grain;
-    bool is_crowded;
     typename Handlers<Grain>::Envelope envelope;
   };
 
@@ -92,7 +91,6 @@ class RingLoop {
       if (late >> 48U != 0) return false;
     }
     request.grain = address.data;
-    request.is_crowded = (address.note & request_is_crowded) != 0;
     request.envelope.header.kind = address.note & request_kind_mask;
     request.envelope.header.wants_reply = address.note & request_wants_reply;
     next_request_ = position;
@@ -107,8 +105,9 @@ class RingLoop {
     std::memcpy(static_cast<void*>(&state), &table_[row + shape.key_words], sizeof(Grain));
     stamp_ = ring_turn_stamp(stamp_, request.envelope.header.sent);
     typename Handlers<Grain>::Actions actions;
+    // Long before the silo is crowded, the ring turns to batches.
     const std::uint32_t words =
-        Handlers<Grain>::take_turn(state, key, request.envelope, {stamp_}, request.is_crowded, actions);
+        Handlers<Grain>::take_turn(state, key, request.envelope, {stamp_}, false, actions);
 
     const std::uint64_t header = next_result_++;
     for (std::uint32_t i = 0; i < words; ++i) {

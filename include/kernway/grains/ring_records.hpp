@@ -61,7 +61,6 @@ constexpr Word join_halves(Word low, Word high) { return low_half(low) | high <<
 inline constexpr std::size_t request_header_pieces = 3;
 inline constexpr std::uint16_t request_kind_mask = 0xff;
 inline constexpr std::uint16_t request_wants_reply = 0x100;
-inline constexpr std::uint16_t request_is_crowded = 0x200;
 
 // A result: {words of actions, number of changes}, the halves of the actions' words, and {half, its place}
 // for each half-word of the state that the turn changed. So the host always has the states, and a fault loses

@@ -11,6 +11,7 @@
 #include "providers/cpu/host.hpp"
 #include "providers/cpu/native_library.hpp"
 #include "providers/cpu/openblas.hpp"
+#include "providers/cpu/resident.hpp"
 #include "providers/cpu/thread_pool.hpp"
 
 namespace kw::providers::cpu {
@@ -91,7 +92,7 @@ class CpuQueue final : public Queue {
   JobCount completed_ = 0;
 };
 
-class CpuExecutor final : public Executor {
+class CpuExecutor final : public Executor, public ResidentHost {
  public:
   explicit CpuExecutor(unsigned threads) : workers_(threads) {}
 
@@ -117,6 +118,11 @@ class CpuExecutor final : public Executor {
 
   std::unique_ptr<Queue> create_queue(bool timed) override {
     return std::make_unique<CpuQueue>(workers_, timed);
+  }
+
+  std::unique_ptr<Resident> make_resident(const Code& code, std::size_t kernel, const ResidentLayout& layout,
+                                          Observer& observer) override {
+    return cpu::make_resident(static_cast<const CpuCode&>(code).kernels[kernel], layout, observer);
   }
 
   void stop() override { workers_.pool->stop(); }

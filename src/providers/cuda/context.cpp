@@ -51,6 +51,8 @@ std::set<api::Stream> Context::abandon() const {
 
 bool is_abandoned(const Context& context) { return context.is_abandoned_; }
 
+Parking& parking_of(const Context& context) { return context.driver().parking; }
+
 void Context::add_stream(api::Stream stream) const {
   const std::scoped_lock lock(streams_mutex_);
   streams_.insert(stream);
@@ -82,6 +84,13 @@ Owned<api::Address> Context::allocate(std::uint64_t bytes) const {
 Owned<void*> Context::allocate_pinned(std::size_t bytes) const {
   return create("pin host memory", driver_.mem_host_alloc, driver_.mem_free_host, bytes,
                 api::host_memory_mapped);
+}
+
+api::Address Context::address_on_card(void* pinned) const {
+  const Current current(*this);
+  api::Address address = 0;
+  check(driver_.mem_host_get_device_pointer(&address, pinned, 0), "map host memory");
+  return address;
 }
 
 Owned<api::Stream> Context::create_stream() const {

@@ -34,6 +34,7 @@ class Current {
 };
 
 bool is_abandoned(const Context& context);
+Parking& parking_of(const Context& context);
 
 /// Owns one of the driver's objects. Beside a runaway kernel, destroying it could block for ever.
 template <class Handle>
@@ -53,6 +54,7 @@ class Owned {
   }
   ~Owned() {
     if (handle_ == Handle{} || is_abandoned(*context_)) return;
+    const Parking::Hold hold(parking_of(*context_));
     const Current current(*context_);
     destroy_(handle_);
   }
@@ -99,11 +101,12 @@ class Context {
   void add_stream(api::Stream stream) const;
   void remove_stream(api::Stream stream) const;
 
-  /// Calls `make(&handle, arguments...)` with the context current.
+  /// Calls `make(&handle, arguments...)` with the context current, and resident kernels parked.
   template <class Handle, class... Parameters, class... Arguments>
   Owned<Handle> create(std::string_view action, api::Result (*make)(Handle*, Parameters...),
                        typename Owned<Handle>::Destroy destroy, Arguments... arguments) const {
     throw_if_lost();
+    const Parking::Hold hold(driver_.parking);
     const Current current(*this);
     Handle handle{};
     check(make(&handle, arguments...), action);
@@ -113,6 +116,7 @@ class Context {
   [[nodiscard]] Owned<api::Address> allocate(std::uint64_t bytes) const;
   /// Host memory that is pinned, and that kernels can address.
   [[nodiscard]] Owned<void*> allocate_pinned(std::size_t bytes) const;
+  [[nodiscard]] api::Address address_on_card(void* pinned) const;
   [[nodiscard]] Owned<api::Stream> create_stream() const;
 
   /// These finish before they return, and wait for no queue.

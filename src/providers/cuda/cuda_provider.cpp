@@ -14,6 +14,7 @@
 #include "providers/cuda/nvml.hpp"
 #include "providers/cuda/queue.hpp"
 #include "providers/cuda/recording.hpp"
+#include "providers/cuda/resident.hpp"
 
 namespace kw::providers::cuda {
 namespace {
@@ -25,7 +26,7 @@ struct Runaways {
   std::set<api::Stream> streams;
 };
 
-class CudaExecutor final : public CardExecutor {
+class CudaExecutor final : public CardExecutor, public ResidentHost {
  public:
   CudaExecutor(const Driver& driver, std::size_t index, Runaways& runaways, CuFile& cufile)
       : CardExecutor(driver, index), runaways_(runaways), cufile_(cufile) {}
@@ -61,6 +62,7 @@ class CudaExecutor final : public CardExecutor {
 
   void release(Memory memory) noexcept override {
     if (is_abandoned(context())) return;
+    const Parking::Hold hold(context().driver().parking);
     const Current current(context());
     context().driver().mem_free(memory);
   }
@@ -92,6 +94,11 @@ class CudaExecutor final : public CardExecutor {
   }
 
   std::unique_ptr<Queue> create_queue(bool timed) override { return make_queue(card(), timed); }
+
+  std::unique_ptr<Resident> make_resident(const Code& code, std::size_t kernel, const ResidentLayout& layout,
+                                          Observer& observer) override {
+    return cuda::make_resident(card(), code, kernel, layout, observer);
+  }
 
   bool read_file(const std::string& path, std::uint64_t offset, Place to, std::uint64_t bytes) override {
     cufile_.read(context(), path, offset, to.memory + to.offset, bytes);

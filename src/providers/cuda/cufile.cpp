@@ -87,6 +87,7 @@ void CuFile::start(const Context& context) {
 
 void CuFile::read(const Context& context, const std::string& path, std::uint64_t offset, api::Address to,
                   std::uint64_t bytes) {
+  const Parking::Hold hold(parking_of(context));
   const Current current(context);
   context.throw_if_lost();
   start(context);

@@ -5,6 +5,7 @@
 
 #include "base/shared_library.hpp"
 #include "providers/cuda/api.hpp"
+#include "providers/cuda/parking.hpp"
 
 namespace kw::providers::cuda {
 
@@ -29,6 +30,13 @@ class Driver : public api::Functions {
   /// As in "0000:3b:00.0". Empty if the driver does not tell.
   [[nodiscard]] std::string pci_address(api::Device device) const;
   [[nodiscard]] bool can_reach(api::Device device, api::Device peer) const;
+
+  [[nodiscard]] api::Result launch(const api::KernelNode& node, api::Stream stream) const {
+    return launch_kernel(node.function, node.grid[0], node.grid[1], node.grid[2], node.block[0],
+                         node.block[1], node.block[2], node.shared_bytes, stream, node.parameters, nullptr);
+  }
+
+  mutable Parking parking;
 
  private:
   SharedLibrary library_;

@@ -44,6 +44,8 @@ struct Kernel::Build {
     }
 
     const std::string action = fmt::format("load kernel '{}'", kernel.facts_.function->name);
+    // The driver may put off the real load until it is asked for the function.
+    const Parking::Hold hold(driver.parking);
     module = context.create(action, driver.module_load_data, driver.module_unload, code.c_str());
     const Current current(context);
     context.check(driver.module_get_function(&function, module.get(), kernel.printed().entry.c_str()),

@@ -56,6 +56,11 @@ class Kernel {
   /// For messages, as in "launch kernel 'saxpy'".
   [[nodiscard]] const std::string& action() const { return action_; }
 
+  /// True once.
+  bool is_first_launch() {
+    return !has_launched_.load(std::memory_order_relaxed) && !has_launched_.exchange(true);
+  }
+
   /// Compiles what is missing. Throws kw::UnsupportedError if the card cannot run the dispatch.
   Plan plan(const Dispatch& dispatch);
 
@@ -78,6 +83,7 @@ class Kernel {
   bool reports_;
   bool prints_;
   std::string action_;
+  std::atomic<bool> has_launched_ = false;
   Owned<api::Address> constants_;
   /// These compute an item's position in 32 bits.
   Builds for_small_grids_;

@@ -63,6 +63,7 @@ const CuFft* MathLibraries::cufft(DataType type) const {
 
 LibraryCalls::~LibraryCalls() {
   if ((handle_ == nullptr && plans_.empty()) || is_abandoned(context_)) return;
+  const Parking::Hold hold(parking_of(context_));
   const Current current(context_);
   if (handle_ != nullptr) cublas_->destroy(handle_);
   for (const Plan& plan : plans_) cufft_->destroy(plan.handle);
@@ -70,11 +71,16 @@ LibraryCalls::~LibraryCalls() {
 
 std::string_view LibraryCalls::start(const ir::Function& kernel, const Dispatch& dispatch,
                                      bool& may_have_written) {
-  if (const auto product = MatrixProduct::of(kernel, dispatch); product && open_handle(product->input)) {
+  const auto product = MatrixProduct::of(kernel, dispatch);
+  const auto transform = FourierTransform::of(kernel, dispatch);
+  if (!product && !transform) return {};
+  // Any call of a library may load a module or allocate.
+  const Parking::Hold hold(parking_of(context_));
+  if (product && open_handle(product->input)) {
     may_have_written = true;
     if (multiply(*product)) return "cuBLAS";
   }
-  if (const auto transform = FourierTransform::of(kernel, dispatch); transform && make_plan(*transform)) {
+  if (transform && make_plan(*transform)) {
     may_have_written = true;
     if (run_first_plan(*transform)) return "cuFFT";
   }

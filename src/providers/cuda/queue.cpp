@@ -45,16 +45,15 @@ class CudaQueue final : public Queue {
     const Ticket ticket = submit(observer, [&](Step& step) {
       step.library = libraries_.start(*kernel.facts().function, dispatch, has_started_);
       if (!step.library.empty()) return;
+      // It may make the driver enlarge its room for local arrays, which waits for all kernels.
+      std::optional<Parking::Hold> hold;
+      if (kernel.is_first_launch()) hold.emplace(driver_.parking);
       step.kernel = &kernel;
       step.extras = extras;
       step.items = dispatch.items;
       parameters_.for_each_piece(
-          kernel, plan, dispatch, extras, card_.limits.grid, [&](const api::KernelNode& node) {
-            start(driver_.launch_kernel(node.function, node.grid[0], node.grid[1], node.grid[2],
-                                        node.block[0], node.block[1], node.block[2], node.shared_bytes,
-                                        stream_, node.parameters, nullptr),
-                  kernel.action());
-          });
+          kernel, plan, dispatch, extras, card_.limits.grid,
+          [&](const api::KernelNode& node) { start(driver_.launch(node, stream_), kernel.action()); });
     });
     if (kernel.prints()) last_printer_ = ticket;
     return ticket;
@@ -90,7 +89,10 @@ class CudaQueue final : public Queue {
         return;
       }
       // If this fails, or another library has done it, the copy still works, at worst through the host.
-      if (peers_.insert(source.handle()).second) driver_.ctx_enable_peer_access(source.handle(), 0);
+      if (peers_.insert(source.handle()).second) {
+        const Parking::Hold hold(driver_.parking);
+        driver_.ctx_enable_peer_access(source.handle(), 0);
+      }
       start(driver_.memcpy_peer(device_address(to), context_.handle(), device_address(from), source.handle(),
                                 bytes, stream_),
             "copy from another device");

@@ -14,9 +14,7 @@ ReportBoard::ReportBoard(const Context& context, std::size_t count)
       alarms_(context.allocate_pinned(count * sizeof(std::uint32_t))) {
   context.clear(reports_.get(), count * sizeof(printer::abi::Report));
   std::fill_n(static_cast<std::uint32_t*>(alarms_.get()), count, 0);
-  const Current current(context);
-  context.check(context.driver().mem_host_get_device_pointer(&alarms_on_device_, alarms_.get(), 0),
-                "map host memory");
+  alarms_on_device_ = context.address_on_card(alarms_.get());
 }
 
 std::optional<Fault> ReportBoard::collect(std::size_t report, const Size3& items) const {

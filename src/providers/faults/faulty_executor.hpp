@@ -7,10 +7,12 @@
 
 #include <kernway/providers/provider.hpp>
 
+#include "providers/resident.hpp"
+
 namespace kw::providers::faults {
 
 /// Code and recordings are the inner executor's own.
-class FaultyExecutor final : public Executor {
+class FaultyExecutor final : public Executor, public ResidentHost {
  public:
   FaultyExecutor(const std::string& provider, std::unique_ptr<Executor> inner)
       : provider_(provider),
@@ -43,6 +45,9 @@ class FaultyExecutor final : public Executor {
     return working().record(dispatches);
   }
   std::unique_ptr<Queue> create_queue(bool timed) override;
+  /// Only if the inner executor is a ResidentHost.
+  std::unique_ptr<Resident> make_resident(const Code& code, std::size_t kernel, const ResidentLayout& layout,
+                                          Observer& observer) override;
   bool has_library(Routine routine, DataType type) override { return working().has_library(routine, type); }
   bool read_file(const std::string& path, std::uint64_t offset, Place to, std::uint64_t bytes) override {
     return working().read_file(path, offset, to, bytes);

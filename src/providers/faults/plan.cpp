@@ -117,6 +117,7 @@ void install_plan(std::vector<Rule> rules) {
     agenda.add(std::move(rule));
   }
   strikes = 0;
+  ++plans_so_far;
   is_armed = !agendas->empty();
 }
 

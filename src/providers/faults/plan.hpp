@@ -30,6 +30,7 @@ void set_first_plan(std::vector<Rule> rules);
 
 /// Whether a rule is left. If not, nothing needs to be counted.
 inline std::atomic<bool> is_armed = false;
+inline std::atomic<std::uint64_t> plans_so_far = 0;
 
 struct Strike {
   Kind kind;

@@ -15,6 +15,8 @@ constexpr std::size_t most_threads = 1024;
 constexpr std::size_t stack_bytes = 2 << 20;
 /// After this many accesses a thread lets the others run, in case it spins on a lock.
 constexpr unsigned accesses_in_a_turn = 20000;
+/// Of mapped memory. It is a prime, so that stretches end at all points of a loop.
+constexpr unsigned accesses_in_a_stretch = 101;
 
 /// Visits each number below `count` once.
 class Scramble {
@@ -55,26 +57,36 @@ class Grid {
  public:
   Grid(const Card& card, Link& link, const KernelInfo& kernel, const api::KernelNode& launch)
       : card_(card), link_(link), kernel_(kernel), launch_(launch), threads_(volume(launch.block)) {
-    running = this;
-    link.access = [](const volatile void* place, unsigned long size, unsigned long alignment) {
-      running->access(reinterpret_cast<std::uintptr_t>(place), size, alignment);
-    };
-    link.barrier = [] { running->pause(State::at_barrier); };
-    link.warp = [](WarpCall call, unsigned mask, unsigned long value, unsigned lane) {
-      return running->meet_warp({call, mask, value, lane});
-    };
-    link.convert = convert_as_ptx;
-    link.block_size = {launch.block[0], launch.block[1], launch.block[2]};
-    link.grid_size = {launch.grid[0], launch.grid[1], launch.grid[2]};
+    take_over();
+  }
+  Grid(const Grid&) = delete;
+  Grid& operator=(const Grid&) = delete;
+  ~Grid() {
+    if (lone_.stack != nullptr) spare_stacks.push_back(lone_.stack);
+  }
+
+  /// These two return whether the thread has more to do.
+  bool start_alone() {
+    prepare_block({0, 0, 0});
+    if (!spare_stacks.empty()) {
+      lone_.stack = spare_stacks.back();
+      spare_stacks.pop_back();
+    }
+    start(lone_);
+    return carry_on();
+  }
+  bool go_on_alone() {
+    take_over();
+    link_.block = {0, 0, 0};
+    recent_ = {};
+    resume(lone_);
+    return carry_on();
   }
 
   void run_block(Index block) {
-    link_.block = block;
-    std::fill(link_.shared_begin, link_.shared_end, '\xcd');
-    std::fill_n(link_.dynamic_shared, launch_.shared_bytes, '\xcd');
-    warps_.start_block(volume(launch_.block));
+    prepare_block(block);
     std::size_t fiber_count = 0;
-    for (unstarted_ = volume(launch_.block); unstarted_ > 0; ++fiber_count) start(fiber_count);
+    for (; unstarted_ > 0; ++fiber_count) start(fibers.at(fiber_count));
 
     const auto in_use = std::ranges::subrange(fibers.begin(), fibers.begin() + fiber_count);
     const auto any_is = [&](State state) { return std::ranges::count(in_use, state, &Fiber::state) != 0; };
@@ -94,7 +106,7 @@ class Grid {
   }
 
  private:
-  enum class State : std::uint8_t { ready, in_warp_call, at_barrier, exited };
+  enum class State : std::uint8_t { ready, in_warp_call, at_barrier, after_stretch, exited };
 
   struct Fiber {
     ucontext_t context;
@@ -103,8 +115,36 @@ class Grid {
     State state;
   };
 
-  void start(std::size_t index) {
-    Fiber& fiber = fibers.at(index);
+  void take_over() {
+    running = this;
+    link_.access = [](const volatile void* place, unsigned long size, unsigned long alignment) {
+      running->access(reinterpret_cast<std::uintptr_t>(place), size, alignment);
+    };
+    link_.barrier = [] { running->pause(State::at_barrier); };
+    link_.warp = [](WarpCall call, unsigned mask, unsigned long value, unsigned lane) {
+      return running->meet_warp({call, mask, value, lane});
+    };
+    link_.convert = convert_as_ptx;
+    link_.block_size = {launch_.block[0], launch_.block[1], launch_.block[2]};
+    link_.grid_size = {launch_.grid[0], launch_.grid[1], launch_.grid[2]};
+  }
+
+  void prepare_block(Index block) {
+    link_.block = block;
+    std::fill(link_.shared_begin, link_.shared_end, '\xcd');
+    std::fill_n(link_.dynamic_shared, launch_.shared_bytes, '\xcd');
+    warps_.start_block(volume(launch_.block));
+    unstarted_ = volume(launch_.block);
+  }
+
+  bool carry_on() {
+    while (lone_.state == State::ready || lone_.state == State::at_barrier) resume(lone_);
+    require(lone_.state != State::in_warp_call, illegal_instruction,
+            "a _sync function waits for a thread that never calls it");
+    return lone_.state == State::after_stretch;
+  }
+
+  void start(Fiber& fiber) {
     if (fiber.stack == nullptr) {
       fiber.stack = static_cast<char*>(::mmap(nullptr, stack_bytes, PROT_READ | PROT_WRITE,
                                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
@@ -163,6 +203,7 @@ class Grid {
       return false;
     }
     recent_ = {Range(reinterpret_cast<void*>(block->first), block->second.size), recent_[0]};
+    if (block->second.is_mapped) mapped_ = recent_[0];
     return true;
   }
 
@@ -172,10 +213,15 @@ class Grid {
     if (size != 0 && !is_local && !may_address(place, size)) fault_ = illegal_address;
     if (fault_ != 0) pause(State::exited);
     if (!is_local && ++accesses_ == accesses_in_a_turn) pause(State::ready);
+    if (fiber_ == &lone_ && mapped_.holds(place, size) && ++mapped_accesses_ % accesses_in_a_stretch == 0) {
+      pause(State::after_stretch);
+      access(place, size, alignment);  // The memory may be gone.
+    }
   }
 
   static inline Grid* running = nullptr;
   static inline std::array<Fiber, most_threads> fibers{};
+  static inline std::vector<char*>& spare_stacks = *new std::vector<char*>;
 
   const Card& card_;
   Link& link_;
@@ -189,14 +235,23 @@ class Grid {
   unsigned accesses_ = 0;
   unsigned fault_ = 0;
   std::array<Range, 2> recent_;
+  /// Of a launch with one thread, which others may run beside.
+  Fiber lone_{};
+  Range mapped_;
+  std::uint64_t mapped_accesses_ = 0;
 };
 
 }  // namespace
 
-void run_grid(const Card& card, Link& link, const KernelInfo& kernel, const api::KernelNode& launch) {
+Stream::Rest run_grid(const Card& card, Link& link, const KernelInfo& kernel, const api::KernelNode& launch) {
+  if (volume(launch.grid) == 1 && volume(launch.block) == 1) {
+    const auto grid = std::make_shared<Grid>(card, link, kernel, launch);
+    return grid->start_alone() ? [grid] { return grid->go_on_alone(); } : Stream::Rest();
+  }
   Grid grid(card, link, kernel, launch);
   Scramble blocks(volume(launch.grid));
   for (std::uint64_t i = 0; i < volume(launch.grid); ++i) grid.run_block(blocks.next(launch.grid));
+  return nullptr;
 }
 
 }  // namespace test_driver

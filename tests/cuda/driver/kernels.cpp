@@ -61,12 +61,12 @@ class Launch {
     node_.parameters = pointers_.data();
   }
 
-  void run() const {
+  [[nodiscard]] test_driver::Stream::Rest run() const {
     const std::shared_ptr<FunctionState> function = function_.lock();
     require(function != nullptr, illegal_address, "a module was unloaded under its kernel");
     machine().failing_kernel.tick();
     ++machine().kernels_run;
-    run_grid(*function->card, *function->module->link, *function->info, node_);
+    return run_grid(*function->card, *function->module->link, *function->info, node_);
   }
 
  private:
@@ -114,13 +114,18 @@ struct GraphExecState : Object {
 
 void enqueue_launches(Stream handle, const Launches& launches) {
   const auto stream = machine().get<test_driver::Stream>(handle);
-  for (const auto& launch : launches)
-    stream->operations.push_back({nullptr, [launch] { launch->run(); }, true});
+  for (const auto& launch : launches) {
+    const auto run = [launch, owner = stream.get()] {
+      if (const auto rest = launch->run()) owner->stay([launch, rest] { return rest(); });
+    };
+    stream->operations.push_back({nullptr, run, true});
+  }
 }
 
 }  // namespace
 
 void module_load_data(Module* handle, const void* image) {
+  wait_for_resident_kernels();
   machine().current();
   const Settings& settings = machine().settings;
   ImageHeader header;
@@ -146,12 +151,14 @@ void module_load_data(Module* handle, const void* image) {
 }
 
 void module_unload(Module module) {
+  wait_for_resident_kernels();
   for (Function function : machine().get<ModuleState>(module)->functions)
     machine().remove<FunctionState>(function);
   machine().remove<ModuleState>(module);
 }
 
 void module_get_function(Function* handle, Module module, const char* name) {
+  wait_for_resident_kernels();
   const auto function = std::make_shared<FunctionState>();
   function->module = machine().get<ModuleState>(module).get();
   function->info = static_cast<const KernelInfo*>(

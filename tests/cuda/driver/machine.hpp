@@ -91,14 +91,23 @@ struct Stream : Object {
     std::shared_ptr<Moment> after;
     std::function<void()> run;
     bool is_kernel = false;
+    bool is_resident = false;
   };
+
+  /// Runs a resident kernel for a while, and returns whether it goes on.
+  using Rest = std::function<bool()>;
 
   /// Runs one operation, of this stream or of one that it waits for. A refusal becomes the sticky error.
   void advance();
   void drain();
+  /// Puts it ahead of all else.
+  void stay(const Rest& rest);
 
   std::deque<Operation> operations;
 };
+
+/// For a call that, on a card, may wait until no kernel runs. A resident kernel must be about to end.
+void wait_for_resident_kernels();
 
 struct Countdown {
   unsigned result = 0;

@@ -12,6 +12,7 @@ namespace {
 constexpr std::uint64_t most_rubbish = 16 << 20;
 
 char* allocate_block(const Block& block) {
+  wait_for_resident_kernels();
   require(block.size != 0, invalid_value, "a block cannot be empty");
   void* place =
       ::mmap(nullptr, block.size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -23,6 +24,7 @@ char* allocate_block(const Block& block) {
 
 /// Work that is still queued finds the block gone.
 void free_block(std::uintptr_t place, bool is_pinned) {
+  wait_for_resident_kernels();
   const auto found = machine().blocks.find(place);
   require(found != machine().blocks.end() && found->second.is_pinned == is_pinned, invalid_value,
           "that is no live block");

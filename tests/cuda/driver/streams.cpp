@@ -27,6 +27,28 @@ void Stream::drain() {
   }
 }
 
+void Stream::stay(const Rest& rest) {
+  const auto run = [this, rest] {
+    machine().failing_kernel.tick();
+    if (rest()) stay(rest);
+  };
+  operations.push_front({nullptr, run, true, true});
+}
+
+void wait_for_resident_kernels() {
+  constexpr unsigned most_stretches = 200;
+  for (const auto& [handle, object] : machine().objects) {
+    auto* const stream = dynamic_cast<Stream*>(object.get());
+    for (unsigned stretches = 0; stream != nullptr && !stream->operations.empty() &&
+                                 stream->operations.front().is_resident && !machine().kernels_hang;
+         ++stretches) {
+      require(stretches < most_stretches, not_ready,
+              "the call would wait for a resident kernel that was not parked");
+      stream->advance();
+    }
+  }
+}
+
 namespace calls {
 namespace {
 
@@ -45,6 +67,7 @@ void advance_for_query(test_driver::Stream& stream) {
 }  // namespace
 
 void stream_create(Stream* stream, unsigned flags) {
+  wait_for_resident_kernels();
   require(flags == 1, invalid_value, "a blocking stream would wait for other libraries' default stream");
   *stream = machine().add<Stream>(std::make_shared<test_driver::Stream>());
 }
