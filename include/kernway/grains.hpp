@@ -8,6 +8,7 @@
 #include <kernway/grains/migration.hpp>
 #include <kernway/grains/options.hpp>
 #include <kernway/grains/residents.hpp>
+#include <kernway/grains/ring.hpp>
 #include <kernway/grains/silo.hpp>
 #include <kernway/grains/snapshot.hpp>
 #include <kernway/grains/streams.hpp>

@@ -28,6 +28,15 @@ kernway_add_layer(grains
     resident/resident_storage.cpp
     resident/resident_turn.cpp
     resident/savepoint.cpp
+    ring/detour.cpp
+    ring/lent_grains.cpp
+    ring/mailbox.cpp
+    ring/overseer.cpp
+    ring/ring.cpp
+    ring/ring_queue.cpp
+    ring/ring_queue_callers.cpp
+    ring/ring_queue_steward.cpp
+    ring/steward.cpp
     shards/culprits.cpp
     shards/eviction.cpp
     shards/kernel_population.cpp

@@ -122,6 +122,7 @@ void Engine::push_back_on_callers() {
   in_flight_ =
       (collection_.is_started ? waiting.from_silo : 0) + courier.waiting() + checkpoints.outputs_held();
   inbox.report(waiting.from_callers, holds_back());
+  for (const auto& population : populations_) population->brief_borrowers(holds_back());
   if (holds_back() && checkpoints.error()) {
     trouble->begin(checkpoints.error());
   } else if (const std::exception_ptr error = obstacle()) {

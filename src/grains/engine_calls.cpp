@@ -32,7 +32,9 @@ void Engine::start_thread() {
 void Engine::await(Request::After after, std::function<void(const std::shared_ptr<Promise>&)> act) {
   trouble->throw_if_forked();
   if (after != Request::After::nothing) {
-    for (Population* population : all_populations()) population->wait_for_borrowers();
+    for (const Population* population : all_populations()) {
+      for (const auto& borrower : population->borrowers(nullptr)) borrower->wait_for_queued();
+    }
   }
   const auto promise = std::make_shared<Promise>(trouble);
   inbox.submit({after, std::move(act), promise});
@@ -80,16 +82,12 @@ void Engine::close() {
   const std::lock_guard lock(closing_);
   if (!thread_.joinable()) return;
   trouble->note_closing();
-  std::exception_ptr error;
-  try {
-    for (Population* population : all_populations()) population->wait_for_borrowers();
-  } catch (const Error&) {
-    error = std::current_exception();
+  for (const Population* population : all_populations()) {
+    for (const auto& borrower : population->borrowers(nullptr)) borrower->begin_closing();
   }
   inbox.begin_closing();
   thread_.join();
-  if (closing_error_) error = closing_error_;
-  if (error) std::rethrow_exception(error);
+  if (closing_error_) std::rethrow_exception(closing_error_);
 }
 
 }  // namespace kw::detail

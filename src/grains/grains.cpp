@@ -46,7 +46,12 @@ Mailing mailing_for(const Population& population, std::uint32_t kind, unsigned f
 
 std::size_t admit_to(Population& population, const Mailing& mailing) {
   Engine& engine = population.engine;
-  return engine.inbox.admit(mailing, population.admissions, engine.courier.is_this_thread());
+  const Borrowers borrowers = population.borrowers(&mailing);
+  for (const auto& borrower : borrowers) borrower->before_admission();
+  const std::size_t admitted = engine.inbox.admit(
+      mailing, population.admissions, engine.courier.is_this_thread() ? Sender::subscriber : Sender::caller);
+  for (const auto& borrower : borrowers) borrower->after_admission();
+  return admitted;
 }
 
 }  // namespace

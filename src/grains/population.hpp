@@ -12,6 +12,7 @@
 
 #include <kernway/grains/grains.hpp>
 
+#include "grains/borrower.hpp"
 #include "grains/post/backlog.hpp"
 #include "grains/post/inbox.hpp"
 #include "grains/subscribers.hpp"
@@ -68,11 +69,11 @@ class Population {
 
   [[nodiscard]] LetterHeader header_for(std::size_t kind, unsigned flags) const;
   [[nodiscard]] GrainStatistics statistics() const;
-  /// Waits for the messages that reached its grains without passing the inbox.
-  virtual void wait_for_borrowers() {}
   /// On the thread that commits, before each attempt: adds what was too slow for capture(). Throws
   /// kw::StoreError.
   virtual void complete_capture(TypeChanges& /*changes*/) {}
+  /// Those that serve one of the mailing's grains, or all if it is null.
+  [[nodiscard]] virtual Borrowers borrowers(const Mailing* /*mailing*/) const { return {}; }
 
   Counts counts;
   Timers timers;
@@ -102,6 +103,7 @@ class Population {
 
   /// Takes in the turns that ended outside of rounds.
   virtual void poll() {}
+  virtual void brief_borrowers(bool /*holds_back*/) {}
   /// Also takes back the states, so that no grain changes until the next poll.
   virtual void gather_states() {}
   /// A checkpoint is due. Returns false to have it wait a little, and wakes the silo when that has changed.

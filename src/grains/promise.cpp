@@ -16,17 +16,26 @@ void Promise::release() {
   released_.notify_all();
 }
 
-bool Promise::wait_until(SteadyTime deadline) const {
-  if (spin_until([&] { return is_ready(); })) return true;
+bool Promise::poll() const {
+  if (is_ready()) return true;
   trouble_->throw_if_forked();
+  const std::shared_ptr<Collector> collector = collector_.lock();
+  if (!collector) return spin_until([&] { return is_ready(); });
+  collector->collect_until_ready(*this);
+  return is_ready();
+}
+
+bool Promise::wait_until(SteadyTime deadline) const { return poll() || sleep_until(deadline); }
+
+bool Promise::sleep_until(SteadyTime deadline) const {
   std::unique_lock lock(mutex_);
   return released_.wait_until(lock, deadline, [&] { return is_ready(); });
 }
 
 std::span<const std::byte> Promise::get() const {
-  if (!is_ready()) {
+  if (!poll()) {
     const SteadyTime since = std::chrono::steady_clock::now();
-    for (SteadyTime now = since; !wait_until(now + Trouble::poll_interval);
+    for (SteadyTime now = since; !sleep_until(now + Trouble::poll_interval);
          now = std::chrono::steady_clock::now())
       trouble_->throw_if_overdue(since);
   }

@@ -14,11 +14,24 @@
 
 namespace kw::detail {
 
+class Promise;
+
+/// Has results that a waiting thread can fetch sooner than another thread could pass them on.
+class Collector {
+ public:
+  /// It polls for a short while only.
+  virtual void collect_until_ready(const Promise& promise) = 0;
+
+ protected:
+  ~Collector() = default;
+};
+
 /// The outcome of an ask, or of another call that waits for the silo. Whoever holds the work sets the
 /// outcome, perhaps again, and releases it once.
 class Promise {
  public:
-  explicit Promise(std::shared_ptr<const Trouble> trouble) : trouble_(std::move(trouble)) {}
+  explicit Promise(std::shared_ptr<const Trouble> trouble, std::weak_ptr<Collector> collector = {})
+      : trouble_(std::move(trouble)), collector_(std::move(collector)) {}
 
   void set_value(std::span<const std::byte> bytes) { value_.assign(bytes.begin(), bytes.end()); }
   void set_error(std::exception_ptr error) { error_ = std::move(error); }
@@ -35,7 +48,12 @@ class Promise {
   std::span<const std::byte> get() const;  // NOLINT(*-nodiscard): waiting is a use.
 
  private:
+  /// Returns is_ready().
+  [[nodiscard]] bool poll() const;
+  bool sleep_until(SteadyTime deadline) const;
+
   const std::shared_ptr<const Trouble> trouble_;
+  const std::weak_ptr<Collector> collector_;
   std::vector<std::byte> value_;
   std::exception_ptr error_;
 

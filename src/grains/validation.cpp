@@ -45,4 +45,13 @@ void validate(const GrainOptions& options) {
     check_count("GrainOptions::max_active_mb", *options.max_active_mb, most_messages);
 }
 
+const RingOptions& validate(const RingOptions& options) {
+  check_count("RingOptions::capacity", options.capacity, 1 << 24);
+  check_duration("RingOptions::idle_timeout", options.idle_timeout);
+  check_duration("RingOptions::residency", options.residency);
+  if (options.when_full > WhenRingFull::drop_oldest)
+    throw Error("RingOptions::when_full must be block, reject or drop_oldest");
+  return options;
+}
+
 }  // namespace kw::detail

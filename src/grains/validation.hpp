@@ -2,11 +2,13 @@
 
 #include <kernway/grains/grains.hpp>
 #include <kernway/grains/options.hpp>
+#include <kernway/grains/ring.hpp>
 
 namespace kw::detail {
 
 /// These throw kw::Error, naming the option, if one is out of range.
 const SiloOptions& validate(const SiloOptions& options);
 void validate(const GrainOptions& options);
+const RingOptions& validate(const RingOptions& options);
 
 }  // namespace kw::detail

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <utility>
 
 #include <kernway/grains/handlers.hpp>
 #include <kernway/grains/ring_records.hpp>
@@ -31,11 +33,11 @@ class RingLoop {
     store(ring_begun_word, 1);
     while (polls > 0 && turns > 0) {
       const Word stop = load(ring_stop_word);
-      Request request;
-      const bool has_request = receive(request);
+      const auto head = load_requests(next_request_, std::make_index_sequence<head_pieces>());
       if (stop != 0) break;
-      if (has_request) {
-        take_turn(request);
+      Envelope envelope;
+      if (receive(head, envelope)) {
+        take_turn(piece_in(head[0]).data, envelope);
         --turns;
       } else {
         --polls;
@@ -50,13 +52,10 @@ class RingLoop {
   static constexpr RingShape shape = ring_shape<Grain>;
   static constexpr RingStream requests = shape.requests();
   static constexpr RingStream results = shape.results();
-  static constexpr std::size_t head_words = shape.head_words();
+  static constexpr std::size_t stretch_words = shape.stretch_words();
+  static constexpr std::size_t head_pieces = request_header_pieces + 2 * stretch_words;
+  using Envelope = typename Handlers<Grain>::Envelope;
   using StateWords = std::array<Word, shape.state_words>;
-
-  struct Request {
-    std::uint32_t grain;
-    typename Handlers<Grain>::Envelope envelope;
-  };
 
   [[nodiscard]] Word load(std::size_t place) const {
     return atomic_load(mailbox_[place], MemoryOrder::relaxed, MemoryScope::system);
@@ -68,46 +67,59 @@ class RingLoop {
     store(results.place_of(position), results.encode(position, piece));
   }
 
-  /// False unless all of it has arrived. No load of the head waits for another.
-  bool receive(Request& request) {
-    std::uint64_t position = next_request_;
-    Word late = 0;
-    const auto next = [&] {
-      const Word word = load(requests.place_of(position));
-      late |= word ^ requests.lap_of(position++);
-      return word;
-    };
-    const auto next_whole = [&] {
-      const Word low = next();
-      return join_halves(low, next());
-    };
-    const Piece address = piece_in(next());
-    const Piece sent = piece_in(next());
-    request.envelope.header.sent = join_halves(sent.data, next());
-    for (std::size_t i = 0; i < head_words; ++i) request.envelope.message[i] = next_whole();
-    if (late >> 48U != 0) return false;
-    if constexpr (shape.message_words > head_words) {
-      for (std::size_t i = head_words; i < sent.note; ++i) request.envelope.message[i] = next_whole();
-      if (late >> 48U != 0) return false;
+  /// Without a loop, so that no load waits for the one before it.
+  template <std::size_t... offsets>
+  [[nodiscard]] std::array<Word, sizeof...(offsets)> load_requests(
+      std::uint64_t position, std::index_sequence<offsets...> /*all*/) const {
+    return {load(requests.place_of(position + offsets))...};
+  }
+
+  template <std::size_t count>
+  static bool have_arrived(std::uint64_t position, const std::array<Word, count>& pieces) {
+    return [&]<std::size_t... offsets>(std::index_sequence<offsets...> /*all*/) {
+      return (requests.has_arrived(position + offsets, pieces[offsets]) && ...);
+    }(std::make_index_sequence<count>());
+  }
+
+  /// Moves on to the next request, if all of this one has arrived.
+  bool receive(const std::array<Word, head_pieces>& head, Envelope& envelope) {
+    if (!have_arrived(next_request_, head)) return false;
+    const std::uint16_t flags = piece_in(head[0]).note;
+    envelope.header.kind = flags & request_kind_mask;
+    envelope.header.wants_reply = flags & request_wants_reply;
+    envelope.header.sent = join_halves(head[1], head[2]);
+    [&]<std::size_t... words>(std::index_sequence<words...> /*all*/) {
+      ((envelope.message[words] = join_halves(head[request_header_pieces + 2 * words],
+                                              head[request_header_pieces + 2 * words + 1])),
+       ...);
+    }(std::make_index_sequence<stretch_words>());
+
+    std::uint64_t position = next_request_ + head_pieces;
+    if constexpr (shape.message_words > stretch_words) {
+      const std::size_t words = piece_in(head[1]).note;
+      for (std::size_t first = stretch_words; first < words; first += stretch_words) {
+        const auto pieces = load_requests(position, std::make_index_sequence<2 * stretch_words>());
+        if (!have_arrived(position, pieces)) return false;
+        for (std::size_t i = 0; i < stretch_words && first + i < words; ++i)
+          envelope.message[first + i] = join_halves(pieces[2 * i], pieces[2 * i + 1]);
+        position += pieces.size();
+      }
     }
-    request.grain = address.data;
-    request.envelope.header.kind = address.note & request_kind_mask;
-    request.envelope.header.wants_reply = address.note & request_wants_reply;
     next_request_ = position;
     return true;
   }
 
-  void take_turn(const Request& request) {
-    const std::size_t row = ring_cursor_words + request.grain * shape.row_words();
-    KeyOf<Grain> key;
-    std::memcpy(static_cast<void*>(&key), &table_[row], sizeof(key));
+  void take_turn(std::size_t grain, const Envelope& envelope) {
+    const std::size_t row = ring_cursor_words + grain * shape.row_words();
+    std::array<Word, shape.key_words> key_words;
+    for (std::size_t i = 0; i < shape.key_words; ++i) key_words[i] = table_[row + i];
+    const auto key = std::bit_cast<KeyOf<Grain>>(key_words);
     Grain state;
     std::memcpy(static_cast<void*>(&state), &table_[row + shape.key_words], sizeof(Grain));
-    stamp_ = ring_turn_stamp(stamp_, request.envelope.header.sent);
+    stamp_ = ring_turn_stamp(stamp_, envelope.header.sent);
     typename Handlers<Grain>::Actions actions;
     // Long before the silo is crowded, the ring turns to batches.
-    const std::uint32_t words =
-        Handlers<Grain>::take_turn(state, key, request.envelope, {stamp_}, false, actions);
+    const std::uint32_t words = Handlers<Grain>::take_turn(state, key, envelope, {stamp_}, false, actions);
 
     const std::uint64_t header = next_result_++;
     for (std::uint32_t i = 0; i < words; ++i) {

@@ -30,16 +30,22 @@ struct Piece {
 };
 
 struct RingStream {
+  /// It gets a power of two.
+  constexpr RingStream(std::size_t first, std::size_t least_words)
+      : first(first),
+        words(std::bit_ceil(least_words)),
+        lap_shift(static_cast<unsigned>(std::countr_zero(words))) {}
+
   std::size_t first;
-  /// A power of two.
   std::size_t words;
+  unsigned lap_shift;
 
   [[nodiscard]] constexpr std::size_t place_of(std::uint64_t position) const {
     return first + (position & (words - 1));
   }
   /// Laps count from 1, so a stream starts as zeros.
   [[nodiscard]] constexpr Word lap_of(std::uint64_t position) const {
-    return ((position >> static_cast<unsigned>(std::countr_zero(words))) + 1) << 48U;
+    return ((position >> lap_shift) + 1) << 48U;
   }
   [[nodiscard]] constexpr Word encode(std::uint64_t position, Piece piece) const {
     return lap_of(position) | Word{piece.note} << 32U | piece.data;
@@ -57,7 +63,7 @@ constexpr std::uint32_t high_half(Word word) { return static_cast<std::uint32_t>
 constexpr Word join_halves(Word low, Word high) { return low_half(low) | high << 32U; }
 
 /// A request: {grain, kind and flags}, {low half of `sent`, the message's words}, {high half}, and the halves
-/// of the message's words, padded to RingShape::head_words().
+/// of the message's words, padded to whole stretches.
 inline constexpr std::size_t request_header_pieces = 3;
 inline constexpr std::uint16_t request_kind_mask = 0xff;
 inline constexpr std::uint16_t request_wants_reply = 0x100;
@@ -85,15 +91,17 @@ struct RingShape {
   std::size_t message_words;
   std::size_t action_words;
 
-  /// So much of a message is read along with its header.
-  [[nodiscard]] constexpr std::size_t head_words() const { return message_words < 6 ? message_words : 6; }
+  /// So much of a message is read at once, and the first such stretch along with the header.
+  [[nodiscard]] constexpr std::size_t stretch_words() const { return message_words < 6 ? message_words : 6; }
+  [[nodiscard]] constexpr std::size_t padded(std::size_t words) const {
+    return (words + stretch_words() - 1) / stretch_words() * stretch_words();
+  }
   [[nodiscard]] constexpr std::size_t row_words() const { return key_words + state_words; }
   [[nodiscard]] constexpr RingStream requests() const {
-    return {ring_control_words, std::bit_ceil(ring_window * (request_header_pieces + 2 * message_words))};
+    return {ring_control_words, ring_window * (request_header_pieces + 2 * padded(message_words))};
   }
   [[nodiscard]] constexpr RingStream results() const {
-    return {requests().first + requests().words,
-            std::bit_ceil(ring_window * (1 + 2 * (action_words + state_words)))};
+    return {requests().first + requests().words, ring_window * (1 + 2 * (action_words + state_words))};
   }
   [[nodiscard]] constexpr std::size_t mailbox_words() const { return results().first + results().words; }
 };

@@ -37,18 +37,19 @@ void count_up(std::atomic<std::uint64_t>& counter, std::uint64_t more) {
 
 std::exception_ptr closed_error() { return std::make_exception_ptr(Error("the kw::Silo is closed")); }
 
-std::size_t Inbox::admit(const Mailing& mailing, Admissions& admissions, bool is_from_subscriber) {
+std::size_t Inbox::admit(const Mailing& mailing, Admissions& admissions, Sender sender) {
   trouble_.throw_if_forked();
   const std::size_t words = mailing.count * mailing.header.words;
   std::vector<Word> written;
   if (words > few_words) mailing.append_to(written);
 
   Lock lock(mutex_);
-  throw_if_closed(is_from_subscriber);
+  throw_if_closed(sender != Sender::caller);
   if (!std::exchange(collection_.is_started, true)) announce();
-  if (const auto letters = static_cast<std::int64_t>(mailing.count - duplicates_in(mailing)); letters == 0) {
-    // Duplicates need no room.
-  } else if (is_from_subscriber) {
+  if (const auto letters = static_cast<std::int64_t>(mailing.count - duplicates_in(mailing));
+      letters == 0 || sender == Sender::ring) {
+    // These need no room.
+  } else if (sender == Sender::subscriber) {
     if (uncollected_ + collected_ + letters - options_.max_queued > options_.max_in_flight)
       reject(letters, admissions);
   } else if (!waiters_.empty() || !has_room(letters)) {

@@ -39,6 +39,14 @@ struct Admissions {
   std::atomic<std::uint64_t> duplicates = 0;
 };
 
+enum class Sender : std::uint8_t {
+  caller,
+  /// It never waits, since the room may depend on its return.
+  subscriber,
+  /// It has bounds of its own, and passes on letters that it has already accepted.
+  ring,
+};
+
 /// Where callers leave their letters and requests for the silo's thread. It bounds them, and lets callers in
 /// in the order in which they came.
 class Inbox {
@@ -52,8 +60,8 @@ class Inbox {
 
   Inbox(const SiloOptions& options, const Trouble& trouble) : options_(options), trouble_(trouble) {}
 
-  /// Returns how many were not duplicates. A subscriber never waits, since the room may depend on its return.
-  std::size_t admit(const Mailing& mailing, Admissions& admissions, bool is_from_subscriber);
+  /// Returns how many were not duplicates.
+  std::size_t admit(const Mailing& mailing, Admissions& admissions, Sender sender);
   void submit(Request request);
   void start();
   /// From now on only subscribers are let in.

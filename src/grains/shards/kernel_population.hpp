@@ -36,16 +36,19 @@ class KernelPopulation final : public Population {
   void touch(const Word* key, const std::byte* state) { shard_of(key).touch(key, state); }
   /// Between rounds, for the grains that were touched.
   void run_batches();
-  /// Where that grain's shard is, or goes now.
-  Seat& seat_of(const Word* key) { return shard_of(key).states.tenancy.seat(); }
+  /// Where that grain's shard is. Null if it is empty.
+  [[nodiscard]] const Seat* seat_of(const Word* key) const { return shard_of(key).states.tenancy.present(); }
 
-  void wait_for_borrowers() override { loans.wait_for_queued(); }
+  [[nodiscard]] Borrowers borrowers(const Mailing* mailing) const override {
+    return loans.borrowers(mailing);
+  }
   [[nodiscard]] bool has_work() const override { return mailbox_count_ > 0; }
   void resume(Allowance& allowance) override;
   void take(Letter letter) override;
   void start_round() override;
   void finish_round() override;
   void poll() override { loans.poll(); }
+  void brief_borrowers(bool holds_back) override { loans.brief(holds_back); }
   void gather_states() override { loans.recall_all(); }
   void tend() override;
   [[nodiscard]] Stamp::Time next_due() const override { return idleness_.next_due(); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <mutex>
@@ -8,6 +9,7 @@
 
 #include "grains/borrower.hpp"
 #include "grains/directory.hpp"
+#include "grains/post/mailing.hpp"
 
 namespace kw::detail {
 
@@ -18,12 +20,15 @@ class Loans {
  public:
   explicit Loans(KernelPopulation& population) : population_(population) {}
 
-  /// The keys differ. Throws kw::Error if another borrower has one of them.
-  void add(std::shared_ptr<Borrower> borrower, std::vector<Word> keys);
+  /// Activates the grains, and briefs the borrower, which owns the index. Throws kw::Error if another has one
+  /// of the keys.
+  void add(std::shared_ptr<Borrower> borrower, const Directory& index);
   /// Takes its states back for good.
   void end(const Borrower& borrower);
-  /// For any thread.
-  void wait_for_queued() const;
+  /// For any thread. See Population.
+  [[nodiscard]] Borrowers borrowers(const Mailing* mailing) const;
+  /// Tells the borrowers what has changed.
+  void brief(bool holds_back);
 
   [[nodiscard]] bool has_any_lent() const { return lent_ > 0; }
   /// The next batches need this grain.
@@ -41,12 +46,15 @@ class Loans {
   struct Loan {
     std::shared_ptr<Borrower> borrower;
     std::vector<Word> keys;
-    Directory index;
+    const Directory* index;
     std::vector<std::byte> states;
+    DeviceState* device = nullptr;
     bool is_lent = false;
     bool is_needed = false;
   };
 
+  void activate(const Directory& index);
+  void brief(Loan& loan, bool has_news);
   void lend(Loan& loan);
   void recall(Loan& loan);
   void drain(Loan& loan);
@@ -55,7 +63,9 @@ class Loans {
   /// Other threads read the list under the mutex.
   std::vector<Loan> loans_;
   mutable std::mutex mutex_;
+  std::atomic<bool> has_any_ = false;
   std::size_t lent_ = 0;
+  bool holds_back_ = false;
 };
 
 }  // namespace kw::detail

@@ -17,8 +17,8 @@ constexpr std::uint64_t most_steps_of_a_stay = 1 << 17;
 
 class CudaResident final : public Resident {
  public:
-  CudaResident(const Card& card, const providers::Code& code, std::size_t kernel, const ResidentLayout& layout,
-               Observer& observer)
+  CudaResident(const Card& card, const providers::Code& code, std::size_t kernel,
+               const ResidentLayout& layout, Observer& observer)
       : card_(card),
         context_(card.context),
         driver_(context_.driver()),
