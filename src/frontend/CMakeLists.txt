@@ -1,6 +1,5 @@
 file(GLOB kernel_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
-  ${PROJECT_SOURCE_DIR}/include/kernway/kernel.hpp ${PROJECT_SOURCE_DIR}/include/kernway/kernel/*.hpp
-  ${PROJECT_SOURCE_DIR}/include/kernway/grains/attempt.hpp)
+  ${PROJECT_SOURCE_DIR}/include/kernway/kernel.hpp ${PROJECT_SOURCE_DIR}/include/kernway/kernel/*.hpp)
 set(header_table "")
 foreach(header IN LISTS kernel_headers)
   file(READ ${PROJECT_SOURCE_DIR}/include/${header} text)

@@ -3,7 +3,7 @@
 #include <span>
 
 #include <kernway/base/error.hpp>
-#include <kernway/grains/attempt.hpp>
+#include <kernway/kernel/attempt.hpp>
 #include <kernway/runtime/module.hpp>
 
 #include "ir/module.hpp"

@@ -10,10 +10,10 @@
 #include <tuple>
 #include <type_traits>
 
-#include <kernway/grains/attempt.hpp>
 #include <kernway/grains/records.hpp>
 #include <kernway/grains/traits.hpp>
 #include <kernway/grains/turn.hpp>
+#include <kernway/kernel/attempt.hpp>
 
 namespace kw::detail {
 

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <span>
 
-#include <kernway/grains/attempt.hpp>
 #include <kernway/kernel.hpp>
+#include <kernway/kernel/attempt.hpp>
 
 namespace attempts {
 

@@ -1,4 +1,4 @@
-#include <kernway/grains/attempt.hpp>
+#include <kernway/kernel/attempt.hpp>
 #include <kernway/kernel.hpp>
 
 using kw::detail::attempt;
