@@ -28,7 +28,8 @@ void Directory::reserve(std::size_t keys) {
   if (count > most_entries)
     throw Error("a shard holds at most 1,200 million grains; set max_active, or more shards");
   const std::size_t capacity = count * 3 / 5;
-  providers::HostMemory memory(count * sizeof(Entry) + capacity * record_words() * sizeof(Word), 2 * sizeof(Word));
+  providers::HostMemory memory(count * sizeof(Entry) + capacity * record_words() * sizeof(Word),
+                               2 * sizeof(Word));
   const std::span old_entries(entries(), entry_count_);
   const Word* old_records = record(0);
   std::swap(memory_, memory);
@@ -42,6 +43,11 @@ void Directory::reserve(std::size_t keys) {
 
 void Directory::enter(Entry entry) {
   entries()[probe(entry.tag, [](std::uint32_t) { return false; })] = entry;
+}
+
+Directory::Found Directory::find_or_add(const Word* key, std::uint32_t tag) {
+  const Entry& entry = entries()[place_of(key, tag)];
+  return entry.tag != 0 ? Found{entry.slot, false} : Found{add(key, tag), true};
 }
 
 std::uint32_t Directory::add(const Word* key, std::uint32_t tag) {

@@ -26,7 +26,9 @@ class Directory {
   explicit Directory(std::size_t key_words);
 
   [[nodiscard]] std::size_t size() const { return size_; }
-  [[nodiscard]] std::size_t bytes() const { return entry_count_ * sizeof(Entry) + size_ * record_words() * sizeof(Word); }
+  [[nodiscard]] std::size_t bytes() const {
+    return entry_count_ * sizeof(Entry) + size_ * record_words() * sizeof(Word);
+  }
 
   [[nodiscard]] const Word* key(std::size_t slot) const { return record(slot) + 1; }
   /// 0 at first.
@@ -43,11 +45,15 @@ class Directory {
     return hash;
   }
 
-  /// The first step of a lookup, and some time later the second.
+  /// A lookup in three steps, each of which fetches what the next needs.
   void prefetch_entry(std::uint32_t tag) const { prefetch(&entries()[home_of(tag)]); }
-  void prefetch_record(std::uint32_t tag) const {
-    const Entry& entry = entries()[probe(tag, [](std::uint32_t) { return true; })];
-    prefetch(record(entry.slot));
+  [[nodiscard]] std::uint32_t guess_slot(std::uint32_t tag) const {
+    const std::uint32_t slot = entries()[probe(tag, [](std::uint32_t) { return true; })].slot;
+    prefetch(record(slot));
+    return slot;
+  }
+  Found find_or_add(const Word* key, std::uint32_t tag, std::uint32_t guess) {
+    return guess < size_ && holds(guess, key) ? Found{guess, false} : find_or_add(key, tag);
   }
 
   [[nodiscard]] std::optional<std::uint32_t> find(const Word* key) const {
@@ -56,10 +62,6 @@ class Directory {
   }
 
   Found find_or_add(const Word* key) { return find_or_add(key, tag_of(key)); }
-  Found find_or_add(const Word* key, std::uint32_t tag) {
-    const Entry& entry = entries()[place_of(key, tag)];
-    return entry.tag != 0 ? Found{entry.slot, false} : Found{add(key, tag), true};
-  }
 
   /// Forgets all other keys. These slots, which rise, become 0, 1, 2 and so on.
   void retain(std::span<const std::uint32_t> slots);
@@ -86,13 +88,15 @@ class Directory {
       if (entry.tag == tag ? matches(entry.slot) : entry.tag == 0) return place;
     }
   }
+  [[nodiscard]] bool holds(std::uint32_t slot, const Word* wanted) const {
+    return *key(slot) == *wanted &&
+           (key_words_ == 1 || __builtin_memcmp(key(slot), wanted, key_words_ * sizeof(Word)) == 0);
+  }
   [[nodiscard]] std::size_t place_of(const Word* wanted, std::uint32_t tag) const {
-    return probe(tag, [&](std::uint32_t slot) {
-      return *key(slot) == *wanted &&
-             (key_words_ == 1 || __builtin_memcmp(key(slot), wanted, key_words_ * sizeof(Word)) == 0);
-    });
+    return probe(tag, [&](std::uint32_t slot) { return holds(slot, wanted); });
   }
 
+  Found find_or_add(const Word* key, std::uint32_t tag);
   std::uint32_t add(const Word* key, std::uint32_t tag);
   void reserve(std::size_t keys);
   void enter(Entry entry);

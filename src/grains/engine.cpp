@@ -121,6 +121,7 @@ void Engine::push_back_on_callers() {
   // What a store has brought must not hold back the caller whose message would start it.
   in_flight_ =
       (collection_.is_started ? waiting.from_silo : 0) + courier.waiting() + checkpoints.outputs_held();
+  inbox.open_wave.store(backlog.ledger.open_wave(), std::memory_order_relaxed);
   inbox.report(waiting.from_callers, holds_back());
   for (const auto& population : populations_) population->brief_borrowers(holds_back());
   if (holds_back() && checkpoints.error()) {

@@ -33,7 +33,9 @@ Mailing mailing_for(const Population& population, std::uint32_t kind, unsigned f
     throw Error(fmt::format("the producer {:?} belongs to another silo", producer->name));
   if (producer && count > 0 && count - 1 > std::numeric_limits<std::uint64_t>::max() - number)
     throw Error(fmt::format("{} numbers from {} on do not fit in 64 bits", count, number));
-  return {.header = population.header_for(kind, flags | LetterHeader::from_caller),
+  LetterHeader header = population.header_for(kind, flags | LetterHeader::from_caller);
+  header.wave = population.engine.inbox.open_wave.load(std::memory_order_relaxed);
+  return {.header = header,
           .count = count,
           .keys = keys.data(),
           .key_words = schema.key.words,

@@ -31,8 +31,8 @@ constexpr Action action_of(Word word) { return static_cast<Action>(word & 0xffU)
 constexpr std::uint32_t kind_of(Word word) { return static_cast<std::uint32_t>(word) >> 8U; }
 constexpr std::size_t words_after(Word word) { return word >> 32U; }
 
-/// A turn with actions writes these two words ahead of them: the envelope's place with the actions' words above
-/// it, and the turn's stamp.
+/// A turn with actions writes these two words ahead of them: the envelope's place with the actions' words
+/// above it, and the turn's stamp.
 inline constexpr std::size_t turn_header_words = 2;
 
 inline constexpr std::uint32_t no_envelope = ~std::uint32_t{0};
@@ -59,11 +59,13 @@ struct Slice {
 
 struct BatchHeader {
   /// A grain's turns count up from it.
-  std::uint64_t stamp;
+  std::uint64_t stamp = 0;
+  std::uint32_t slices_per_item = 1;
+  /// Each item first copies its slices' states to the same places among the copies, and says that it has.
+  bool makes_copies = false;
+  bool takes_turns = true;
   /// The silo has no room for more, so a turn that sends or emits fails.
-  std::uint32_t is_crowded;
-  /// In place of taking turns, each slice copies its state to the same place among those in transit.
-  std::uint32_t copies_out;
+  bool is_crowded = false;
 };
 
 }  // namespace kw::detail

@@ -2,6 +2,7 @@
 // program uses. Not for direct use.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -26,38 +27,45 @@ struct Catalog {
   typename Handlers<Grain>::Actions actions;
 };
 
-/// One item for each grain that has messages.
+/// Each item takes a few slices, and each slice is all the turns of one grain.
 template <class Grain>
 KW_KERNEL void take_turns(BatchHeader batch, std::span<const Slice> slices,
                           std::span<const KeyOf<Grain>> keys,
                           std::span<const typename Handlers<Grain>::Envelope> envelopes,
-                          std::span<Grain> states, std::span<Grain> in_transit,
+                          std::span<Grain> states, std::span<const Grain> in_transit,
                           std::span<std::uint32_t> words_written, std::span<Word> outbox,
-                          std::span<const Catalog<Grain>> /*catalog*/) {
-  const std::size_t item = global_id();
-  const Slice slice = slices[item];
-  if (batch.copies_out != 0) {
-    in_transit[item] = states[slice.slot];
-    return;
+                          std::span<const Catalog<Grain>> /*catalog*/, std::span<Grain> copies,
+                          std::span<std::uint32_t> has_copied) {
+  const std::size_t first_slice = global_id() * batch.slices_per_item;
+  const std::size_t end_slice = std::min(first_slice + batch.slices_per_item, slices.size());
+  if (batch.makes_copies) {
+    // On a CPU this loop also brings the states into the cache, with many misses in flight.
+    for (std::size_t place = first_slice; place < end_slice; ++place)
+      copies[place] = states[slices[place].slot];
+    has_copied[global_id()] = 1;
   }
-  Grain& state = states[slice.slot];
-  if (slice.origin == Slice::is_new) {
-    state = Grain();
-  } else if (slice.origin != Slice::is_active) {
-    state = in_transit[slice.origin];
-  }
-  const KeyOf<Grain> key = keys[item];
-  Stamp stamp{batch.stamp};
-  typename Handlers<Grain>::Actions actions;
-  for (std::uint32_t at = slice.first_envelope; at != no_envelope; at = envelopes[at].header.next) {
-    ++stamp.bits;
-    const std::uint32_t words =
-        Handlers<Grain>::take_turn(state, key, envelopes[at], stamp, batch.is_crowded != 0, actions);
-    if (words == 0) continue;
-    const std::size_t first = atomic_add(words_written[0], words + std::uint32_t{turn_header_words});
-    outbox[first] = at | Word{words} << 32U;
-    outbox[first + 1] = stamp.bits;
-    for (std::uint32_t i = 0; i < words; ++i) outbox[first + turn_header_words + i] = actions[i];
+  if (!batch.takes_turns) return;
+  for (std::size_t place = first_slice; place < end_slice; ++place) {
+    const Slice slice = slices[place];
+    Grain& state = states[slice.slot];
+    if (slice.origin == Slice::is_new) {
+      state = Grain();
+    } else if (slice.origin != Slice::is_active) {
+      state = in_transit[slice.origin];
+    }
+    const KeyOf<Grain> key = keys[place];
+    Stamp stamp{batch.stamp};
+    typename Handlers<Grain>::Actions actions;
+    for (std::uint32_t at = slice.first_envelope; at != no_envelope; at = envelopes[at].header.next) {
+      ++stamp.bits;
+      const std::uint32_t words =
+          Handlers<Grain>::take_turn(state, key, envelopes[at], stamp, batch.is_crowded, actions);
+      if (words == 0) continue;
+      const std::size_t first = atomic_add(words_written[0], words + std::uint32_t{turn_header_words});
+      outbox[first] = at | Word{words} << 32U;
+      outbox[first + 1] = stamp.bits;
+      for (std::uint32_t i = 0; i < words; ++i) outbox[first + turn_header_words + i] = actions[i];
+    }
   }
 }
 

@@ -70,6 +70,9 @@ class Inbox {
   /// As of the last report().
   [[nodiscard]] bool holds_back();
 
+  /// The wave that a letter will likely join. A right guess saves the silo's thread a write to it.
+  std::atomic<std::uint16_t> open_wave = 0;
+
   // The rest is for the silo's thread.
 
   /// Waits for news until the deadline, and swaps what has come with `collection`'s empty lists.

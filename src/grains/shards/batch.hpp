@@ -27,6 +27,13 @@ struct TurnKernel {
 
 inline constexpr std::size_t envelope_header_words = words_for(sizeof(EnvelopeHeader));
 
+/// By whole words, since a load that spans several small stores has to wait for them.
+inline void write_envelope_header(const EnvelopeHeader& header, Word* words) {
+  static_assert(std::endian::native == std::endian::little && envelope_header_words == 2);
+  words[0] = header.sent;
+  words[1] = header.next | Word{header.kind} << 32U | Word{header.wants_reply} << 48U;
+}
+
 /// The input of one launch of take_turns.
 struct Batch {
   BatchHeader header{};

@@ -18,14 +18,18 @@ Shard::Shard(KernelPopulation& population)
       max_turns_(static_cast<std::uint32_t>(population.engine.options.max_turns)),
       tracks_changes_(population.engine.options.store.has_value()) {}
 
+void Shard::make_room() {
+  const std::size_t room = arrived_ + std::max<std::size_t>(arrived_ / 4, 4);
+  arrivals_.resize(room);
+  batch_.envelopes.resize(room * kernel_.envelope_words);
+}
+
 std::int64_t Shard::resume(std::int64_t turns) {
   Ledger& ledger = population_.engine.backlog.ledger;
-  std::int64_t total = 0;
   resumed_words_.clear();
   for (auto& [slot, mailbox] : mailboxes_) {
     const auto first = mailbox.words.begin() + static_cast<std::ptrdiff_t>(mailbox.next);
-    std::int64_t letters = 0;
-    for (; letters < turns && mailbox.next < mailbox.words.size(); ++letters) {
+    for (std::int64_t letters = 0; letters < turns && mailbox.next < mailbox.words.size(); ++letters) {
       const LetterHeader header = Letter(&mailbox.words[mailbox.next]).header();
       ledger.remove(header);
       mailbox.next += header.words;
@@ -36,19 +40,19 @@ std::int64_t Shard::resume(std::int64_t turns) {
       mailbox.words.erase(mailbox.words.begin(), rest);
       mailbox.next = 0;
     }
-    resumed_.push_back({slot, static_cast<std::size_t>(letters)});
-    total += letters;
   }
-  return total;
+  for_each_letter(resumed_words_, [&](Letter letter) { take(letter); });
+  resumed_ = arrived_;
+  return static_cast<std::int64_t>(resumed_);
 }
 
 void Shard::start() {
-  if (arrivals_.empty() && touches_.empty() && resumed_.empty()) return;
+  if (arrived_ == 0 && touches_.empty()) return;
   group();
   load_evicted();
   Engine& engine = population_.engine;
-  const std::size_t most_turns = std::min<std::size_t>(max_turns_, letters_.size());
-  batch_.header = {engine.clock.tick(most_turns + 1).bits, engine.is_crowded() ? 1U : 0U, 0};
+  const std::size_t most_turns = std::min<std::size_t>(max_turns_, arrived_);
+  batch_.header = {.stamp = engine.clock.tick(most_turns + 1).bits, .is_crowded = engine.is_crowded()};
   batch_.slots = directory.size();
   note_size();
   states.start(batch_);
@@ -56,93 +60,82 @@ void Shard::start() {
 
 void Shard::group() {
   first_mark_ = population_.next_mark;
-  std::size_t letters = arrivals_.size();
-  for (const Resumed& resumed : resumed_) letters += resumed.letters;
-  batch_.keys.resize((letters + touches_.size()) * kernel_.key_words);
-  batch_.envelopes.resize(letters * kernel_.envelope_words);
+  const std::size_t most_slices = arrived_ + touches_.size();
+  arrivals_.resize(arrived_);
+  batch_.envelopes.resize(arrived_ * kernel_.envelope_words);
+  batch_.slices.resize(most_slices);
+  batch_.keys.resize(most_slices * kernel_.key_words);
+  tails_.resize(most_slices);
+  slice_count_ = 0;
 
   for (const Touch& touch : touches_) {
-    const std::size_t slice = slice_of(directory.find_or_add(touch.key));
+    const std::size_t slice = slice_of(directory.find_or_add(touch.key), touch.key, no_envelope);
     if (touch.state != nullptr) bring_in(slice, {touch.state, kernel_.state_bytes});
   }
-  const Word* next_letter = resumed_words_.data();
-  for (const Resumed& resumed : resumed_) {
-    const std::size_t slice = slice_of({resumed.slot, false});
-    for (std::size_t i = 0; i < resumed.letters; ++i, next_letter += Letter(next_letter).header().words)
-      append(slice, Letter(next_letter));
+  touches_.clear();
+  if (resumed_ > 0) {
+    group_arrivals(0, resumed_);
     // Newer letters must go behind those that are left.
-    if (!mailboxes_.at(resumed.slot).words.empty()) tails_[slice].turns = max_turns_;
+    for (const auto& [slot, mailbox] : mailboxes_) {
+      if (!mailbox.words.empty()) tails_[directory.mark(slot) - first_mark_].turns = max_turns_;
+    }
   }
-  group_arrivals();
+  group_arrivals(resumed_, arrived_);
   std::erase_if(mailboxes_, [](const auto& entry) { return entry.second.words.empty(); });
 
-  batch_.keys.resize(batch_.slices.size() * kernel_.key_words);
-  batch_.envelopes.resize(letters_.size() * kernel_.envelope_words);
-  population_.next_mark += batch_.slices.size();
-  arrivals_.clear();
-  touches_.clear();
-  resumed_.clear();
+  batch_.slices.resize(slice_count_);
+  batch_.keys.resize(slice_count_ * kernel_.key_words);
+  population_.next_mark += slice_count_;
 }
 
-void Shard::group_arrivals() {
-  constexpr std::size_t lead = 16;
-  const std::span<const Arrival> arrivals = arrivals_;
-  for (std::size_t i = 0; i < arrivals.size(); ++i) {
-    if (i + 2 * lead < arrivals.size()) {
-      directory.prefetch_entry(arrivals[i + 2 * lead].tag);
-      directory.prefetch_record(arrivals[i + lead].tag);
-      prefetch(arrivals[i + lead].letter.key());
-    }
-    const auto [letter, tag] = arrivals[i];
-    const Directory::Found grain = directory.find_or_add(letter.key(), tag);
-    const std::size_t slice = slice_of(grain);
-    if (tails_[slice].turns < max_turns_) {
-      append(slice, letter);
-    } else {
-      keep(grain.slot, letter);
-    }
-  }
-}
-
-inline std::size_t Shard::slice_of(Directory::Found grain) {
+[[gnu::always_inline]] inline std::uint32_t Shard::slice_of(Directory::Found grain, const Word* key,
+                                                            std::uint32_t first_envelope) {
   Word& mark = directory.mark(grain.slot);
-  if (mark >= first_mark_) return mark - first_mark_;
+  if (mark >= first_mark_) return static_cast<std::uint32_t>(mark - first_mark_);
   if (tracks_changes_ && mark < population_.captured_mark) changed_.push_back(grain.slot);
-  const std::size_t slice = tails_.size();
+  const std::uint32_t slice = slice_count_++;
   mark = first_mark_ + slice;
-  tails_.emplace_back();
-  batch_.slices.push_back({grain.slot, no_envelope, grain.is_added ? Slice::is_new : Slice::is_active});
-  copy_words(directory.key(grain.slot), kernel_.key_words, &batch_.keys[slice * kernel_.key_words]);
-  if (grain.is_added) added_slices_.push_back(static_cast<std::uint32_t>(slice));
+  tails_[slice] = {first_envelope, first_envelope == no_envelope ? 0U : 1U};
+  batch_.slices[slice] = {grain.slot, first_envelope, grain.is_added ? Slice::is_new : Slice::is_active};
+  copy_words(key, kernel_.key_words, &batch_.keys[slice * kernel_.key_words]);
+  if (grain.is_added) added_slices_.push_back(slice);
   return slice;
 }
 
-inline void Shard::append(std::size_t slice, Letter letter) {
-  const auto place = static_cast<std::uint32_t>(letters_.size());
-  const LetterHeader header = letter.header();
-  const bool asks = header.has(LetterHeader::asks);
-  const EnvelopeHeader envelope{letter.sent().bits, no_envelope, header.kind,
-                                static_cast<std::uint16_t>(asks)};
-  const std::span message = letter.message(kernel_.key_words);
-  Word* words = &batch_.envelopes[place * kernel_.envelope_words];
-  std::memcpy(words, &envelope, sizeof(envelope));
-  copy_words(message.data(), message.size(), words + envelope_header_words);
-  letters_.push_back(letter);
-  if (asks) asks_.push_back(letter.promise());
-
-  Tail& tail = tails_[slice];
-  if (tail.envelope == no_envelope) {
-    batch_.slices[slice].first_envelope = place;
-  } else {
-    batch_.link(tail.envelope, place, kernel_);
+void Shard::group_arrivals(std::size_t first, std::size_t end) {
+  constexpr std::size_t lead = 24;
+  Arrival* const arrivals = arrivals_.data();
+  const bool has_short_keys = kernel_.key_words == 1;
+  for (std::size_t place = first; place < end; ++place) {
+    if (place + 2 * lead < end) directory.prefetch_entry(arrivals[place + 2 * lead].tag);
+    if (place + lead < end)
+      arrivals[place + lead].guessed_slot = directory.guess_slot(arrivals[place + lead].tag);
+    Arrival& arrival = arrivals[place];
+    const Word* key = has_short_keys ? &arrival.first_key_word : arrival.letter.key();
+    const Directory::Found grain = directory.find_or_add(key, arrival.tag, arrival.guessed_slot);
+    const auto envelope = static_cast<std::uint32_t>(place);
+    const std::uint32_t slice = slice_of(grain, key, envelope);
+    Tail& tail = tails_[slice];
+    if (tail.envelope == envelope) continue;
+    if (tail.turns == max_turns_) {
+      keep(grain.slot, arrival);
+      continue;
+    }
+    if (tail.envelope == no_envelope) {
+      batch_.slices[slice].first_envelope = envelope;
+    } else {
+      batch_.link(tail.envelope, envelope, kernel_);
+    }
+    tail = {envelope, tail.turns + 1};
   }
-  tail = {place, tail.turns + 1};
 }
 
-void Shard::keep(std::uint32_t slot, Letter letter) {
+void Shard::keep(std::uint32_t slot, Arrival& arrival) {
   std::vector<Word>& words = mailboxes_[slot].words;
-  words.insert(words.end(), letter.words().begin(), letter.words().end());
-  population_.engine.backlog.ledger.add(letter.header());
+  words.insert(words.end(), arrival.letter.words().begin(), arrival.letter.words().end());
+  population_.engine.backlog.ledger.add(arrival.letter.header());
+  arrival.tag = Arrival::is_kept;
+  ++kept_;
 }
 
 void Shard::bring_in(std::size_t slice, std::span<const std::byte> state) {
@@ -170,23 +163,24 @@ void Shard::load_evicted() {
 }
 
 void Shard::finish() {
-  if (batch_.slices.empty()) return;
+  if (slice_count_ == 0) return;
   Effects& effects = population_.engine.effects;
   if (const std::exception_ptr error = states.finish(batch_, outbox_)) {
     for (const Culprit& culprit : run_around_culprits(states, kernel_, batch_, error, outbox_)) {
-      const Letter letter = letters_[culprit.envelope];
+      const Letter letter = arrivals_[culprit.envelope].letter;
       effects.fail({population_, letter.key(), {}, letter.header().wave, letter.promise()}, culprit.error);
     }
   }
   carry_out(outbox_);
-  for (Promise* promise : asks_) effects.answer(promise);
-  population_.counts.turns += letters_.size();
+  for (const std::size_t place : asks_) {
+    if (arrivals_[place].tag != Arrival::is_kept) effects.answer(arrivals_[place].letter.promise());
+  }
+  population_.counts.turns += arrived_ - kept_;
   ++batches;
 
-  batch_.slices.clear();
+  // The next batch writes over the longer lists, which saves clearing them.
+  arrived_ = resumed_ = kept_ = slice_count_ = 0;
   batch_.in_transit.clear();
-  tails_.clear();
-  letters_.clear();
   asks_.clear();
   added_slices_.clear();
   outbox_.clear();
@@ -195,7 +189,7 @@ void Shard::finish() {
 void Shard::carry_out(std::span<const Word> outbox) {
   Effects& effects = population_.engine.effects;
   while (!outbox.empty()) {
-    const Letter letter = letters_.at(static_cast<std::uint32_t>(outbox[0]));
+    const Letter letter = arrivals_.at(static_cast<std::uint32_t>(outbox[0])).letter;
     const TakenTurn turn{population_, letter.key(), {outbox[1]}, letter.header().wave, letter.promise()};
     const std::span actions = outbox.subspan(turn_header_words, outbox[0] >> 32U);
     outbox = outbox.subspan(turn_header_words + actions.size());

@@ -28,7 +28,18 @@ class Shard {
   ShardStates states;
   std::uint64_t batches = 0;
 
-  void take(Letter letter) { arrivals_.push_back({letter, directory.tag_of(letter.key())}); }
+  void take(Letter letter) {
+    if (arrived_ == arrivals_.size()) make_room();
+    const LetterHeader header = letter.header();
+    const bool asks = header.has(LetterHeader::asks);
+    const std::span message = letter.message(kernel_.key_words);
+    Word* words = &batch_.envelopes[arrived_ * kernel_.envelope_words];
+    write_envelope_header({letter.sent().bits, no_envelope, header.kind, static_cast<std::uint16_t>(asks)},
+                          words);
+    copy_words(message.data(), message.size(), words + envelope_header_words);
+    if (asks) asks_.push_back(arrived_);
+    arrivals_[arrived_++] = {letter, *letter.key(), directory.tag_of(letter.key())};
+  }
   /// Puts the grain into the next batch even without a letter. A state that is not null replaces its own.
   /// Both must stay until then.
   void touch(const Word* key, const std::byte* state) { touches_.push_back({key, state}); }
@@ -55,9 +66,16 @@ class Shard {
   void clear();
 
  private:
+  /// A letter that has an envelope of the same place in the batch.
   struct Arrival {
-    Letter letter;
-    std::uint32_t tag;
+    static constexpr std::uint32_t is_kept = 0;
+
+    Letter letter{nullptr};
+    /// A key of one word need not be fetched from the letter again.
+    Word first_key_word = 0;
+    /// Or `is_kept`, once it has gone to a mailbox instead.
+    std::uint32_t tag = 0;
+    std::uint32_t guessed_slot = 0;
   };
   struct Touch {
     const Word* key;
@@ -72,16 +90,12 @@ class Shard {
     std::vector<Word> words;
     std::size_t next = 0;
   };
-  struct Resumed {
-    std::uint32_t slot;
-    std::size_t letters;
-  };
 
+  void make_room();
   void group();
-  void group_arrivals();
-  std::size_t slice_of(Directory::Found grain);
-  void append(std::size_t slice, Letter letter);
-  void keep(std::uint32_t slot, Letter letter);
+  void group_arrivals(std::size_t first, std::size_t end);
+  std::uint32_t slice_of(Directory::Found grain, const Word* key, std::uint32_t first_envelope);
+  void keep(std::uint32_t slot, Arrival& arrival);
   void bring_in(std::size_t slice, std::span<const std::byte> state);
   void load_evicted();
   void carry_out(std::span<const Word> outbox);
@@ -92,19 +106,22 @@ class Shard {
   const std::uint32_t max_turns_;
   const bool tracks_changes_;
 
+  /// The first `arrived_` are in use, and the first `resumed_` of those come from mailboxes.
   std::vector<Arrival> arrivals_;
+  std::size_t arrived_ = 0;
+  std::size_t resumed_ = 0;
+  std::size_t kept_ = 0;
   std::vector<Touch> touches_;
   std::unordered_map<std::uint32_t, Mailbox> mailboxes_;
-  std::vector<Resumed> resumed_;
   std::vector<Word> resumed_words_;
 
   Batch batch_;
   /// The mark of the batch's first slice.
   Word first_mark_ = 0;
+  std::uint32_t slice_count_ = 0;
   std::vector<Tail> tails_;
-  /// By envelope.
-  std::vector<Letter> letters_;
-  std::vector<Promise*> asks_;
+  /// Places among the arrivals.
+  std::vector<std::size_t> asks_;
   std::vector<std::uint32_t> added_slices_;
   std::vector<Word> outbox_;
 

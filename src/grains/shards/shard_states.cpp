@@ -11,26 +11,7 @@
 namespace kw::detail {
 namespace {
 
-constexpr std::size_t cache_line = 64;
 constexpr std::size_t states_ahead = 16;
-
-void prefetch_state(const std::byte* state, std::size_t bytes) {
-  // The hardware follows a longer one by itself.
-  for (std::size_t at = 0; at < std::min(bytes, 8 * cache_line); at += cache_line)
-    prefetch(state + at);
-  prefetch(state + bytes - 1);
-}
-
-/// Small states are copied without a call.
-void copy_state(const std::byte* from, std::size_t bytes, std::byte* to) {
-  constexpr std::size_t part = 16;
-  if (bytes < part || bytes > 2 * part) {
-    std::memcpy(to, from, bytes);
-  } else {
-    std::memcpy(to, from, part);
-    std::memcpy(to + bytes - part, from + bytes - part, part);
-  }
-}
 
 }  // namespace
 
@@ -55,8 +36,11 @@ void ShardStates::launch(const Batch& batch) {
   if (needs_rebuilding_) persist([] {});
   launch_error_ = nullptr;
   try {
-    if (!mirror_) save_for_undo(batch);
-    launcher_.launch(tenancy.seat().queue(), batch, states_);
+    if (mirror_) {
+      launcher_.launch(tenancy.seat().queue(), batch, states_);
+    } else {
+      launcher_.launch_with_undo(tenancy.seat().queue(), batch, states_);
+    }
   } catch (const Error&) {
     launch_error_ = std::current_exception();
   }
@@ -71,7 +55,9 @@ std::exception_ptr ShardStates::finish(const Batch& batch, std::vector<Word>& ou
       break;
     } catch (const Error&) {
       const std::exception_ptr error = std::current_exception();
-      undo(batch);
+      launcher_.undo(batch, states_);
+      launcher_.clear();
+      needs_rebuilding_ = true;
       const std::optional<TimeoutError> timeout = error_as<TimeoutError>(error);
       // The CPU can tell an endless handler from a hang. Elsewhere only a second timeout points to one.
       const bool is_endless = timeout && timeout->failure_class() != FailureClass::transient &&
@@ -80,38 +66,10 @@ std::exception_ptr ShardStates::finish(const Batch& batch, std::vector<Word>& ou
       tenancy.failed(error);
     }
   }
-  has_undo_ = false;
   slots_ = batch.slots;
   tenancy.succeeded();
   if (mirror_) remember(batch);
   return nullptr;
-}
-
-void ShardStates::save_for_undo(const Batch& batch) {
-  const std::size_t size = kernel_.state_bytes;
-  const std::span slices = batch.slices;
-  if (undo_.size() < slices.size() * size) undo_.resize(slices.size() * size);
-  // This also brings the states into the cache, with many misses in flight.
-  states_.read_in_place([&](std::span<const std::byte> all) {
-    std::byte* const saved = undo_.data();
-    for (std::size_t i = 0; i < slices.size(); ++i) {
-      if (i + states_ahead < slices.size()) prefetch_state(&all[slices[i + states_ahead].slot * size], size);
-      copy_state(&all[slices[i].slot * size], size, saved + i * size);
-    }
-  });
-  has_undo_ = true;
-}
-
-void ShardStates::undo(const Batch& batch) {
-  launcher_.clear();
-  needs_rebuilding_ = true;
-  if (!std::exchange(has_undo_, false)) return;
-  const std::size_t size = kernel_.state_bytes;
-  // The host's is the buffer's only copy, so the bytes that are not set here stay.
-  states_.write_in_place([&](std::span<std::byte> all) {
-    for (std::size_t i = 0; i < batch.slices.size(); ++i)
-      copy_state(&undo_[i * size], size, &all[batch.slices[i].slot * size]);
-  });
 }
 
 void ShardStates::remember(const Batch& batch) {
@@ -207,8 +165,8 @@ void ShardStates::gather(std::span<const std::byte> all, std::span<const std::ui
                          std::span<std::byte> states) const {
   const std::size_t size = kernel_.state_bytes;
   for (std::size_t i = 0; i < slots.size(); ++i) {
-    if (i + states_ahead < slots.size()) prefetch_state(&all[slots[i + states_ahead] * size], size);
-    copy_state(&all[slots[i] * size], size, &states[i * size]);
+    if (i + states_ahead < slots.size()) prefetch(&all[slots[i + states_ahead] * size]);
+    std::memcpy(&states[i * size], &all[slots[i] * size], size);
   }
 }
 
@@ -218,7 +176,7 @@ void ShardStates::read(std::span<const std::uint32_t> slots, std::span<std::byte
   constexpr std::size_t few = 8;
   if (log_.empty() || slots.size() * few > slots_)
     return lend_all([&](std::span<const std::byte> all) { gather(all, slots, states); });
-  Batch picking{.header = {.copies_out = 1}};
+  Batch picking{.header = {.makes_copies = true, .takes_turns = false}};
   for (const std::uint32_t slot : slots) picking.slices.push_back({slot, no_envelope, Slice::is_active});
   persist([&] {
     launcher_.launch(tenancy.seat().queue(), picking, states_);
@@ -244,11 +202,9 @@ void ShardStates::retain(std::span<const std::uint32_t> slots) {
 void ShardStates::clear() {
   launcher_.clear();
   states_ = {};
-  undo_ = std::vector<std::byte>();
   mirror_.reset();
   log_.clear();
   capacity_ = slots_ = log_bytes_ = 0;
-  has_undo_ = false;
   needs_rebuilding_ = true;
   tenancy.leave();
 }

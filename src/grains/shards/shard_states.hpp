@@ -17,7 +17,7 @@ namespace kw::detail {
 /// The states of one shard, by slot, on its device. A batch takes effect as a whole or not at all, whatever
 /// the device does.
 ///
-/// On the host's own CPU, the states that a batch will change are first copied aside. For any other device
+/// On the host's own CPU, the kernel first copies aside the states that it will change. For any other device
 /// the host keeps an older copy of all states, and the batches since, from which they can be rebuilt
 /// anywhere.
 class ShardStates {
@@ -43,8 +43,6 @@ class ShardStates {
   using Reader = std::function<void(std::span<const std::byte>)>;
 
   void launch(const Batch& batch);
-  void save_for_undo(const Batch& batch);
-  void undo(const Batch& batch);
   void remember(const Batch& batch);
   /// Calls `step` on sound states until no device fails it.
   void persist(const std::function<void()>& step);
@@ -66,9 +64,6 @@ class ShardStates {
   /// `states_` is not what the seat needs.
   bool needs_rebuilding_ = true;
   std::exception_ptr launch_error_;
-
-  std::vector<std::byte> undo_;
-  bool has_undo_ = false;
 
   /// Empty while `states_` is the truth, as it is on the host.
   std::optional<std::vector<std::byte>> mirror_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include <kernway/runtime/device.hpp>
 
@@ -38,20 +39,68 @@ TurnKernel::TurnKernel(const Kernel& kernel)
           words_for(parameters_of(kernel)[turn_parameter::catalog].layout.fields.at(1).layout.size)) {}
 
 void TurnLauncher::launch(const Queue& queue, const Batch& batch, UntypedBuffer& states) {
+  slices_per_item_ = 0;
+  submit(queue, batch, batch.header, states);
+}
+
+void TurnLauncher::launch_with_undo(const Queue& queue, const Batch& batch, UntypedBuffer& states) {
+  // An item's states fit the first cache, and there are enough items for all cores.
+  constexpr std::size_t item_bytes = 8192;
+  constexpr std::size_t enough_items = 128;
+  const std::size_t most = std::clamp<std::size_t>(item_bytes / kernel_.state_bytes, 1, 64);
+  BatchHeader header = batch.header;
+  header.slices_per_item =
+      static_cast<std::uint32_t>(std::clamp<std::size_t>(batch.slices.size() / enough_items, 1, most));
+  header.makes_copies = true;
+  slices_per_item_ = 0;
+  submit(queue, batch, header, states);
+  slices_per_item_ = header.slices_per_item;
+}
+
+void TurnLauncher::submit(const Queue& queue, const Batch& batch, const BatchHeader& header,
+                          UntypedBuffer& states) {
   const std::size_t turns = batch.envelopes.size() / kernel_.envelope_words;
-  const std::array<Argument, 9> arguments{
-      batch.header,
+  const std::size_t items = (batch.slices.size() + header.slices_per_item - 1) / header.slices_per_item;
+  const std::size_t copies = header.makes_copies ? batch.slices.size() : 0;
+  const std::array<Argument, 11> arguments{
+      header,
       filled(slices_, batch.slices),
       filled(keys_, batch.keys),
       filled(envelopes_, batch.envelopes),
       states,
-      batch.header.copies_out != 0
-          ? first_bytes_of(in_transit_, batch.slices.size() * kernel_.state_bytes, kernel_.state_alignment)
-          : filled(in_transit_, batch.in_transit, kernel_.state_alignment),
+      filled(in_transit_, batch.in_transit, kernel_.state_alignment),
       filled(words_written_, std::array<std::uint32_t, 1>{}),
       first_bytes_of(outbox_, turns * kernel_.outbox_words * sizeof(Word)),
-      UntypedBuffer()};
-  event_ = queue.launch(kernel_.kernel, batch.slices.size(), std::span<const Argument>(arguments));
+      UntypedBuffer(),
+      first_bytes_of(copies_, copies * kernel_.state_bytes, kernel_.state_alignment),
+      filled(has_copied_, std::vector<std::uint32_t>(header.makes_copies ? items : 0))};
+  LaunchShape shape{.items = items};
+  if (header.makes_copies && header.takes_turns) shape.group = 1;
+  event_ = queue.launch(kernel_.kernel, shape, std::span<const Argument>(arguments));
+}
+
+void TurnLauncher::wait() {
+  event_.wait();
+  slices_per_item_ = 0;
+}
+
+void TurnLauncher::undo(const Batch& batch, UntypedBuffer& states) {
+  if (slices_per_item_ == 0) return;
+  const std::size_t size = kernel_.state_bytes;
+  // The host's are these buffers' only copies, and only a writer is shown them after a loss of the device.
+  const auto bytes_of = [](UntypedBuffer& buffer) {
+    std::span<std::byte> all;
+    buffer.write_in_place([&](std::span<std::byte> bytes) { all = bytes; });
+    return all;
+  };
+  const auto* has_copied = reinterpret_cast<const std::uint32_t*>(bytes_of(has_copied_).data());
+  const std::span copies = bytes_of(copies_);
+  states.write_in_place([&](std::span<std::byte> all) {
+    for (std::size_t place = 0; place < batch.slices.size(); ++place) {
+      if (has_copied[place / slices_per_item_] != 0)
+        std::memcpy(&all[batch.slices[place].slot * size], &copies[place * size], size);
+    }
+  });
 }
 
 void TurnLauncher::append_outbox(std::vector<Word>& words) const {
@@ -64,12 +113,13 @@ void TurnLauncher::append_outbox(std::vector<Word>& words) const {
 }
 
 void TurnLauncher::read_copies(std::span<std::byte> states) const {
-  in_transit_.view(0, states.size()).read(states);
+  copies_.view(0, states.size()).read(states);
 }
 
 void TurnLauncher::clear() {
   event_ = {};
-  slices_ = keys_ = envelopes_ = in_transit_ = words_written_ = outbox_ = {};
+  slices_ = keys_ = envelopes_ = in_transit_ = words_written_ = outbox_ = copies_ = has_copied_ = {};
+  slices_per_item_ = 0;
 }
 
 }  // namespace kw::detail
