@@ -172,11 +172,16 @@ bool Engine::is_drained() {
   if (std::chrono::steady_clock::now() >= *closing_deadline_) return true;
   gather_states();
   if (courier.waiting() > 0 || (checkpoints.outputs_held() > 0 && !checkpoints.error())) return false;
+  const auto has_letters = [&] {
+    const Ledger::Count waiting = backlog.ledger.total();
+    return collection_.is_started && waiting.from_callers + waiting.from_silo > 0;
+  };
+  // Collecting would swallow the news that a worker's turn has ended.
+  if (has_letters()) return false;
   // The last subscriber may have left something.
   inbox.collect({}, collection_);
   take_in();
-  const Ledger::Count waiting = backlog.ledger.total();
-  if (collection_.is_started && waiting.from_callers + waiting.from_silo > 0) return false;
+  if (has_letters()) return false;
   if (waiters_.empty()) return true;
   wake();
   return false;

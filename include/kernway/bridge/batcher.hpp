@@ -65,14 +65,14 @@ struct BatcherStatistics {
 
 namespace detail {
 
-struct Request;
+struct BatchRequest;
 class BatcherState;
 using Deadline = std::chrono::steady_clock::time_point;
 
 /// kw::Reply for results whose type is known only at run time.
 class UntypedReply {
  public:
-  explicit UntypedReply(std::shared_ptr<Request> request) : request_(std::move(request)) {}
+  explicit UntypedReply(std::shared_ptr<BatchRequest> request) : request_(std::move(request)) {}
 
   /// Whether the request has its outcome.
   [[nodiscard]] bool ready() const;
@@ -84,7 +84,7 @@ class UntypedReply {
   [[nodiscard]] std::span<const std::byte> bytes() const;
 
  private:
-  std::shared_ptr<Request> request_;
+  std::shared_ptr<BatchRequest> request_;
 };
 
 /// kw::Batcher for elements whose type is known only at run time.

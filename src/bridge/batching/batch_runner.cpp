@@ -19,7 +19,7 @@ BatchRunner::BatchRunner(const Bridge& bridge, SlottedCall call, std::shared_ptr
       offsets_parameter_(call_.find(SlotRole::offsets)) {}
 
 void BatchRunner::serve_until_closed() {
-  for (std::vector<Request*> batch; queue_->take(batch);) serve(batch);
+  for (std::vector<BatchRequest*> batch; queue_->take(batch);) serve(batch);
 }
 
 // Only a request that has failed alone gets an error, which then speaks of its own elements. The window
@@ -74,12 +74,12 @@ LaunchReport BatchRunner::launch(Requests requests) {
   LaunchReport report;
   try {
     offsets_.assign(1, 0);
-    for (const Request* request : requests)
+    for (const BatchRequest* request : requests)
       offsets_.push_back(offsets_.back() + request->bytes.size() / call_.input().size);
     UntypedBuffer input = roomy_buffer(offsets_.back(), call_.input());
     input.write_in_place([&](std::span<std::byte> bytes) {
       char* next = reinterpret_cast<char*>(bytes.data());
-      for (const Request* request : requests) next = std::ranges::copy(request->bytes, next).out;
+      for (const BatchRequest* request : requests) next = std::ranges::copy(request->bytes, next).out;
     });
 
     const std::size_t items = offsets_parameter_ != nullptr ? requests.size() : offsets_.back();
@@ -93,7 +93,7 @@ LaunchReport BatchRunner::launch(Requests requests) {
     report = launch_steered(bridge_, call_.kernel(), {.items = items},
                             call_.arguments(input, pack_offsets(), results), {.is_remembered = false})
                  .report();
-    if (report.error || std::ranges::all_of(requests, &Request::has_outcome)) return report;
+    if (report.error || std::ranges::all_of(requests, &BatchRequest::has_outcome)) return report;
     results.read_in_place([&](std::span<const std::byte> bytes) {
       const char* next = reinterpret_cast<const char*>(bytes.data());
       for (std::size_t i = 0; i < requests.size(); ++i) {

@@ -109,7 +109,7 @@ UntypedReply UntypedBatcher::submit(std::span<const std::byte> elements, Deadlin
     throw Error(fmt::format("a request of {} bytes is no whole number of elements of {} bytes",
                             elements.size(), state_->element_size));
   }
-  auto request = std::make_shared<Request>();
+  auto request = std::make_shared<BatchRequest>();
   request->queue = state_->queue;
   request->bytes.assign(std::string_view(reinterpret_cast<const char*>(elements.data()), elements.size()));
   request->deadline = deadline;

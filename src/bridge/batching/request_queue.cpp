@@ -40,20 +40,20 @@ bool RequestQueue::is_batch_full() const {
   return statistics_.queued >= batch_size || queued_bytes_ >= batch_bytes_;
 }
 
-void RequestQueue::dequeue(Request& request) {
+void RequestQueue::dequeue(BatchRequest& request) {
   request.is_queued = false;
   queued_bytes_ -= request.bytes.size();
   if (--statistics_.queued == 0) due_ = Deadline::max();
 }
 
-void RequestQueue::settle(Request& request, std::shared_ptr<const LaunchReport> outcome, Count count) {
+void RequestQueue::settle(BatchRequest& request, std::shared_ptr<const LaunchReport> outcome, Count count) {
   request.outcome = std::move(outcome);
   request.has_outcome.store(true, std::memory_order_release);
   ++(statistics_.*count);
 }
 
 template <class Exception>
-void RequestQueue::fail(Request& request, const Exception& error, Count count) {
+void RequestQueue::fail(BatchRequest& request, const Exception& error, Count count) {
   if (request.is_queued) {
     dequeue(request);
     std::string().swap(request.bytes);
@@ -64,14 +64,14 @@ void RequestQueue::fail(Request& request, const Exception& error, Count count) {
   has_outcomes_.notify_all();
 }
 
-void RequestQueue::time_out(Request& request) {
+void RequestQueue::time_out(BatchRequest& request) {
   fail(request,
        TimeoutError(fmt::format("a request for kernel '{}' has passed its deadline", kernel_),
                     FailureClass::transient, FailureEffect::not_started),
        &BatcherStatistics::timed_out);
 }
 
-void RequestQueue::admit(const std::shared_ptr<Request>& request) {
+void RequestQueue::admit(const std::shared_ptr<BatchRequest>& request) {
   require_own_process();
   const Deadline arrival = Deadline::clock::now();
   std::unique_lock lock(mutex_);
@@ -108,11 +108,11 @@ void RequestQueue::admit(const std::shared_ptr<Request>& request) {
   if (is_news) has_work_.notify_one();
 }
 
-bool RequestQueue::take(std::vector<Request*>& batch) {
+bool RequestQueue::take(std::vector<BatchRequest*>& batch) {
   batch.clear();
   std::unique_lock lock(mutex_);
   // Callers need not wait while the last batch is freed.
-  std::vector<std::shared_ptr<Request>> served = std::exchange(taken_, {});
+  std::vector<std::shared_ptr<BatchRequest>> served = std::exchange(taken_, {});
   lock.unlock();
   served.clear();
   lock.lock();
@@ -124,7 +124,7 @@ bool RequestQueue::take(std::vector<Request*>& batch) {
   }
   const Deadline now = Deadline::clock::now();
   for (std::size_t bytes = 0; !waiting_.empty() && batch.size() < batch_size; waiting_.pop_front()) {
-    Request& request = *waiting_.front();
+    BatchRequest& request = *waiting_.front();
     if (request.is_queued && request.deadline <= now) time_out(request);
     if (!request.is_queued) continue;
     bytes += request.bytes.size();
@@ -152,10 +152,10 @@ void RequestQueue::close() {
 void RequestQueue::drain() {
   close();
   std::unique_lock lock(mutex_);
-  std::vector<std::shared_ptr<Request>> admitted = taken_;
+  std::vector<std::shared_ptr<BatchRequest>> admitted = taken_;
   admitted.insert(admitted.end(), waiting_.begin(), waiting_.end());
   lock.unlock();
-  for (const std::shared_ptr<Request>& request : admitted) wait(*request);
+  for (const std::shared_ptr<BatchRequest>& request : admitted) wait(*request);
 }
 
 void RequestQueue::count_launch(std::size_t requests) {
@@ -169,7 +169,7 @@ void RequestQueue::deliver(Requests requests, LaunchReport report) {
   const auto outcome = std::make_shared<const LaunchReport>(std::move(report));
   const Deadline now = Deadline::clock::now();
   std::unique_lock lock(mutex_);
-  for (Request* request : requests) {
+  for (BatchRequest* request : requests) {
     if (request->outcome) continue;
     if (request->deadline <= now) {
       time_out(*request);
@@ -181,7 +181,7 @@ void RequestQueue::deliver(Requests requests, LaunchReport report) {
   has_outcomes_.notify_all();
 }
 
-bool RequestQueue::cancel(Request& request) {
+bool RequestQueue::cancel(BatchRequest& request) {
   if (is_ready(request)) return false;
   const std::lock_guard lock(mutex_);
   if (request.outcome) return false;
@@ -192,7 +192,7 @@ bool RequestQueue::cancel(Request& request) {
   return true;
 }
 
-bool RequestQueue::is_ready(Request& request) {
+bool RequestQueue::is_ready(BatchRequest& request) {
   if (request.has_outcome.load(std::memory_order_acquire)) return true;
   require_own_process();
   if (request.deadline == Deadline::max() || Deadline::clock::now() < request.deadline) return false;
@@ -201,7 +201,7 @@ bool RequestQueue::is_ready(Request& request) {
   return true;
 }
 
-void RequestQueue::wait(Request& request) {
+void RequestQueue::wait(BatchRequest& request) {
   if (is_ready(request)) return;
   std::unique_lock lock(mutex_);
   if (!wait_by(has_outcomes_, lock, request.deadline, [&] { return request.outcome != nullptr; }))

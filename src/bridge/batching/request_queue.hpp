@@ -16,7 +16,7 @@ namespace kw::detail {
 
 class RequestQueue;
 
-struct Request {
+struct BatchRequest {
   std::shared_ptr<RequestQueue> queue;
   /// Its elements, and after a success its results. While it is in a batch, only the batcher's thread uses
   /// it.
@@ -31,7 +31,7 @@ struct Request {
   std::atomic<bool> has_outcome = false;
 };
 
-using Requests = std::span<Request*>;
+using Requests = std::span<BatchRequest*>;
 
 /// Where requests wait for a batch, and their callers for an outcome. Whoever gives one first wins: a launch,
 /// a cancellation, or anyone who sees that the deadline has passed.
@@ -43,19 +43,19 @@ class RequestQueue {
   const std::size_t batch_size;
 
   /// The request is queued, or else gets its outcome.
-  void admit(const std::shared_ptr<Request>& request);
+  void admit(const std::shared_ptr<BatchRequest>& request);
   /// Waits until a batch is due. Its requests live until the next call. Returns false when the queue is
   /// closed and empty.
-  bool take(std::vector<Request*>& batch);
+  bool take(std::vector<BatchRequest*>& batch);
   void close();
   /// Closes, and waits until each request has its outcome.
   void drain();
 
   void count_launch(std::size_t requests);
   void deliver(Requests requests, LaunchReport report);
-  bool cancel(Request& request);
-  bool is_ready(Request& request);
-  void wait(Request& request);
+  bool cancel(BatchRequest& request);
+  bool is_ready(BatchRequest& request);
+  void wait(BatchRequest& request);
 
   [[nodiscard]] BatcherStatistics statistics();
   [[nodiscard]] bool is_in_own_process() const;
@@ -66,11 +66,11 @@ class RequestQueue {
   /// Throws kw::Error in the child of a fork, which lacks the batcher's thread.
   void require_own_process() const;
   [[nodiscard]] bool is_batch_full() const;
-  void dequeue(Request& request);
-  void settle(Request& request, std::shared_ptr<const LaunchReport> outcome, Count count);
+  void dequeue(BatchRequest& request);
+  void settle(BatchRequest& request, std::shared_ptr<const LaunchReport> outcome, Count count);
   template <class Exception>
-  void fail(Request& request, const Exception& error, Count count);
-  void time_out(Request& request);
+  void fail(BatchRequest& request, const Exception& error, Count count);
+  void time_out(BatchRequest& request);
 
   const std::string kernel_;
   const BatcherOptions options_;
@@ -83,8 +83,8 @@ class RequestQueue {
   std::condition_variable has_room_;
   std::condition_variable has_outcomes_;
   /// Some are no longer queued, having been cancelled or timed out.
-  std::deque<std::shared_ptr<Request>> waiting_;
-  std::vector<std::shared_ptr<Request>> taken_;
+  std::deque<std::shared_ptr<BatchRequest>> waiting_;
+  std::vector<std::shared_ptr<BatchRequest>> taken_;
   std::size_t queued_bytes_ = 0;
   Deadline due_ = Deadline::max();
   bool is_closed_ = false;
