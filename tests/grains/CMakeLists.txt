@@ -1,22 +1,10 @@
 add_subdirectory(store)
 
-add_executable(kernway_grain_tests
-  ../runtime/mock_device.cpp
-  crash_test.cpp
-  durability_test.cpp
-  flow_test.cpp
-  lifetime_test.cpp
-  model_test.cpp
-  placement_test.cpp
-  ring_test.cpp
-  silo_test.cpp
-  snapshot_test.cpp
-  time_test.cpp)
+add_executable(kernway_grain_tests all_tests.cpp)
 kernway_add_kernels(kernway_grain_tests bank.hpp grains.hpp ring_grains.hpp)
 target_link_libraries(kernway_grain_tests PRIVATE Kernway::kernway GTest::gtest_main GTest::gmock)
 target_include_directories(kernway_grain_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(kernway_grain_tests PRIVATE -UNDEBUG -Wall -Wextra -Wno-missing-field-initializers)
-set_target_properties(kernway_grain_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 # Suites named Portable* run on every provider, and those named Drivers* need two PoCL devices and the CUDA test driver.
 add_test(NAME grains COMMAND kernway_grain_tests --gtest_brief=1 --gtest_filter=-Drivers*)

@@ -1,0 +1,12 @@
+// One translation unit, since each listed file has every source of the target read once more.
+#include "../runtime/mock_device.cpp"
+#include "crash_test.cpp"
+#include "durability_test.cpp"
+#include "flow_test.cpp"
+#include "lifetime_test.cpp"
+#include "model_test.cpp"
+#include "placement_test.cpp"
+#include "ring_test.cpp"
+#include "silo_test.cpp"
+#include "snapshot_test.cpp"
+#include "time_test.cpp"
