@@ -61,7 +61,8 @@ bench-peers:
 
 gpu-bundle: packages configure
 	cmake --build --preset release --target kernway_cli kernway_conformance kernway_runtime_tests kernway_bridge_tests \
-	  kernway_algorithm_tests kernway_test_driver kernway_gpu_bench kernway_bridge_bench
+	  kernway_algorithm_tests kernway_grain_tests kernway_test_driver kernway_gpu_bench kernway_bridge_bench \
+	  kernway_grain_bench
 	scripts/gpu_bundle/assemble.py $(BUILD)
 
 gpu-registers: build

@@ -66,9 +66,10 @@ def main() -> None:
             command = [build / step["program"], *step["arguments"], *step.get("rehearsal", [])]
             save_kernels(step["name"], command, bundle, on_test_driver)
 
-    # Compiled kernels shrink to a fraction. `run` unpacks them.
-    shutil.make_archive(str(bundle / "share"), "gztar", bundle, "share")
-    shutil.rmtree(bundle / "share")
+    # Programs and compiled kernels shrink to a fraction. `run` unpacks them.
+    for folder in ("bin", "share"):
+        shutil.make_archive(str(bundle / folder), "gztar", bundle, folder)
+        shutil.rmtree(bundle / folder)
 
     size = sum(file.stat().st_size for file in bundle.rglob("*") if file.is_file())
     if size > MOST_BYTES:

@@ -42,12 +42,14 @@ def environment(cache: str) -> dict[str, str]:
 @contextlib.contextmanager
 def unpacked_data() -> Iterator[None]:
     """Leaves the folder as small as it came."""
-    for archive in BUNDLE.glob("*.tar.gz"):
-        shutil.unpack_archive(archive, BUNDLE)
+    archives = list(BUNDLE.glob("*.tar.gz"))
     try:
+        for archive in archives:
+            shutil.unpack_archive(archive, BUNDLE)
         yield
     finally:
-        shutil.rmtree(BUNDLE / "share", ignore_errors=True)
+        for archive in archives:
+            shutil.rmtree(BUNDLE / archive.name.removesuffix(".tar.gz"), ignore_errors=True)
 
 
 def execute(command: list[str], seconds: float, variables: dict[str, str], log: Path) -> str:
