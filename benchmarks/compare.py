@@ -14,6 +14,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 from suite.algorithms.peers import FINDERS, Peers
 from suite.goals import Results
+from suite.grains import CAF
 from suite.library import BENCHMARKS, UNCHECKED, BenchmarkError, Library
 from suite.peers import RECIPES, Workshop, find_peers
 from suite.report import markdown, markdown_parts
@@ -26,9 +27,10 @@ STARTS = {
     "kernels": "<!-- make bench-docs writes from here -->\n",
     "bridge": "<!-- make bench-docs SECTIONS=bridge writes from here -->\n",
     "algorithms": "<!-- make bench-docs SECTIONS=algorithms writes from here -->\n",
+    "grains": "<!-- make bench-docs SECTIONS=grains writes from here -->\n",
 }
 END = "<!-- to here -->\n"
-SIDES = [UNCHECKED, *RECIPES, *FINDERS]
+SIDES = [UNCHECKED, *RECIPES, *FINDERS, CAF]
 FORMAT_VERSION = 1
 
 
@@ -65,7 +67,9 @@ def measure(options: argparse.Namespace, library: Library) -> Results:
     workshop = Workshop(library.path.parent / "peers", library.device)
     sections = options.sections or (["workloads"] if options.workloads else list(SECTIONS))
     # The bridge has no peer, but takes PoCL as its OpenCL device.
-    wanted = {("bridge",): {"PoCL"}, ("algorithms",): set()}.get(tuple(sections), set(RECIPES))
+    wanted = {("bridge",): {"PoCL"}, ("algorithms",): set(), ("grains",): set()}.get(
+        tuple(sections), set(RECIPES)
+    )
     peers, missing = find_peers([name for name in options.peers if name in wanted], workshop)
     libraries = Peers(workshop, options.peers if "algorithms" in sections else [])
     for name, reason in (missing | libraries.missing).items():
@@ -80,6 +84,7 @@ def measure(options: argparse.Namespace, library: Library) -> Results:
         libraries,
         options.workloads,
         UNCHECKED in options.peers,
+        CAF in options.peers,
         timer,
         options.scale,
     )
@@ -110,6 +115,8 @@ def save(results: Results, folder: Path) -> None:
 
 
 def publish(results: Results, folder: Path) -> None:
+    if results.get("grains", {}).get("missing_peers"):
+        raise BenchmarkError("--publish needs every peer")
     for name, text in markdown_parts(results).items():
         before, start, rest = PAGE.read_text().partition(STARTS[name])
         _, end, after = rest.partition(END)
@@ -129,10 +136,12 @@ def main() -> None:
         parser.error("--scale must be above 0 and at most 1")
     is_partial = options.workloads or options.peers != SIDES or options.scale != 1
     if options.publish and (
-        is_partial or options.sections not in (None, ["bridge"], ["algorithms"]) or not options.output
+        is_partial
+        or options.sections not in (None, ["bridge"], ["algorithms"], ["grains"])
+        or not options.output
     ):
         parser.error(
-            "--publish needs a whole run, or the bridge's or the algorithms' section alone, and --output"
+            "--publish needs a whole run, or one of the sections bridge, algorithms and grains, and --output"
         )
     path = options.build.resolve() / "benchmarks/libkernway_bench.so"
     if not path.exists():

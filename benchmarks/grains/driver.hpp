@@ -7,11 +7,12 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
-#include <cstdio>
 #include <fstream>
 #include <functional>
 #include <iostream>
+#include <map>
 #include <memory>
+#include <sstream>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -89,7 +90,9 @@ class Driver {
       : scenario_(scenario), side_(side), traffic_(round_traffic(scenario)) {}
 
   void run() {
-    report({{"overhead_bytes", warm_up()}});
+    const double overhead = warm_up();
+    // A few grains would only show the fixed costs.
+    report(scenario_.has_round_trips() ? Figures{} : Figures{{"overhead_bytes", overhead}});
     std::vector<Figures> rounds;
     for (std::string line;
          scenario_.is_paced ? !!std::getline(std::cin, line) : rounds.size() < scenario_.rounds;)
@@ -167,10 +170,14 @@ class Driver {
 
   void report(const Figures& figures) const {
     const char* quote = scenario_.is_paced ? "\"" : "";
-    const char* separator = scenario_.is_paced ? "{" : "";
+    std::ostringstream text;
     for (const auto& [name, value] : figures)
-      std::cout << std::exchange(separator, ", ") << quote << name << quote << ": " << value;
-    std::cout << (scenario_.is_paced ? "}\n" : "\n") << std::flush;
+      text << (text.tellp() > 0 ? ", " : "") << quote << name << quote << ": " << value;
+    if (scenario_.is_paced) {
+      std::cout << '{' << text.str() << "}\n" << std::flush;
+    } else if (!figures.empty()) {
+      std::cout << text.str() << '\n' << std::flush;
+    }
   }
 
   const Scenario& scenario_;

@@ -83,8 +83,33 @@ class SiloSide : public Side {
   kw::Grains<Grain> grains_;
 };
 
+class RingSide final : public SiloSide<Counter> {
+ public:
+  explicit RingSide(const Scenario& scenario) : SiloSide(scenario), ring_(grains(), all_keys(scenario)) {}
+
+  std::uint64_t ask(std::uint32_t place, std::int32_t value) override {
+    return ring_.ask(key_at(place), Probe{value}).get();
+  }
+
+  std::uint64_t fingerprint() override {
+    if (const kw::RingStatistics statistics = ring_.statistics();
+        !statistics.is_resident || statistics.batched > 0)
+      throw kw::Error("batches serve the ring: " + statistics.why_batches);
+    return SiloSide::fingerprint();
+  }
+
+ private:
+  static std::vector<std::uint64_t> all_keys(const Scenario& scenario) {
+    std::vector<std::uint64_t> keys(scenario.grains);
+    for (std::uint32_t place = 0; place < scenario.grains; ++place) keys[place] = key_at(place);
+    return keys;
+  }
+
+  kw::Ring<Counter> ring_;
+};
+
 std::unique_ptr<Side> side_for(const Scenario& scenario) {
-  if (scenario.calls == Calls::ring) throw kw::Error("this build has no rings");
+  if (scenario.calls == Calls::ring) return std::make_unique<RingSide>(scenario);
   if (scenario.calls == Calls::sends) return std::make_unique<SiloSide<Runner>>(scenario);
   if (scenario.has_twins) return std::make_unique<SiloSide<Twin>>(scenario);
   return std::make_unique<SiloSide<Counter>>(scenario);

@@ -43,7 +43,7 @@ class Workshop:
 
     def build(self, name: str, command: list[str | Path]) -> Path:
         """Runs a compiler, unless it has already made this from the same sources for the same processor."""
-        sources = sorted([*SOURCES.iterdir(), *BENCHMARKS.glob("*.hpp")])
+        sources = sorted([*SOURCES.iterdir(), *BENCHMARKS.glob("*.hpp"), *BENCHMARKS.glob("grains/*.hpp")])
         facts = repr(
             (command, version_of(str(command[0])), self.device["name"], self.device["instruction_sets"])
         )

@@ -6,6 +6,7 @@ from typing import Any
 from .algorithms.section import MOST_ROUNDS_OF_LARGE_JOBS, algorithm_goals, speedup
 from .bridge import bridge_goals, bridge_tables
 from .goals import Goal, Results, best_peer, goals
+from .grains import MOST_ROUNDS, grain_goals, grain_tables
 from .library import KERNWAY, UNCHECKED
 
 SCALED = "**The work is scaled by {:g}, so the sizes and goals do not apply.**"
@@ -34,6 +35,10 @@ def table(heading: Sequence[str], rows: Sequence[Sequence[str]], text_columns: i
 
 def number(value: float) -> str:
     return f"{value:.0f}" if value >= 100 else f"{value:.1f}" if value >= 10 else f"{value:.2f}"
+
+
+def _texts(rows: list[list[str | float]]) -> list[list[str]]:
+    return [[cell if isinstance(cell, str) else number(cell) for cell in row] for row in rows]
 
 
 def machine_of(results: Results) -> str:
@@ -143,9 +148,7 @@ def _bridge(results: Results) -> Iterator[str]:
     if results["scale"] != 1:
         yield SCALED.format(results["scale"])
     for heading, rows in bridge_tables(results["bridge"]):
-        yield table(
-            heading, [[cell if isinstance(cell, str) else number(cell) for cell in row] for row in rows], 2
-        )
+        yield table(heading, _texts(rows), 2)
     yield from _goals(bridge_goals(results["bridge"]))
 
 
@@ -170,8 +173,20 @@ def _algorithms(results: Results) -> Iterator[str]:
     yield from _goals(algorithm_goals(results["algorithms"]))
 
 
+def _grains(results: Results) -> Iterator[str]:
+    machine, rounds = machine_of({"device": results["device"]}), min(results["rounds"], MOST_ROUNDS)
+    statistic = "the best" if results["fastest"] else "medians"
+    yield f"{machine} Figures are {statistic} of {rounds} interleaved rounds."
+    if results["scale"] != 1:
+        yield SCALED.format(results["scale"])
+    yield from _peers(results["grains"])
+    for heading, rows in grain_tables(results["grains"]):
+        yield table(heading, _texts(rows))
+    yield from _goals(grain_goals(results["grains"]))
+
+
 def markdown_parts(results: Results) -> dict[str, str]:
-    """The parts of the page on the bridge and on the algorithms can each be measured and published alone."""
+    """The page's parts on the bridge, algorithms and grains can each be measured and published alone."""
     parts = {}
     if results.keys() & {"workloads", "limits", "launch", "compile", "growth"}:
         parts["kernels"] = [
@@ -184,6 +199,8 @@ def markdown_parts(results: Results) -> dict[str, str]:
         parts["bridge"] = list(_bridge(results))
     if "algorithms" in results:
         parts["algorithms"] = list(_algorithms(results))
+    if "grains" in results:
+        parts["grains"] = list(_grains(results))
     return {name: "\n\n".join(paragraphs) + "\n" for name, paragraphs in parts.items()}
 
 

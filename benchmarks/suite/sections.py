@@ -17,6 +17,7 @@ import numpy as np
 from .algorithms.peers import Peers
 from .algorithms.section import measure_algorithms
 from .bridge import measure_bridge
+from .grains import measure_grains
 from .library import BENCHMARKS, KERNWAY, UNCHECKED, Contest, Library, Run, Workload
 from .peers import NativePeer, NumbaPeer, Peer, Workshop
 from .timing import Timer, extra_mib, others_cpu_seconds, seconds_of, wait_until_threads_sleep
@@ -38,6 +39,7 @@ class Setup:
     # Empty means each section's usual ones.
     chosen: list[str]
     unchecked: bool
+    wants_caf: bool
     timer: Timer
     scale: float
 
@@ -200,6 +202,11 @@ def algorithms(setup: Setup) -> dict[str, Any]:
     return measure_algorithms(setup.library, setup.libraries, setup.timer, setup.scale, progress)
 
 
+def grains(setup: Setup) -> dict[str, Any]:
+    program = setup.library.path.parents[1] / "bin/kernway-grain-bench"
+    return measure_grains(program, setup.workshop, setup.wants_caf, setup.timer, setup.scale, progress)
+
+
 SECTIONS: dict[str, Callable[[Setup], object]] = {
     "workloads": workloads,
     "limits": limits,
@@ -208,4 +215,5 @@ SECTIONS: dict[str, Callable[[Setup], object]] = {
     "growth": growth,
     "bridge": bridge,
     "algorithms": algorithms,
+    "grains": grains,
 }

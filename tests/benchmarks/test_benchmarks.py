@@ -51,6 +51,13 @@ def test_every_algorithms_result_is_right():
     assert re.search(r"join against DuckDB.* not measured", table)
 
 
+def test_the_grains_results_are_right_without_their_peer():
+    table = compare("--peers", "caf", "--sections", "grains", PATH="").stdout
+    assert "**CAF did not run**" in table
+    assert re.search(r"Columns against CAF.* not measured", table)
+    assert len(re.findall(r"\| (?:met|\*\*missed\*\*) ", table)) == 3
+
+
 def test_an_absent_peer_is_named_with_the_way_to_get_it():
     table = compare("--peers", "ispc", "--sections", "growth", "mark", PATH="").stdout
     assert "**ISPC did not run**: ispc is not on the PATH. To get it: `make bench-peers`" in table

@@ -45,7 +45,12 @@ def assert_stored(readings):
 
 @pytest.mark.parametrize(
     ("size", "order", "faults"),
-    [(0, "<", ""), (1, ">", ""), (100_000, "<", ""), (30_000, ">", "cpu:partial:3-4,cpu:transient:9,cpu:lost:20")],
+    [
+        (0, "<", ""),
+        (1, ">", ""),
+        (100_000, "<", ""),
+        (30_000, ">", "cpu:partial:3-4,cpu:transient:9,cpu:lost:20"),
+    ],
 )
 def test_twins_agrees_with_python(size, order, faults, monkeypatch):
     monkeypatch.setenv("KERNWAY_FAULTS", faults)
@@ -69,7 +74,9 @@ def test_a_killed_run_counts_for_nothing_and_lets_the_next_in():
     os.mkfifo("pipe")
     with subprocess.Popen([TWINS, *INPUTS, "pipe", *STORE]) as first, Path("pipe").open("rb"):
         # It has handled every row, and its output does not fit the pipe.
-        with subprocess.Popen([TWINS, *INPUTS, "out.npy", *STORE], stderr=subprocess.PIPE, text=True) as second:
+        with subprocess.Popen(
+            [TWINS, *INPUTS, "out.npy", *STORE], stderr=subprocess.PIPE, text=True
+        ) as second:
             note = second.stderr.readline()
             first.kill()
         assert "waiting for another run" in note
