@@ -8,6 +8,15 @@
 #include "bridge/error_as.hpp"
 
 namespace kw::detail {
+namespace {
+
+std::exception_ptr stall_because(const std::string& why) {
+  return std::make_exception_ptr(DeviceError(
+      fmt::format("no device of the bridge can run the silo's grains, whose messages wait: {}", why),
+      FailureClass::transient, FailureEffect::not_started));
+}
+
+}  // namespace
 
 Seat& Tenancy::seat() {
   if (seat_ != nullptr) return *seat_;
@@ -39,7 +48,7 @@ void Tenancy::failed(const std::exception_ptr& error) {
   } else if (failures_ < placement_.options.max_retries && Placement::works(seat, kernel_)) {
     const auto pause = std::min<std::chrono::nanoseconds>(placement_.options.retry_backoff, 1s);
     const std::int64_t doublings = std::min<std::int64_t>(failures_++, 10);
-    if (placement_.trouble.is_stalled()) return placement_.trouble.stall(error);
+    if (placement_.trouble.is_stalled()) return placement_.trouble.stall(stall_because(words_of(error)));
     return std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(pause * (1U << doublings), 1s));
   } else if (kernel_ != nullptr) {
     seat.route.gave_up(*kernel_, words_of(error));
@@ -54,10 +63,7 @@ void Tenancy::failed(const std::exception_ptr& error) {
 
 Seat& Tenancy::find_seat(std::exception_ptr reason) {
   if (Seat* chosen = placement_.choose(kernel_, bytes_, given_up_)) return *chosen;
-  const std::string why = reason ? words_of(reason) : placement_.first().route.health().reason;
-  reason = std::make_exception_ptr(DeviceError(
-      fmt::format("no device of the bridge can run the silo's grains, whose messages wait: {}", why),
-      FailureClass::transient, FailureEffect::not_started));
+  reason = stall_because(reason ? words_of(reason) : placement_.first().route.health().reason);
   while (true) {
     placement_.trouble.stall(reason);
     given_up_.clear();
