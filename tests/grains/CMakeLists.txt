@@ -1,7 +1,7 @@
 add_subdirectory(store)
 
 add_executable(kernway_grain_tests all_tests.cpp)
-kernway_add_kernels(kernway_grain_tests bank.hpp grains.hpp ring_grains.hpp)
+kernway_add_kernels(kernway_grain_tests all_grains.hpp)
 target_link_libraries(kernway_grain_tests PRIVATE Kernway::kernway GTest::gtest_main GTest::gmock)
 target_include_directories(kernway_grain_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(kernway_grain_tests PRIVATE -UNDEBUG -Wall -Wextra -Wno-missing-field-initializers)
