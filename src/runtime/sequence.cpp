@@ -14,14 +14,14 @@ namespace kw {
 namespace detail {
 
 /// A sequence's dispatches for one queue and one placement of its buffers. It is immutable once it is shared.
-struct Plan {
-  explicit Plan(DeviceState& device)
+struct SequencePlan {
+  explicit SequencePlan(DeviceState& device)
       : device(device),
         epoch(device.executor().epoch()),
         recording(std::make_shared<Slot<providers::Recording>>(device.executor())) {}
-  Plan(const Plan&) = delete;
-  Plan& operator=(const Plan&) = delete;
-  ~Plan() { device.dispose(std::move(recording)); }
+  SequencePlan(const SequencePlan&) = delete;
+  SequencePlan& operator=(const SequencePlan&) = delete;
+  ~SequencePlan() { device.dispose(std::move(recording)); }
 
   DeviceState& device;
   const std::uint64_t epoch;
@@ -39,7 +39,7 @@ namespace {
 class Replay final : public Launch {
  public:
   /// `earlier` is the queue's plan so far, or null.
-  Replay(SequenceState& sequence, QueueState& queue, std::shared_ptr<const Plan> earlier)
+  Replay(SequenceState& sequence, QueueState& queue, std::shared_ptr<const SequencePlan> earlier)
       : Launch(queue.device, sequence.dispatch_count),
         sequence_(sequence),
         queue_(queue),
@@ -75,7 +75,7 @@ class Replay final : public Launch {
     const auto serial_of = [&](const BufferUse& use) { return use.buffer->serial(site_of(use)); };
     if (plan_ && std::ranges::equal(plan_->serials, uses, {}, {}, serial_of)) return;
 
-    auto plan = std::make_shared<Plan>(device());
+    auto plan = std::make_shared<SequencePlan>(device());
     plan->calls = sequence_.calls;
     for (const BufferUse& use : uses) plan->serials.push_back(serial_of(use));
     for (const Call& call : *plan->calls) {
@@ -89,14 +89,14 @@ class Replay final : public Launch {
     adopt(std::move(plan));
   }
 
-  void adopt(std::shared_ptr<Plan> plan) {
+  void adopt(std::shared_ptr<SequencePlan> plan) {
     plan->dispatches = plan_ ? plan_->dispatches : prepared_;
     for (std::size_t index = 0; index < plan->dispatches.size(); ++index) {
       plan->dispatches[index].arguments = plan->bindings[index];
     }
     device().call([&] { device().executor().record(plan->dispatches, *plan->recording); });
     plan_ = std::move(plan);
-    std::shared_ptr<const Plan> replaced = plan_;
+    std::shared_ptr<const SequencePlan> replaced = plan_;
     const Lock lock = lock_runtime();
     sequence_.plans[&queue_].swap(replaced);
   }
@@ -128,7 +128,7 @@ class Replay final : public Launch {
   /// Valid until it is queued.
   SequenceState& sequence_;
   QueueState& queue_;
-  std::shared_ptr<const Plan> plan_;
+  std::shared_ptr<const SequencePlan> plan_;
   std::uint64_t epoch_;
   std::vector<providers::Dispatch> prepared_;
   std::vector<Step> steps_;
@@ -161,7 +161,7 @@ std::vector<BufferUse> combine_uses(const std::vector<Call>& calls) {
 Event replay_on(const QueueLease& lease, const Sequence& sequence) {
   const std::shared_ptr<SequenceState>& state = Access::state(sequence);
   if (!state || state->dispatch_count == 0) return {};
-  std::shared_ptr<const Plan> plan;
+  std::shared_ptr<const SequencePlan> plan;
   {
     const Lock lock = lock_runtime();
     plan = state->plans[&lease.queue];

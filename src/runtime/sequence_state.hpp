@@ -10,7 +10,7 @@
 
 namespace kw::detail {
 
-struct Plan;
+struct SequencePlan;
 
 struct SequenceState {
   std::vector<std::shared_ptr<BufferState>> buffers;
@@ -20,7 +20,7 @@ struct SequenceState {
   std::size_t dispatch_count = 0;
   std::vector<BufferUse> uses;
   /// Each queue has its own, since a recording runs on one queue at a time. Guarded by the runtime's lock.
-  std::map<const QueueState*, std::shared_ptr<const Plan>> plans;
+  std::map<const QueueState*, std::shared_ptr<const SequencePlan>> plans;
 };
 
 Event replay_on(const QueueLease& lease, const Sequence& sequence);
