@@ -2,5 +2,6 @@
 #pragma once
 
 #include "bank.hpp"
+#include "fields.hpp"
 #include "grains.hpp"
 #include "ring_grains.hpp"

@@ -7,9 +7,11 @@
 #include "lifetime_test.cpp"
 #include "model_test.cpp"
 #include "placement_test.cpp"
+#include "resident_test.cpp"
 #include "ring_test.cpp"
 #include "silo_test.cpp"
 #include "snapshot_test.cpp"
+#include "stream_test.cpp"
 #include "time_test.cpp"
 
 #if UNDER_TSAN
