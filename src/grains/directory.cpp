@@ -23,13 +23,13 @@ std::uint64_t seed_of_process() {
 Directory::Directory(std::size_t key_words) : key_words_(key_words), seed_(seed_of_process()) { reserve(1); }
 
 void Directory::reserve(std::size_t keys) {
-  // Past three fifths, linear probing soon leaves the cache line that was prefetched.
-  const std::size_t count = std::bit_ceil(std::max<std::size_t>(keys * 5 / 3 + 1, 8));
+  // Past three fifths, many keys lie beyond the cache line that was prefetched.
+  const std::size_t count = std::bit_ceil(std::max<std::size_t>(keys * 5 / 3 + 1, line_entries));
   if (count > most_entries)
     throw Error("a shard holds at most 1,200 million grains; set max_active, or more shards");
   const std::size_t capacity = count * 3 / 5;
   providers::HostMemory memory(count * sizeof(Entry) + capacity * record_words() * sizeof(Word),
-                               2 * sizeof(Word));
+                               line_entries * sizeof(Entry));
   const std::span old_entries(entries(), entry_count_);
   const Word* old_records = record(0);
   std::swap(memory_, memory);
@@ -61,7 +61,8 @@ std::uint32_t Directory::add(const Word* key, std::uint32_t tag) {
 void Directory::retain(std::span<const std::uint32_t> slots) {
   Directory kept(key_words_);
   kept.reserve(slots.size());
-  for (const std::uint32_t slot : slots) kept.mark(kept.add(key(slot), tag_of(key(slot)))) = mark(slot);
+  for (const std::uint32_t slot : slots)
+    kept.mark(kept.add(key(slot), tag_of({key(slot), key_words_}))) = mark(slot);
   *this = std::move(kept);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -36,8 +38,8 @@ class Directory {
   [[nodiscard]] Word mark(std::size_t slot) const { return *record(slot); }
 
   /// Part of the key's hash, and never 0. It is the same in all directories of a process.
-  [[nodiscard]] std::uint32_t tag_of(const Word* key) const {
-    return static_cast<std::uint32_t>(hash_key({key, key_words_}, seed_) >> 32U) | 1U;
+  [[nodiscard]] std::uint32_t tag_of(std::span<const Word> key) const {
+    return static_cast<std::uint32_t>(hash_key(key, seed_) >> 32U) | 1U;
   }
   static std::uint64_t hash_key(std::span<const Word> key, std::uint64_t seed) {
     std::uint64_t hash = mix_bits(key[0] ^ seed);
@@ -48,8 +50,15 @@ class Directory {
   /// A lookup in three steps, each of which fetches what the next needs.
   void prefetch_entry(std::uint32_t tag) const { prefetch(&entries()[home_of(tag)]); }
   [[nodiscard]] std::uint32_t guess_slot(std::uint32_t tag) const {
-    const std::uint32_t slot = entries()[probe(tag, [](std::uint32_t) { return true; })].slot;
-    prefetch(record(slot));
+    using Halves [[gnu::vector_size(16)]] = std::uint32_t;
+    using Pair [[gnu::vector_size(16), gnu::may_alias]] = Word;
+    // Without a branch, since no predictor knows where in the line it is. A slot is its entry's high half.
+    const auto* line = reinterpret_cast<const Pair*>(&entries()[home_of(tag)]);
+    Pair found{};
+    for (std::size_t i = 0; i < line_entries / 2; ++i)
+      found |= line[i] & std::bit_cast<Pair>(std::bit_cast<Halves>(line[i]) == tag) << 32U;
+    const auto slot = static_cast<std::uint32_t>((found[0] | found[1]) >> 32U);
+    prefetch(record(std::min<std::size_t>(slot, size_)));
     return slot;
   }
   Found find_or_add(const Word* key, std::uint32_t tag, std::uint32_t guess) {
@@ -57,11 +66,11 @@ class Directory {
   }
 
   [[nodiscard]] std::optional<std::uint32_t> find(const Word* key) const {
-    const Entry& entry = entries()[place_of(key, tag_of(key))];
+    const Entry& entry = entries()[place_of(key, tag_of({key, key_words_}))];
     return entry.tag == 0 ? std::nullopt : std::optional(entry.slot);
   }
 
-  Found find_or_add(const Word* key) { return find_or_add(key, tag_of(key)); }
+  Found find_or_add(const Word* key) { return find_or_add(key, tag_of({key, key_words_})); }
 
   /// Forgets all other keys. These slots, which rise, become 0, 1, 2 and so on.
   void retain(std::span<const std::uint32_t> slots);
@@ -72,13 +81,17 @@ class Directory {
     std::uint32_t slot;
   };
 
+  static constexpr std::size_t line_entries = 8;
+
   [[nodiscard]] std::size_t record_words() const { return 1 + key_words_; }
   [[nodiscard]] Word* record(std::size_t slot) const {
     return reinterpret_cast<Word*>(entries() + entry_count_) + slot * record_words();
   }
   [[nodiscard]] Entry* entries() const { return reinterpret_cast<Entry*>(memory_.data()); }
-  /// Entries lie in the order of their tags, so a table grows without reading a key.
-  [[nodiscard]] std::size_t home_of(std::uint32_t tag) const { return tag * entry_count_ >> 32U; }
+  /// The start of a cache line. Lines lie in the order of their tags, so a table grows without reading a key.
+  [[nodiscard]] std::size_t home_of(std::uint32_t tag) const {
+    return (tag * entry_count_ >> 32U) & ~(line_entries - 1);
+  }
 
   /// The first entry from the tag's home on that is free, or that has the tag and a slot that matches.
   template <class Matches>

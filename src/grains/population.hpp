@@ -89,13 +89,16 @@ class Population {
   /// Makes statistics() up to date.
   void publish();
 
-  // A round: resume, take for each new letter, start, and finish. A letter that is kept for a later round
+  // A round: resume, take for the new letters, start, and finish. A letter that is kept for a later round
   // must be copied, and be in the ledger meanwhile.
 
   /// Whether a round would get on with the letters that it has kept.
   [[nodiscard]] virtual bool has_work() const = 0;
   virtual void resume(Allowance& allowance) = 0;
   virtual void take(Letter letter) = 0;
+  virtual void take_alike(const LikeLetters& letters) {
+    for_each_letter(letters.words, [&](Letter letter) { take(letter); });
+  }
   virtual void start_round() = 0;
   virtual void finish_round() = 0;
 

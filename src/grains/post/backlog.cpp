@@ -69,14 +69,26 @@ void Backlog::deal(Allowance allowance, Populations populations) {
 
 void Backlog::deal_from(Parcel& parcel, Allowance& allowance, Populations populations) {
   begin_parcel(parcel);
-  for (const std::size_t end = parcel.words.size(); parcel.next < end && !allowance.is_spent();) {
+  while (parcel.next < parcel.words.size() && !allowance.is_spent()) {
+    const Word as_written = parcel.words[parcel.next];
     const LetterHeader header = header_at_front(parcel);
     if (header.has(LetterHeader::broadcasts)) return;
     Population& target = *populations[header.type];
-    ledger.remove(header);
-    target.take(Letter(&parcel.words[parcel.next]));
+    const std::span rest = std::span(parcel.words).subspan(parcel.next);
+    const auto dealt = std::bit_cast<Word>(header);
+    std::size_t end = header.words;
     allowance.spend(1, target.bytes_for_turn);
-    parcel.next += header.words;
+    std::int64_t letters = 1;
+    if (end < rest.size() && rest[end] == as_written) {
+      for (const std::int64_t most = 1 + allowance.turns(target.bytes_for_turn);
+           letters < most && end < rest.size() && rest[end] == as_written; ++letters, end += header.words) {
+        if (dealt != as_written) rest[end] = dealt;
+      }
+      allowance.spend(letters - 1, target.bytes_for_turn);
+    }
+    ledger.add(header, -letters);
+    target.take_alike({header, rest.first(end)});
+    parcel.next += end;
   }
 }
 
@@ -113,7 +125,7 @@ void Backlog::deal_fanout(Allowance& allowance, Population& target) {
     fanout.address(fanout.next, words);
     allowance.spend(1, target.bytes_for_turn);
   }
-  for_each_letter(words, [&](Letter letter) { target.take(letter); });
+  target.take_alike({Letter(fanout.letter.data()).header(), words});
   if (fanout.next < fanout.keys.size()) return;
   ledger.remove(Letter(fanout.letter.data()).header());
   fanout_.reset();

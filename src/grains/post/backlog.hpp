@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -23,6 +24,9 @@ struct Allowance {
   std::int64_t bytes = 0;
 
   [[nodiscard]] bool is_spent() const { return letters <= 0 || bytes <= 0; }
+  [[nodiscard]] std::int64_t turns(std::int64_t bytes_for_each) const {
+    return std::min(letters, bytes / bytes_for_each);
+  }
   void spend(std::int64_t turns, std::int64_t bytes_for_each) {
     letters -= turns;
     bytes -= turns * bytes_for_each;

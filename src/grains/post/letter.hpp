@@ -51,6 +51,12 @@ class Letter {
   const Word* words_;
 };
 
+/// Letters that lie one after the other, and have the same header.
+struct LikeLetters {
+  LetterHeader header;
+  std::span<const Word> words;
+};
+
 /// For the few words of a key or a message, where a call to memcpy would cost more than the copy.
 inline void copy_words(const Word* from, std::size_t count, Word* to) {
   if (count == 1) {

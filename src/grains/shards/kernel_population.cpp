@@ -54,7 +54,7 @@ KernelPopulation::KernelPopulation(Engine& engine, Schema schema, const TurnKern
 void KernelPopulation::resume(Allowance& allowance) {
   if (mailbox_count_ == 0) return;
   // Half of a round is left for the other grains.
-  const std::int64_t half = std::min(allowance.letters, allowance.bytes / bytes_for_turn) / 2;
+  const std::int64_t half = allowance.turns(bytes_for_turn) / 2;
   const std::int64_t turns =
       std::clamp<std::int64_t>(half / static_cast<std::int64_t>(mailbox_count_), 1, engine.options.max_turns);
   for (const auto& shard : shards_) {
@@ -63,9 +63,24 @@ void KernelPopulation::resume(Allowance& allowance) {
   }
 }
 
-void KernelPopulation::take(Letter letter) {
-  if (loans.has_any_lent()) loans.note_use(letter.key());
-  shard_of(letter.key()).take(letter);
+void KernelPopulation::take_alike(const LikeLetters& letters) {
+  if (loans.has_any_lent())
+    for_each_letter(letters.words, [&](Letter letter) { loans.note_use(letter.key()); });
+  const auto deal_out = [this, header = letters.header, words = letters.words](
+                            std::size_t key_words, std::size_t message_words) __attribute__((always_inline)) {
+    for (std::size_t at = 0; at < words.size(); at += header.words) {
+      const Letter letter(&words[at]);
+      const std::span key(letter.key(), key_words);
+      shards_[shard_number(key)]->take(letter, header, key, {letter.key() + key_words, message_words});
+    }
+  };
+  // With these sizes known, the loop has neither calls nor inner loops.
+  if (const std::size_t words = schema.message_words(letters.header.kind);
+      kernel.key_words == 1 && words == 1) {
+    deal_out(1, 1);
+  } else {
+    deal_out(kernel.key_words, words);
+  }
 }
 
 void KernelPopulation::start_round() {
@@ -135,7 +150,7 @@ void KernelPopulation::read_states(std::span<const Word> keys, std::span<std::by
   const std::size_t size = kernel.state_bytes;
   std::vector<std::vector<std::size_t>> places_by_shard(shards_.size());
   for (std::size_t place = 0; place < keys.size() / kernel.key_words; ++place)
-    places_by_shard[shard_number(&keys[place * kernel.key_words])].push_back(place);
+    places_by_shard[shard_number(keys.subspan(place * kernel.key_words, kernel.key_words))].push_back(place);
   for (std::size_t number = 0; number < shards_.size(); ++number) {
     const std::span places = places_by_shard[number];
     std::vector<std::uint32_t> slots;

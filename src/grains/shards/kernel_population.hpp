@@ -44,7 +44,8 @@ class KernelPopulation final : public Population {
   }
   [[nodiscard]] bool has_work() const override { return mailbox_count_ > 0; }
   void resume(Allowance& allowance) override;
-  void take(Letter letter) override;
+  void take(Letter letter) override { take_alike({letter.header(), letter.words()}); }
+  void take_alike(const LikeLetters& letters) override;
   void start_round() override;
   void finish_round() override;
   void poll() override { loans.poll(); }
@@ -55,10 +56,12 @@ class KernelPopulation final : public Population {
   void release() override;
 
  private:
-  [[nodiscard]] std::size_t shard_number(const Word* key) const {
-    return (Directory::hash_key({key, kernel.key_words}, 0) >> 32U) * shards_.size() >> 32U;
+  [[nodiscard]] std::size_t shard_number(std::span<const Word> key) const {
+    return (Directory::hash_key(key, 0) >> 32U) * shards_.size() >> 32U;
   }
-  [[nodiscard]] Shard& shard_of(const Word* key) const { return *shards_[shard_number(key)]; }
+  [[nodiscard]] Shard& shard_of(const Word* key) const {
+    return *shards_[shard_number({key, kernel.key_words})];
+  }
 
   [[nodiscard]] bool is_active(const Word* key) const override {
     return shard_of(key).directory.find(key).has_value();

@@ -19,9 +19,9 @@ Shard::Shard(KernelPopulation& population)
       tracks_changes_(population.engine.options.store.has_value()) {}
 
 void Shard::make_room() {
-  const std::size_t room = arrived_ + std::max<std::size_t>(arrived_ / 4, 4);
-  arrivals_.resize(room);
-  batch_.envelopes.resize(room * kernel_.envelope_words);
+  room_ += std::max<std::size_t>(room_ / 4, 4);
+  arrivals_.resize(room_);
+  batch_.envelopes.resize(room_ * kernel_.envelope_words);
 }
 
 std::int64_t Shard::resume(std::int64_t turns) {
@@ -41,7 +41,9 @@ std::int64_t Shard::resume(std::int64_t turns) {
       mailbox.next = 0;
     }
   }
-  for_each_letter(resumed_words_, [&](Letter letter) { take(letter); });
+  for_each_letter(resumed_words_, [&](Letter letter) {
+    take(letter, letter.header(), {letter.key(), kernel_.key_words}, letter.message(kernel_.key_words));
+  });
   resumed_ = arrived_;
   return static_cast<std::int64_t>(resumed_);
 }
@@ -61,6 +63,7 @@ void Shard::start() {
 void Shard::group() {
   first_mark_ = population_.next_mark;
   const std::size_t most_slices = arrived_ + touches_.size();
+  room_ = arrived_;
   arrivals_.resize(arrived_);
   batch_.envelopes.resize(arrived_ * kernel_.envelope_words);
   batch_.slices.resize(most_slices);

@@ -28,17 +28,18 @@ class Shard {
   ShardStates states;
   std::uint64_t batches = 0;
 
-  void take(Letter letter) {
-    if (arrived_ == arrivals_.size()) make_room();
-    const LetterHeader header = letter.header();
+  /// The rest are the letter's parts, which a caller with many letters knows without looking.
+  [[gnu::always_inline]] void take(Letter letter, LetterHeader header, std::span<const Word> key,
+                                   std::span<const Word> message) {
+    const std::size_t place = arrived_++;
+    if (place == room_) make_room();
     const bool asks = header.has(LetterHeader::asks);
-    const std::span message = letter.message(kernel_.key_words);
-    Word* words = &batch_.envelopes[arrived_ * kernel_.envelope_words];
+    Word* words = &batch_.envelopes[place * kernel_.envelope_words];
+    arrivals_[place] = {letter, key[0], directory.tag_of(key)};
     write_envelope_header({letter.sent().bits, no_envelope, header.kind, static_cast<std::uint16_t>(asks)},
                           words);
     copy_words(message.data(), message.size(), words + envelope_header_words);
-    if (asks) asks_.push_back(arrived_);
-    arrivals_[arrived_++] = {letter, *letter.key(), directory.tag_of(letter.key())};
+    if (asks) asks_.push_back(place);
   }
   /// Puts the grain into the next batch even without a letter. A state that is not null replaces its own.
   /// Both must stay until then.
@@ -108,6 +109,7 @@ class Shard {
 
   /// The first `arrived_` are in use, and the first `resumed_` of those come from mailboxes.
   std::vector<Arrival> arrivals_;
+  std::size_t room_ = 0;
   std::size_t arrived_ = 0;
   std::size_t resumed_ = 0;
   std::size_t kept_ = 0;
