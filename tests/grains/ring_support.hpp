@@ -1,51 +1,27 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <map>
 #include <random>
 #include <string>
-#include <thread>
+#include <utility>
 #include <vector>
-
-#include <gmock/gmock.h>
-#include <gtest/gtest.h>
-#include <kernway/grains.hpp>
-#include <kernway/runtime/faults.hpp>
 
 #include "../runtime/test_device.hpp"
 #include "ring_grains.hpp"
+#include "support.hpp"
 
 namespace ring_tests {
 
 using namespace std::chrono_literals;
+using silo_tests::Faults, silo_tests::on_cpu, silo_tests::on_test_device, silo_tests::only, silo_tests::soon;
 using Key = Dial::Key;
-
-inline kw::Bridge bridge_on(const std::string& provider, kw::BridgeOptions options = {}) {
-  options.default_backend = provider;
-  options.fallback_chain = {provider};
-  return kw::Bridge(options);
-}
 
 inline std::vector<Key> keys_named(const std::string& prefix, int count) {
   std::vector<Key> keys;
   keys.reserve(count);
   for (int i = 0; i < count; ++i) keys.emplace_back(prefix + std::to_string(i));
   return keys;
-}
-
-template <class Condition>
-bool comes_true(const Condition& condition) {
-  for (const auto end = std::chrono::steady_clock::now() + 60s; !condition();
-       std::this_thread::sleep_for(200us)) {
-    if (std::chrono::steady_clock::now() > end) return false;
-  }
-  return true;
-}
-
-template <class Error = kw::Error>
-auto throws_with(const std::string& words) {
-  return ::testing::ThrowsMessage<Error>(::testing::HasSubstr(words));
 }
 
 /// One sender, whose random messages also go to plain objects on the host.
@@ -95,7 +71,7 @@ class Sender {
   void check_answers() {
     for (const auto& [answer, expected] : std::exchange(good_, {})) ASSERT_EQ(answer.get(), expected);
     for (const auto& answer : std::exchange(bad_, {}))
-      EXPECT_THAT([&] { answer.get(); }, throws_with<kw::KernelError>("cells[stir.cell]"));
+      EXPECT_THROWS(KernelError, answer.get(), "cells[stir.cell]");
   }
 
   const kw::Grains<Dial>& dials_;
@@ -109,24 +85,10 @@ class Sender {
 /// Asks until the loop takes a turn.
 inline bool gets_looped(const kw::Ring<Dial>& ring, const Key& key) {
   const std::uint64_t before = ring.statistics().looped;
-  return comes_true([&] {
+  return soon([&] {
     ring.ask(key, Look{}).get();
     return ring.statistics().looped > before;
   });
 }
-
-/// Leaves the device working.
-class RingFixture : public ::testing::Test {
- protected:
-  void TearDown() override {
-    kw::inject_faults("");
-    device.initialize();
-  }
-
-  const kw::Device device = test_device();
-  const std::string provider = device.provider();
-  const bool has_loops = !device.is_isolated() && (provider == "cpu" || provider == "cuda");
-  const std::vector<Key> keys = keys_named("dial ", 5);
-};
 
 }  // namespace ring_tests

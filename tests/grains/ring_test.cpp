@@ -1,26 +1,36 @@
+#include <sys/wait.h>
 #include <unistd.h>
 
-#include <atomic>
-#include <filesystem>
 #include <future>
 #include <numeric>
 
+#include "base/shared_library.hpp"
 #include "ring_support.hpp"
 
 namespace ring_tests {
 namespace {
 
-using PortableRing = RingFixture;
+class PortableRing : public ::testing::Test {
+ protected:
+  void TearDown() override {
+    kw::inject_faults("");
+    for (const kw::Device& each : kw::Bridge(on_test_device()).devices()) each.initialize();
+  }
+
+  const std::string provider = test_device().provider();
+  const bool has_loops = !test_device().is_isolated() && (provider == "cpu" || provider == "cuda");
+  const std::vector<Key> keys = keys_named("dial ", 5);
+};
 
 TEST_F(PortableRing, EqualsASequentialModelAndSaysHowItRuns) {
-  const kw::Silo silo(bridge_on(provider));
+  const kw::Silo silo(kw::Bridge{on_test_device()});
   const kw::Grains<Dial> dials(silo);
   const kw::Ring ring(dials, keys, {.capacity = 50, .residency = 1ms});
   Sender(dials, ring, keys, 1).run(3000);
   const kw::RingStatistics statistics = ring.statistics();
   EXPECT_EQ(statistics.is_resident, has_loops) << statistics.why_batches;
   EXPECT_EQ(has_loops ? statistics.looped : statistics.batched, 3000 + keys.size());
-  EXPECT_THAT(has_loops ? statistics.device : statistics.why_batches, ::testing::HasSubstr(provider));
+  EXPECT_TRUE(contains(has_loops ? statistics.device : statistics.why_batches, provider));
   silo.flush();
   EXPECT_EQ(dials.statistics().handled + dials.statistics().failed, 3000 + keys.size());
   EXPECT_GT(dials.statistics().failed, 0U);
@@ -28,7 +38,7 @@ TEST_F(PortableRing, EqualsASequentialModelAndSaysHowItRuns) {
 }
 
 TEST_F(PortableRing, KeepsEachSendersOrderAcrossBothWaysAndThroughEvictions) {
-  const kw::Silo silo(bridge_on(provider), {.max_queued = 40, .max_turns = 3});
+  const kw::Silo silo(kw::Bridge{on_test_device()}, {.max_queued = 40, .max_turns = 3});
   const kw::Grains<Dial> dials(silo, {.max_active = 20});
   const std::vector<Key> all = keys_named("dial ", 9);
   const kw::Ring ring(dials, all, {.capacity = 16, .idle_timeout = 50us});
@@ -45,7 +55,7 @@ TEST_F(PortableRing, KeepsEachSendersOrderAcrossBothWaysAndThroughEvictions) {
 
 TEST_F(PortableRing, HandlersSendEmitSetTimersAndFail) {
   std::vector<std::string> failures;
-  const kw::Silo silo(bridge_on(provider), {.on_failure = [&](const kw::GrainFailure& failure) {
+  const kw::Silo silo(kw::Bridge{on_test_device()}, {.on_failure = [&](const kw::GrainFailure& failure) {
                         failures.push_back(failure.key);
                       }});
   const kw::Grains<Dial> dials(silo);
@@ -73,7 +83,7 @@ TEST_F(PortableRing, HandlersSendEmitSetTimersAndFail) {
 }
 
 TEST_F(PortableRing, StampsAndSnapshotsAgreeWithTheSilo) {
-  const kw::Silo silo(bridge_on(provider), {.clock = [] { return kw::Stamp::Time(1s); }});
+  const kw::Silo silo(kw::Bridge{on_test_device()}, {.clock = [] { return kw::Stamp::Time(1s); }});
   const kw::Grains<Dial> dials(silo);
   const kw::Ring ring(dials, {"a"});
   for (std::uint32_t round = 1; round <= 3; ++round) {
@@ -89,20 +99,19 @@ TEST_F(PortableRing, StampsAndSnapshotsAgreeWithTheSilo) {
 
 TEST_F(PortableRing, ParksWhenIdleAndComesBack) {
   if (!has_loops) GTEST_SKIP() << provider << " keeps no kernel resident";
-  const kw::Silo silo(bridge_on(provider));
+  const kw::Silo silo(kw::Bridge{on_test_device()});
   const kw::Grains<Dial> dials(silo);
   const kw::Ring ring(dials, keys, {.idle_timeout = 0ms, .residency = 1h});
   for (std::uint32_t round = 1; round <= 3; ++round) {
     ring.tell(keys[0], Stir{});
-    ASSERT_TRUE(
-        comes_true([&] { return ring.statistics().looped == round && !ring.statistics().is_polling; }));
+    ASSERT_TRUE(soon([&] { return ring.statistics().looped == round && !ring.statistics().is_polling; }));
   }
   EXPECT_EQ(ring.statistics().launches, 3U);
 }
 
 TEST_F(PortableRing, AWaitingLoopIsNoHangAndHoldsUpNoOtherWork) {
   if (!has_loops) GTEST_SKIP() << provider << " keeps no kernel resident";
-  const kw::Silo silo(bridge_on(provider));
+  const kw::Silo silo(kw::Bridge{on_test_device()});
   const kw::Grains<Dial> dials(silo);
   const kw::Ring ring(dials, keys, {.idle_timeout = 1h, .residency = 1h});
   Sender sender(dials, ring, keys, 2);
@@ -113,7 +122,7 @@ TEST_F(PortableRing, AWaitingLoopIsNoHangAndHoldsUpNoOtherWork) {
     host.synchronize();
     // This loads code, allocates and makes a stream, and the test driver objects unless the loop parks for
     // each.
-    const kw::Silo other(bridge_on(provider));
+    const kw::Silo other(kw::Bridge{on_test_device()});
     EXPECT_EQ(kw::Grains<Dial>(other).ask("x", Stir{0, 1}).get(), 7 * 31 + 1);
     sender.run(50);
     host.reset({.reset_type = type, .force = true});
@@ -124,7 +133,7 @@ TEST_F(PortableRing, AWaitingLoopIsNoHangAndHoldsUpNoOtherWork) {
 }
 
 TEST_F(PortableRing, LosesAndRepeatsNothingWhenTheDeviceFails) {
-  const kw::Silo silo(bridge_on(provider));
+  const kw::Silo silo(kw::Bridge{on_test_device()});
   const kw::Grains<Dial> dials(silo);
   const kw::Ring ring(dials, keys, {.residency = 200us});
   Sender sender(dials, ring, keys, 3);
@@ -139,7 +148,9 @@ TEST_F(PortableRing, LosesAndRepeatsNothingWhenTheDeviceFails) {
 }
 
 TEST(Ring, TimesOutATurnButNotAStay) {
-  const kw::Silo silo(bridge_on("cpu", {.launch_timeout = 100ms}));
+  kw::BridgeOptions options = only({"cpu"});
+  options.launch_timeout = 100ms;
+  const kw::Silo silo(kw::Bridge{options});
   const kw::Grains<Dial> dials(silo);
   const std::vector<Key> keys = keys_named("dial ", 2);
   const kw::Ring ring(dials, keys, {.idle_timeout = 1h, .residency = 1h});
@@ -148,11 +159,51 @@ TEST(Ring, TimesOutATurnButNotAStay) {
   std::this_thread::sleep_for(250ms);
   EXPECT_TRUE(ring.statistics().is_polling);
   EXPECT_EQ(ring.statistics().faults, 0U);
-  kw::inject_faults("cpu:hang:1");
-  EXPECT_TRUE(comes_true([] { return kw::injected_fault_count() == 1; }));
+  const Faults faults("cpu:hang:1");
+  EXPECT_TRUE(soon([] { return kw::injected_fault_count() == 1; }));
   sender.run(100);
   EXPECT_EQ(ring.statistics().faults, 1U);
-  kw::inject_faults("");
+}
+
+TEST(DriversRing, GivesUpACardOnWhichATurnNeverEnds) {
+  kw::BridgeOptions options = only({"cuda:1", "cpu"});
+  options.launch_timeout = 200ms;
+  const kw::Silo silo(kw::Bridge{options});
+  const kw::Grains<Dial> dials(silo);
+  const std::vector<Key> keys = keys_named("dial ", 2);
+  const kw::Ring ring(dials, keys, {.idle_timeout = 1h, .residency = 1h});
+  Sender sender(dials, ring, keys, 6);
+  sender.run(50);
+  EXPECT_EQ(ring.statistics().device, "cuda:1");
+  const kw::SharedLibrary driver("libcuda.so.1");
+  const auto hang_kernels = driver.find<void (*)(bool)>("hang_kernels");
+  hang_kernels(true);
+  sender.run(50);
+  EXPECT_TRUE(gets_looped(ring, keys[0]));
+  EXPECT_EQ(ring.statistics().device, "cpu:0");
+  hang_kernels(false);
+  EXPECT_TRUE(soon([&] { return gets_looped(ring, keys[0]) && ring.statistics().device == "cuda:1"; }));
+  sender.run(50);
+}
+
+TEST_F(PortableRing, EndsWithTheProgramAndIsRefusedInAForksChild) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto leave_it_polling = [&] {
+    static const kw::Silo silo(kw::Bridge{on_test_device()});
+    static std::optional<kw::Ring<Dial>> ring(std::in_place, kw::Grains<Dial>(silo), keys,
+                                              kw::RingOptions{.idle_timeout = 1h, .residency = 1h});
+    ring->ask(keys[0], Stir{}).get();
+    const pid_t child = ::fork();
+    if (child == 0) {
+      EXPECT_THROWS(Error, ring->tell(keys[0], Stir{}), "forked");
+      ring.reset();
+      std::_Exit(HasFailure() ? 1 : 0);
+    }
+    int status = -1;
+    ::waitpid(child, &status, 0);
+    std::exit(status == 0 && ring->ask(keys[0], Look{}).get().count == 1 ? 0 : 1);
+  };
+  EXPECT_EXIT(leave_it_polling(), ::testing::ExitedWithCode(0), "^$");
 }
 
 /// A ring of four places, whose loop hangs until resume().
@@ -162,7 +213,7 @@ class FullRing : public ::testing::Test {
     kw::Ring ring(dials, {"a"}, {.capacity = 4, .when_full = when_full, .idle_timeout = 1h});
     ring.ask("a", Look{}).get();
     kw::inject_faults("cpu:hang:1");
-    EXPECT_TRUE(comes_true([] { return kw::injected_fault_count() == 1; }));
+    EXPECT_TRUE(soon([] { return kw::injected_fault_count() == 1; }));
     return ring;
   }
   static void resume() { named_device("cpu").reset({.reset_type = kw::ResetType::context}); }
@@ -174,14 +225,14 @@ class FullRing : public ::testing::Test {
     return dial;
   }
 
-  const kw::Silo silo{bridge_on("cpu")};
+  const kw::Silo silo{on_cpu()};
   const kw::Grains<Dial> dials{silo};
 };
 
 TEST_F(FullRing, Rejects) {
   const kw::Ring ring = stuck(kw::WhenRingFull::reject);
   for (std::uint32_t value = 1; value <= 4; ++value) ring.tell("a", Stir{0, value});
-  EXPECT_THAT([&] { ring.tell("a", Stir{0, 5}); }, throws_with<kw::QueueFullError>("capacity is 4"));
+  EXPECT_THROWS(QueueFullError, ring.tell("a", Stir{0, 5}), "capacity is 4");
   EXPECT_EQ(ring.statistics().rejected, 1U);
   resume();
   ring.flush();
@@ -203,15 +254,14 @@ TEST_F(FullRing, DropsTheOldestThatTheLoopHasNotBeenHanded) {
   std::vector<kw::Answer<std::uint32_t>> answers;
   for (std::uint32_t value = 0; value < 11; ++value) answers.push_back(ring.ask("a", Stir{0, value}));
   EXPECT_EQ(ring.statistics().dropped, 3U);
-  for (const int dropped : {4, 5, 6})
-    EXPECT_THAT([&] { answers[dropped].get(); }, throws_with<kw::DroppedError>("capacity is 4"));
+  for (const int dropped : {4, 5, 6}) EXPECT_THROWS(DroppedError, answers[dropped].get(), "capacity is 4");
   resume();
   ring.flush();
   EXPECT_EQ(ring.ask("a", Look{}).get(), after({0, 1, 2, 3, 7, 8, 9, 10}));
 }
 
 TEST(Ring, ASlowSubscriberHoldsCallersBackAndMaySendItself) {
-  const kw::Silo silo(bridge_on("cpu"), {.max_in_flight = 20'000});
+  const kw::Silo silo(on_cpu(), {.max_in_flight = 20'000});
   const kw::Grains<Dial> dials(silo);
   const kw::Ring ring(dials, {"a", "b"}, {.capacity = 8});
   std::promise<void> gate;
@@ -223,7 +273,7 @@ TEST(Ring, ASlowSubscriberHoldsCallersBackAndMaySendItself) {
   std::future<void> sending = std::async(std::launch::async, [&] {
     for (std::uint32_t i = 0; i < count; ++i) ring.tell("a", Pass{Pass::Way::emit, {}, {0, i}});
   });
-  EXPECT_TRUE(comes_true([&] { return dials.statistics().events >= 10'000; }));
+  EXPECT_TRUE(soon([&] { return dials.statistics().events >= 10'000; }));
   EXPECT_EQ(sending.wait_for(50ms), std::future_status::timeout);
   gate.set_value();
   sending.get();
@@ -232,21 +282,20 @@ TEST(Ring, ASlowSubscriberHoldsCallersBackAndMaySendItself) {
 }
 
 TEST(Ring, IsCheckpointedAndNeverRepliesAheadOfACommitThatItOwes) {
-  const std::filesystem::path folder =
-      std::filesystem::path(::testing::TempDir()) / ("kernway-ring-" + std::to_string(::getpid()));
-  std::filesystem::create_directories(folder);
+  const TemporaryFolder folder;
   const std::vector<Key> keys = keys_named("dial ", 3);
   std::map<Key, Dial> model;
   for (const kw::Delivery replies : {kw::Delivery::before_commit, kw::Delivery::after_commit}) {
-    const kw::StoreOptions store{.file = folder / "store", .checkpoint_interval = 1h, .replies = replies};
-    const kw::Silo silo(bridge_on("cpu"), {.store = store});
+    const kw::StoreOptions store{
+        .file = folder.path() / "store", .checkpoint_interval = 1h, .replies = replies};
+    const kw::Silo silo(on_cpu(), {.store = store});
     const kw::Grains<Dial> dials(silo);
     const kw::Ring ring(dials, keys);
     Sender sender(dials, ring, keys, 5);
     sender.model = model;
     sender.run(30);
     if (replies == kw::Delivery::after_commit) {
-      EXPECT_THAT(ring.statistics().why_batches, ::testing::HasSubstr("commit"));
+      EXPECT_TRUE(contains(ring.statistics().why_batches, "commit"));
     } else {
       silo.checkpoint();
       sender.run(30);
@@ -259,23 +308,22 @@ TEST(Ring, IsCheckpointedAndNeverRepliesAheadOfACommitThatItOwes) {
       model[keys[0]].on(Stir{3, value});
     }
     silo.close();
-    EXPECT_THAT([&] { ring.tell(keys[0], Look{}); }, throws_with("is closed"));
+    EXPECT_THROWS(Error, ring.tell(keys[0], Look{}), "is closed");
   }
-  std::filesystem::remove_all(folder);
 }
 
 TEST(Ring, RefusesBadKeysAndOptions) {
-  const kw::Silo silo(bridge_on("cpu"));
+  const kw::Silo silo(on_cpu());
   const kw::Grains<Dial> dials(silo);
   const kw::Ring ring(dials, {"a", "b", "a"});
-  EXPECT_THAT([&] { ring.tell("c", Look{}); }, throws_with("\"c\" is not among the keys"));
-  EXPECT_THAT([&] { kw::Ring(dials, {"c", "b"}); }, throws_with("\"b\" is already in a ring"));
-  EXPECT_THAT([&] { kw::Ring(dials, std::vector<Key>()); }, throws_with("0 were given"));
-  EXPECT_THAT([&] { kw::Ring(dials, {"c"}, {.capacity = 0}); }, throws_with("capacity"));
-  EXPECT_THAT([&] { kw::Ring(dials, {"c"}, {.residency = -1s}); }, throws_with("residency"));
+  EXPECT_THROWS(Error, ring.tell("c", Look{}), "\"c\" is not among the keys");
+  EXPECT_THROWS(Error, (kw::Ring(dials, {"c", "b"})), "\"b\" is already in a ring");
+  EXPECT_THROWS(Error, (kw::Ring(dials, std::vector<Key>())), "0 were given");
+  EXPECT_THROWS(Error, (kw::Ring(dials, {"c"}, {.capacity = 0})), "capacity");
+  EXPECT_THROWS(Error, (kw::Ring(dials, {"c"}, {.residency = -1s})), "residency");
   ring.tell("b", Stir{});
   ring.close();
-  EXPECT_THAT([&] { ring.tell("b", Look{}); }, throws_with("kw::Ring is closed"));
+  EXPECT_THROWS(Error, ring.tell("b", Look{}), "kw::Ring is closed");
   EXPECT_EQ(kw::Ring(dials, {"c", "b"}).ask("b", Look{}).get().count, 1U);
 }
 

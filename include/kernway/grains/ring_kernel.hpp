@@ -63,7 +63,7 @@ class RingLoop {
   void store(std::size_t place, Word word) const {
     atomic_store(mailbox_[place], word, MemoryOrder::relaxed, MemoryScope::system);
   }
-  void put(std::uint64_t position, Piece piece) const {
+  void put(std::uint64_t position, RingPiece piece) const {
     store(results.place_of(position), results.encode(position, piece));
   }
 

@@ -24,7 +24,7 @@ inline constexpr std::size_t ring_begun_word = 16;
 inline constexpr std::size_t ring_control_words = 32;
 
 /// A word of a stream: 32 bits of data, a note of 16 bits, and the lap.
-struct Piece {
+struct RingPiece {
   std::uint32_t data = 0;
   std::uint16_t note = 0;
 };
@@ -47,7 +47,7 @@ struct RingStream {
   [[nodiscard]] constexpr Word lap_of(std::uint64_t position) const {
     return ((position >> lap_shift) + 1) << 48U;
   }
-  [[nodiscard]] constexpr Word encode(std::uint64_t position, Piece piece) const {
+  [[nodiscard]] constexpr Word encode(std::uint64_t position, RingPiece piece) const {
     return lap_of(position) | Word{piece.note} << 32U | piece.data;
   }
   [[nodiscard]] constexpr bool has_arrived(std::uint64_t position, Word word) const {
@@ -55,7 +55,7 @@ struct RingStream {
   }
 };
 
-constexpr Piece piece_in(Word word) {
+constexpr RingPiece piece_in(Word word) {
   return {static_cast<std::uint32_t>(word), static_cast<std::uint16_t>(word >> 32U)};
 }
 constexpr std::uint32_t low_half(Word word) { return static_cast<std::uint32_t>(word); }

@@ -6,8 +6,8 @@
 
 namespace kw::detail {
 
-void Detour::send(const RingLetter& letter) {
-  const unsigned flags = LetterHeader::from_caller | (letter.promise ? LetterHeader::asks : 0U);
+void RingDetour::send(const RingLetter& letter) {
+  const unsigned flags = LetterHeader::from_caller | (letter.promise ? unsigned{LetterHeader::asks} : 0U);
   const Mailing mailing{.header = population_.header_for(letter.kind, flags),
                         .count = 1,
                         .keys = reinterpret_cast<const std::byte*>(keys_.key(letter.grain)),
@@ -26,7 +26,7 @@ void Detour::send(const RingLetter& letter) {
   is_unmarked = true;
 }
 
-void Detour::mark(std::function<void()> passed) {
+void RingDetour::mark(std::function<void()> passed) {
   marked_ = std::exchange(unmarked_, {});
   is_unmarked = false;
   Engine& engine = population_.engine;

@@ -12,9 +12,9 @@ namespace kw::detail {
 
 /// A ring's way through the silo's inbox, and what it knows of messages for its grains that are there. The
 /// loop gets no letter that could overtake one of those. One thread at a time uses it.
-class Detour {
+class RingDetour {
  public:
-  Detour(Population& population, const Directory& keys) : population_(population), keys_(keys) {}
+  RingDetour(Population& population, const Directory& keys) : population_(population), keys_(keys) {}
 
   /// Something has gone into the inbox that no marker follows. At first anything may have.
   bool is_unmarked = true;

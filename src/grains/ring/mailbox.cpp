@@ -20,7 +20,7 @@ void RingMailbox::post(const RingLetter& letter) {
   const RingStream stream = requests_;
   Word* const memory = memory_.data();
   std::uint64_t position = next_request_;
-  const auto put = [&](Piece piece) {
+  const auto put = [&](RingPiece piece) {
     std::atomic_ref(memory[stream.place_of(position)])
         .store(stream.encode(position, piece), std::memory_order_relaxed);
     ++position;
@@ -59,7 +59,7 @@ std::optional<std::span<const Word>> RingMailbox::fetch(std::span<Word> state) {
   next_result_ = position;
 
   for (const Word word : pieces.subspan(2 * action_words)) {
-    const Piece change = piece_in(word);
+    const RingPiece change = piece_in(word);
     Word& whole = state[change.note / 2];
     whole =
         change.note % 2 == 0 ? join_halves(change.data, high_half(whole)) : join_halves(whole, change.data);

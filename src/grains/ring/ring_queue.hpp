@@ -125,7 +125,7 @@ class RingQueue final : public Borrower, public Collector, public std::enable_sh
   std::condition_variable progress_;
   std::deque<RingLetter> waiting_;
   LentGrains lent_;
-  Detour detour_;
+  RingDetour detour_;
   std::uint64_t last_number_ = 0;
 
   bool has_loop_ = false;
