@@ -182,7 +182,10 @@ TEST(DriversRing, GivesUpACardOnWhichATurnNeverEnds) {
   EXPECT_TRUE(gets_looped(ring, keys[0]));
   EXPECT_EQ(ring.statistics().device, "cpu:0");
   hang_kernels(false);
-  EXPECT_TRUE(soon([&] { return gets_looped(ring, keys[0]) && ring.statistics().device == "cuda:1"; }));
+  EXPECT_TRUE(soon([&] {
+    dials.ask(keys[0], Look{}).get();  // A shard returns with its next batch.
+    return gets_looped(ring, keys[0]) && ring.statistics().device == "cuda:1";
+  }));
   sender.run(50);
 }
 

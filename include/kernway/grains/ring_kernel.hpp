@@ -5,7 +5,6 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <span>
 #include <utility>
 
@@ -114,8 +113,10 @@ class RingLoop {
     std::array<Word, shape.key_words> key_words;
     for (std::size_t i = 0; i < shape.key_words; ++i) key_words[i] = table_[row + i];
     const auto key = std::bit_cast<KeyOf<Grain>>(key_words);
-    Grain state;
-    std::memcpy(static_cast<void*>(&state), &table_[row + shape.key_words], sizeof(Grain));
+    const std::size_t first = row + shape.key_words;
+    StateWords before;
+    for (std::size_t i = 0; i < shape.state_words; ++i) before[i] = table_[first + i];
+    auto& state = *reinterpret_cast<Grain*>(&table_[first]);
     stamp_ = ring_turn_stamp(stamp_, envelope.header.sent);
     typename Handlers<Grain>::Actions actions;
     // Long before the silo is crowded, the ring turns to batches.
@@ -127,22 +128,19 @@ class RingLoop {
       put(next_result_++, {high_half(actions[i])});
     }
     const std::uint64_t first_change = next_result_;
-    keep(state, row + shape.key_words);
+    put_changes(before, first);
     put(header, {words, static_cast<std::uint16_t>(next_result_ - first_change)});
   }
 
-  void keep(const Grain& state, std::size_t first) {
-    StateWords after;
-    after[shape.state_words - 1] = 0;
-    if constexpr (!std::is_empty_v<Grain>) std::memcpy(after.data(), &state, sizeof(Grain));
+  void put_changes(const StateWords& before, std::size_t first) {
     for (std::size_t i = 0; i < shape.state_words; ++i) {
-      const Word difference = after[i] ^ table_[first + i];
+      const Word after = table_[first + i];
+      const Word difference = after ^ before[i];
       if (difference == 0) continue;
-      table_[first + i] = after[i];
-      if (low_half(difference) != 0)
-        put(next_result_++, {low_half(after[i]), static_cast<std::uint16_t>(2 * i)});
+      const auto place = static_cast<std::uint16_t>(2 * i);
+      if (low_half(difference) != 0) put(next_result_++, {low_half(after), place});
       if (high_half(difference) != 0)
-        put(next_result_++, {high_half(after[i]), static_cast<std::uint16_t>(2 * i + 1)});
+        put(next_result_++, {high_half(after), static_cast<std::uint16_t>(place + 1)});
     }
   }
 
@@ -157,7 +155,8 @@ class RingLoop {
 template <class Grain>
 KW_KERNEL void serve_ring(std::span<Word> mailbox, std::span<Word> table, std::uint64_t polls,
                           std::uint64_t turns) {
-  RingLoop<Grain>(mailbox, table).run(polls, turns);
+  // A kernel that asks only for its group gets scalar code on the CPU.
+  if (group_id() == 0) RingLoop<Grain>(mailbox, table).run(polls, turns);
 }
 
 }  // namespace kw::detail
