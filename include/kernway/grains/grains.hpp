@@ -83,7 +83,8 @@ class UntypedGrains {
 
   /// Any number of keys, with a message for each.
   void tell(std::uint32_t kind, Bytes keys, Bytes messages, const SequenceNumber& first) const;
-  [[nodiscard]] UntypedAnswer ask(std::uint32_t kind, Bytes key, Bytes message, const SequenceNumber& number) const;
+  [[nodiscard]] UntypedAnswer ask(std::uint32_t kind, Bytes key, Bytes message,
+                                  const SequenceNumber& number) const;
   void broadcast(std::uint32_t kind, Bytes message, const SequenceNumber& number) const;
   void subscribe(std::uint32_t kind, std::function<void(Bytes key, Bytes event, Stamp)> subscriber) const;
   [[nodiscard]] GrainStatistics statistics() const;
@@ -95,7 +96,8 @@ class UntypedGrains {
 };
 
 template <class Range, class Element>
-concept ColumnOf = std::ranges::contiguous_range<Range> && std::same_as<std::ranges::range_value_t<Range>, Element>;
+concept ColumnOf =
+    std::ranges::contiguous_range<Range> && std::same_as<std::ranges::range_value_t<Range>, Element>;
 
 /// The calls that all sorts of grains take. `Replies::Of<Message>` is what a handler returns.
 template <class Grain, class Replies>
@@ -133,13 +135,14 @@ class GrainCalls {
   /// thread of the silo calls all subscribers, with each grain's events in order.
   template <class Event, class Subscriber>
   void subscribe(Subscriber subscriber) const {
-    grains_.subscribe(event_kind<Grain, Event>(), [subscriber](Bytes key, Bytes event, Stamp stamp) mutable {
-      if constexpr (std::is_invocable_v<Subscriber&, const Key&, const Event&, Stamp>) {
-        subscriber(value_from<Key>(key), value_from<Event>(event), stamp);
-      } else {
-        subscriber(value_from<Key>(key), value_from<Event>(event));
-      }
-    });
+    grains_.subscribe(event_kind<Grain, Event>(),
+                      [subscriber = std::move(subscriber)](Bytes key, Bytes event, Stamp stamp) mutable {
+                        if constexpr (std::is_invocable_v<Subscriber&, const Key&, const Event&, Stamp>) {
+                          subscriber(value_from<Key>(key), value_from<Event>(event), stamp);
+                        } else {
+                          subscriber(value_from<Key>(key), value_from<Event>(event));
+                        }
+                      });
   }
 
   /// As of the last batch. It waits for no device.
@@ -170,8 +173,8 @@ class Grains : public detail::GrainCalls<Grain, detail::KernelReplies<Grain>> {
  public:
   /// Adds the type to the silo. Throws kw::Error if the silo has one of that name, or kw::LayoutError.
   explicit Grains(const Silo& silo, const GrainOptions& options = {})
-      : Grains::GrainCalls(detail::UntypedGrains(silo, Grain::grain_name,
-                                                 detail::embedded_kernel<detail::take_turns<Grain>>(), options)) {}
+      : Grains::GrainCalls(detail::UntypedGrains(
+            silo, Grain::grain_name, detail::embedded_kernel<detail::take_turns<Grain>>(), options)) {}
 };
 
 }  // namespace kw

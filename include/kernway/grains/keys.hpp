@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <concepts>
 #include <cstddef>
@@ -27,7 +28,8 @@ class alignas(8) StringKey {
   template <std::size_t Size>
     requires(Size <= Capacity + 1)
   constexpr StringKey(const char (&text)[Size]) {
-    for (std::size_t i = 0; i < Size && i < Capacity && text[i] != '\0'; ++i) bytes_[i] = text[i];
+    constexpr std::size_t most = std::min(Size, Capacity);
+    for (std::size_t i = 0; i < most && text[i] != '\0'; ++i) bytes_[i] = text[i];
   }
 
   /// On the host alone. Throws kw::Error if the text does not fit.
@@ -50,11 +52,14 @@ class alignas(8) StringKey {
 
   friend constexpr std::strong_ordering operator<=>(const StringKey& one, const StringKey& other) {
     for (std::size_t i = 0; i < Capacity; ++i) {
-      if (one[i] != other[i]) return static_cast<unsigned char>(one[i]) <=> static_cast<unsigned char>(other[i]);
+      if (one[i] != other[i])
+        return static_cast<unsigned char>(one[i]) <=> static_cast<unsigned char>(other[i]);
     }
     return std::strong_ordering::equal;
   }
-  friend constexpr bool operator==(const StringKey& one, const StringKey& other) { return (one <=> other) == 0; }
+  friend constexpr bool operator==(const StringKey& one, const StringKey& other) {
+    return (one <=> other) == 0;
+  }
 
  private:
   char bytes_[Capacity]{};  // NOLINT(*-avoid-c-arrays)
