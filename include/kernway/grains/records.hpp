@@ -60,8 +60,7 @@ struct Slice {
 struct BatchHeader {
   /// A grain's turns count up from it.
   std::uint64_t stamp = 0;
-  std::uint32_t slices_per_item = 1;
-  /// Each item first copies its slices' states to the same places among the copies, and says that it has.
+  /// Each item first copies its state to the same place among the copies, and says that it has.
   bool makes_copies = false;
   bool takes_turns = true;
   /// The silo has no room for more, so a turn that sends or emits fails.

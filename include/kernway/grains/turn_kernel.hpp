@@ -2,7 +2,6 @@
 // program uses. Not for direct use.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -27,7 +26,7 @@ struct Catalog {
   typename Handlers<Grain>::Actions actions;
 };
 
-/// Each item takes a few slices, and each slice is all the turns of one grain.
+/// One item for each grain that has messages.
 template <class Grain>
 KW_KERNEL void take_turns(BatchHeader batch, std::span<const Slice> slices,
                           std::span<const KeyOf<Grain>> keys,
@@ -35,37 +34,32 @@ KW_KERNEL void take_turns(BatchHeader batch, std::span<const Slice> slices,
                           std::span<Grain> states, std::span<const Grain> in_transit,
                           std::span<std::uint32_t> words_written, std::span<Word> outbox,
                           std::span<const Catalog<Grain>> /*catalog*/, std::span<Grain> copies,
-                          std::span<std::uint32_t> has_copied) {
-  const std::size_t first_slice = global_id() * batch.slices_per_item;
-  const std::size_t end_slice = std::min(first_slice + batch.slices_per_item, slices.size());
+                          std::span<std::uint8_t> has_copied) {
+  const std::size_t item = global_id();
+  const Slice slice = slices[item];
+  Grain& state = states[slice.slot];
   if (batch.makes_copies) {
-    // On a CPU this loop also brings the states into the cache, with many misses in flight.
-    for (std::size_t place = first_slice; place < end_slice; ++place)
-      copies[place] = states[slices[place].slot];
-    has_copied[global_id()] = 1;
+    copies[item] = state;
+    has_copied[item] = 1;
   }
   if (!batch.takes_turns) return;
-  for (std::size_t place = first_slice; place < end_slice; ++place) {
-    const Slice slice = slices[place];
-    Grain& state = states[slice.slot];
-    if (slice.origin == Slice::is_new) {
-      state = Grain();
-    } else if (slice.origin != Slice::is_active) {
-      state = in_transit[slice.origin];
-    }
-    const KeyOf<Grain> key = keys[place];
-    Stamp stamp{batch.stamp};
-    typename Handlers<Grain>::Actions actions;
-    for (std::uint32_t at = slice.first_envelope; at != no_envelope; at = envelopes[at].header.next) {
-      ++stamp.bits;
-      const std::uint32_t words =
-          Handlers<Grain>::take_turn(state, key, envelopes[at], stamp, batch.is_crowded, actions);
-      if (words == 0) continue;
-      const std::size_t first = atomic_add(words_written[0], words + std::uint32_t{turn_header_words});
-      outbox[first] = at | Word{words} << 32U;
-      outbox[first + 1] = stamp.bits;
-      for (std::uint32_t i = 0; i < words; ++i) outbox[first + turn_header_words + i] = actions[i];
-    }
+  if (slice.origin == Slice::is_new) {
+    state = Grain();
+  } else if (slice.origin != Slice::is_active) {
+    state = in_transit[slice.origin];
+  }
+  const KeyOf<Grain> key = keys[item];
+  Stamp stamp{batch.stamp};
+  typename Handlers<Grain>::Actions actions;
+  for (std::uint32_t at = slice.first_envelope; at != no_envelope; at = envelopes[at].header.next) {
+    ++stamp.bits;
+    const std::uint32_t words =
+        Handlers<Grain>::take_turn(state, key, envelopes[at], stamp, batch.is_crowded, actions);
+    if (words == 0) continue;
+    const std::size_t first = atomic_add(words_written[0], words + std::uint32_t{turn_header_words});
+    outbox[first] = at | Word{words} << 32U;
+    outbox[first + 1] = stamp.bits;
+    for (std::uint32_t i = 0; i < words; ++i) outbox[first + turn_header_words + i] = actions[i];
   }
 }
 

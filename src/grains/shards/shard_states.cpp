@@ -36,11 +36,8 @@ void ShardStates::launch(const Batch& batch) {
   if (needs_rebuilding_) persist([] {});
   launch_error_ = nullptr;
   try {
-    if (mirror_) {
-      launcher_.launch(tenancy.seat().queue(), batch, states_);
-    } else {
-      launcher_.launch_with_undo(tenancy.seat().queue(), batch, states_);
-    }
+    launcher_.launch(tenancy.seat().queue(), batch, states_,
+                     mirror_ ? TurnLauncher::Undo::none : TurnLauncher::Undo::keep);
   } catch (const Error&) {
     launch_error_ = std::current_exception();
   }

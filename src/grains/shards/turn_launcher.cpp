@@ -38,29 +38,11 @@ TurnKernel::TurnKernel(const Kernel& kernel)
           turn_header_words +
           words_for(parameters_of(kernel)[turn_parameter::catalog].layout.fields.at(1).layout.size)) {}
 
-void TurnLauncher::launch(const Queue& queue, const Batch& batch, UntypedBuffer& states) {
-  slices_per_item_ = 0;
-  submit(queue, batch, batch.header, states);
-}
-
-void TurnLauncher::launch_with_undo(const Queue& queue, const Batch& batch, UntypedBuffer& states) {
-  // An item's states fit the first cache, and there are enough items for all cores.
-  constexpr std::size_t item_bytes = 8192;
-  constexpr std::size_t enough_items = 128;
-  const std::size_t most = std::clamp<std::size_t>(item_bytes / kernel_.state_bytes, 1, 64);
+void TurnLauncher::launch(const Queue& queue, const Batch& batch, UntypedBuffer& states, Undo undo) {
+  can_undo_ = false;
   BatchHeader header = batch.header;
-  header.slices_per_item =
-      static_cast<std::uint32_t>(std::clamp<std::size_t>(batch.slices.size() / enough_items, 1, most));
-  header.makes_copies = true;
-  slices_per_item_ = 0;
-  submit(queue, batch, header, states);
-  slices_per_item_ = header.slices_per_item;
-}
-
-void TurnLauncher::submit(const Queue& queue, const Batch& batch, const BatchHeader& header,
-                          UntypedBuffer& states) {
+  header.makes_copies |= undo == Undo::keep;
   const std::size_t turns = batch.envelopes.size() / kernel_.envelope_words;
-  const std::size_t items = (batch.slices.size() + header.slices_per_item - 1) / header.slices_per_item;
   const std::size_t copies = header.makes_copies ? batch.slices.size() : 0;
   const std::array<Argument, 11> arguments{
       header,
@@ -73,19 +55,18 @@ void TurnLauncher::submit(const Queue& queue, const Batch& batch, const BatchHea
       first_bytes_of(outbox_, turns * kernel_.outbox_words * sizeof(Word)),
       UntypedBuffer(),
       first_bytes_of(copies_, copies * kernel_.state_bytes, kernel_.state_alignment),
-      filled(has_copied_, std::vector<std::uint32_t>(header.makes_copies ? items : 0))};
-  LaunchShape shape{.items = items};
-  if (header.makes_copies && header.takes_turns) shape.group = 1;
-  event_ = queue.launch(kernel_.kernel, shape, std::span<const Argument>(arguments));
+      filled(has_copied_, std::vector<std::uint8_t>(copies))};
+  event_ = queue.launch(kernel_.kernel, batch.slices.size(), std::span<const Argument>(arguments));
+  can_undo_ = undo == Undo::keep;
 }
 
 void TurnLauncher::wait() {
   event_.wait();
-  slices_per_item_ = 0;
+  can_undo_ = false;
 }
 
 void TurnLauncher::undo(const Batch& batch, UntypedBuffer& states) {
-  if (slices_per_item_ == 0) return;
+  if (!can_undo_) return;
   const std::size_t size = kernel_.state_bytes;
   // The host's are these buffers' only copies, and only a writer is shown them after a loss of the device.
   const auto bytes_of = [](UntypedBuffer& buffer) {
@@ -93,11 +74,11 @@ void TurnLauncher::undo(const Batch& batch, UntypedBuffer& states) {
     buffer.write_in_place([&](std::span<std::byte> bytes) { all = bytes; });
     return all;
   };
-  const auto* has_copied = reinterpret_cast<const std::uint32_t*>(bytes_of(has_copied_).data());
+  const std::span has_copied = bytes_of(has_copied_);
   const std::span copies = bytes_of(copies_);
   states.write_in_place([&](std::span<std::byte> all) {
     for (std::size_t place = 0; place < batch.slices.size(); ++place) {
-      if (has_copied[place / slices_per_item_] != 0)
+      if (has_copied[place] != std::byte{0})
         std::memcpy(&all[batch.slices[place].slot * size], &copies[place * size], size);
     }
   });
@@ -119,7 +100,7 @@ void TurnLauncher::read_copies(std::span<std::byte> states) const {
 void TurnLauncher::clear() {
   event_ = {};
   slices_ = keys_ = envelopes_ = in_transit_ = words_written_ = outbox_ = copies_ = has_copied_ = {};
-  slices_per_item_ = 0;
+  can_undo_ = false;
 }
 
 }  // namespace kw::detail

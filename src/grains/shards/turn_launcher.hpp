@@ -14,12 +14,13 @@ namespace kw::detail {
 /// errors.
 class TurnLauncher {
  public:
+  /// Only the host's own CPU can keep what undo() needs.
+  enum class Undo : std::uint8_t { none, keep };
+
   explicit TurnLauncher(const TurnKernel& kernel) : kernel_(kernel) {}
 
-  void launch(const Queue& queue, const Batch& batch, UntypedBuffer& states);
-  /// For the host's own CPU. It keeps what undo() needs.
-  void launch_with_undo(const Queue& queue, const Batch& batch, UntypedBuffer& states);
-  /// After that launch has failed, puts back the states that it may have changed. Otherwise it does nothing.
+  void launch(const Queue& queue, const Batch& batch, UntypedBuffer& states, Undo undo = Undo::none);
+  /// If a launch with Undo::keep has failed, puts back the states that it may have changed.
   void undo(const Batch& batch, UntypedBuffer& states);
 
   void wait();
@@ -31,11 +32,8 @@ class TurnLauncher {
   void clear();
 
  private:
-  void submit(const Queue& queue, const Batch& batch, const BatchHeader& header, UntypedBuffer& states);
-
   const TurnKernel& kernel_;
-  /// Of a launch that can be undone; otherwise 0.
-  std::size_t slices_per_item_ = 0;
+  bool can_undo_ = false;
   Event event_;
   UntypedBuffer slices_;
   UntypedBuffer keys_;
