@@ -43,6 +43,7 @@ TEST_F(PortableRing, KeepsEachSendersOrderAcrossBothWaysAndThroughEvictions) {
   const std::vector<Key> all = keys_named("dial ", 9);
   const kw::Ring ring(dials, all, {.capacity = 16, .idle_timeout = 50us});
   std::vector<std::future<void>> senders;
+  senders.reserve(3);
   for (std::ptrdiff_t i = 0; i < 3; ++i) {
     senders.push_back(std::async(std::launch::async, [&, i] {
       Sender(dials, ring, {all.begin() + 3 * i, all.begin() + 3 * i + 3}, i).run(500, i == 0 ? 20 : 0);
@@ -255,6 +256,7 @@ TEST_F(FullRing, Blocks) {
 TEST_F(FullRing, DropsTheOldestThatTheLoopHasNotBeenHanded) {
   const kw::Ring ring = stuck(kw::WhenRingFull::drop_oldest);
   std::vector<kw::Answer<std::uint32_t>> answers;
+  answers.reserve(11);
   for (std::uint32_t value = 0; value < 11; ++value) answers.push_back(ring.ask("a", Stir{0, value}));
   EXPECT_EQ(ring.statistics().dropped, 3U);
   for (const int dropped : {4, 5, 6}) EXPECT_THROWS(DroppedError, answers[dropped].get(), "capacity is 4");

@@ -5,6 +5,20 @@
 #include "grains/engine.hpp"
 
 namespace kw::detail {
+namespace {
+
+/// Starts the silo too, as any message does.
+void ask_silo(Engine& engine, Request::After after, std::function<void()> act) {
+  try {
+    engine.inbox.submit({after, [act = std::move(act)](const std::shared_ptr<Promise>&) { act(); },
+                         std::make_shared<Promise>(engine.trouble)});
+    engine.inbox.start();
+  } catch (const Error&) {
+    return;  // The silo is closing, and will shut the ring.
+  }
+}
+
+}  // namespace
 
 void RingDetour::send(const RingLetter& letter) {
   const unsigned flags = LetterHeader::from_caller | (letter.promise ? unsigned{LetterHeader::asks} : 0U);
@@ -29,14 +43,12 @@ void RingDetour::send(const RingLetter& letter) {
 void RingDetour::mark(std::function<void()> passed) {
   marked_ = std::exchange(unmarked_, {});
   is_unmarked = false;
-  Engine& engine = population_.engine;
-  try {
-    engine.inbox.submit({Request::After::callers_messages,
-                         [passed = std::move(passed)](const std::shared_ptr<Promise>&) { passed(); },
-                         std::make_shared<Promise>(engine.trouble)});
-  } catch (const Error&) {
-    return;  // The silo has ended, and is about to shut the ring.
-  }
+  // Usually one round is enough. The other way also waits for other grain types, whose turns may be long.
+  ask_silo(population_.engine, Request::After::nothing,
+           [&population = population_, passed = std::move(passed)] {
+             if (population.engine.backlog.is_empty() && !population.has_work()) return passed();
+             ask_silo(population.engine, Request::After::callers_messages, passed);
+           });
 }
 
 }  // namespace kw::detail

@@ -42,6 +42,7 @@ void Loans::end(const Borrower& borrower) {
 
 Borrowers Loans::borrowers(const Mailing* mailing) const {
   if (!has_any_) return {};
+  population_.engine.trouble->throw_if_forked();
   const auto is_addressed = [&](const Loan& loan) {
     if (mailing == nullptr || mailing->keys == nullptr) return true;
     const auto* const keys = reinterpret_cast<const Word*>(mailing->keys);
