@@ -65,15 +65,15 @@ def source_of(blocks, headers):
     return "\n".join([*lines, "}" * (scopes + namespaces), ""])
 
 
-def run(command, source, folder):
+def run(command, source, folder, flags=()):
     path = folder / "page.cpp"
     path.write_text(source)
-    return subprocess.run([*command, path], capture_output=True, text=True, check=False)
+    return subprocess.run([*command, path, *flags], capture_output=True, text=True, check=False)
 
 
 def compile_kernels(blocks, folder):
     command = [os.environ["KERNWAY_COMPILER"], "compile", "--emit", "image", "-o", folder / "image"]
-    return run(command, source_of(blocks, KERNEL_HEADERS), folder)
+    return run(command, source_of(blocks, KERNEL_HEADERS), folder, ["--", f"-I{ROOT / 'include'}"])
 
 
 @pytest.fixture(scope="module")

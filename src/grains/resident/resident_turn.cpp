@@ -28,7 +28,7 @@ TurnAttempt::TurnAttempt(Population& population, const ResidentType& type, Resid
       population_(population),
       type_(type),
       safeguard_(grain.safeguard),
-      device_(std::move(device)),
+      device_(device),
       is_crowded_(population.engine.is_crowded()) {}
 
 void TurnAttempt::run() {
