@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <mutex>
+#include <new>
 #include <utility>
 
 #include <fmt/format.h>
@@ -57,7 +58,7 @@ class RingState {
   ~RingState() {
     // Its threads stayed with the parent.
     if (engine_.trouble->is_forked()) {
-      [[maybe_unused]] const auto* left_behind = new std::pair(queue, std::move(steward_));
+      [[maybe_unused]] const auto* left_behind = new (std::nothrow) std::pair(queue, std::move(steward_));
       return;  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks)
     }
     try {
