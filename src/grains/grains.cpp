@@ -23,10 +23,11 @@ Mailing mailing_for(const Population& population, std::uint32_t kind, unsigned f
                     Bytes messages, const SequenceNumber& first) {
   const Schema& schema = population.schema;
   const std::size_t message_bytes = schema.messages.at(kind).size;
-  const std::size_t count = messages.size() / message_bytes;
-  const std::size_t key_count = keys.size() / (schema.key.words * sizeof(Word));
-  if ((flags & LetterHeader::broadcasts) == 0 && key_count != count) {
-    throw Error(fmt::format("cannot tell {} keys {} messages: each key needs one message", key_count, count));
+  const std::size_t key_bytes = schema.key.words * sizeof(Word);
+  const std::size_t count = messages.size() == message_bytes ? 1 : messages.size() / message_bytes;
+  if ((flags & LetterHeader::broadcasts) == 0 && keys.size() != count * key_bytes) {
+    throw Error(fmt::format("cannot tell {} keys {} messages: each key needs one message",
+                            keys.size() / key_bytes, count));
   }
   const auto& [producer, number] = Access::state(first);
   if (producer && producer->engine != &population.engine)
@@ -35,15 +36,17 @@ Mailing mailing_for(const Population& population, std::uint32_t kind, unsigned f
     throw Error(fmt::format("{} numbers from {} on do not fit in 64 bits", count, number));
   LetterHeader header = population.header_for(kind, flags | LetterHeader::from_caller);
   header.wave = population.engine.inbox.open_wave.load(std::memory_order_relaxed);
+  const Stamp stamp = population.engine.clock.tick(std::max<std::size_t>(count, 1));
   return {.header = header,
           .count = count,
           .keys = keys.data(),
           .key_words = schema.key.words,
           .messages = messages.data(),
           .message_bytes = message_bytes,
-          .stamp = population.engine.clock.tick(std::max<std::size_t>(count, 1)),
+          .stamp = stamp,
           .number = number,
-          .producer = producer.get()};
+          .producer = producer.get(),
+          .promise = nullptr};
 }
 
 std::size_t admit_to(Population& population, const Mailing& mailing) {

@@ -50,15 +50,15 @@ struct SiloOptions {
   /// Without one, grains last as long as the silo.
   std::optional<StoreOptions> store{};
   /// Callers' messages that may wait for their turns.
-  std::int64_t max_queued = 1 << 18;
+  std::int64_t max_queued = 1 << 17;
   WhenFull when_full = WhenFull::block;
   /// Handlers' messages, events and replies that may wait. From half of this on, callers are held back and
   /// timers wait; past it, a turn that sends or emits fails.
   std::int64_t max_in_flight = 1 << 23;
   /// The most messages that run together.
-  std::int64_t max_batch = 1 << 16;
+  std::int64_t max_batch = 1 << 15;
   /// The most turns that one grain takes before all others have had theirs.
-  std::int64_t max_turns = 1024;
+  std::int64_t max_turns = 4096;
   /// The parts of each grain type that are placed on devices, and moved, one by one.
   std::int64_t shards = 8;
   /// How long a call waits while no device works or the store fails, before it throws the reason. Also how

@@ -65,9 +65,7 @@ std::size_t Inbox::admit(const Mailing& mailing, Admissions& admissions, Sender 
 
   Parcel& parcel = parcel_for(written.empty() ? words : Parcel::usual_words);
   if (written.empty()) {
-    Mailing rest = mailing;
-    rest.drop_front(duplicates);
-    rest.append_to(parcel.words);
+    mailing.append_to(parcel.words, duplicates);
   } else {
     parcel.words = std::move(written);
     parcel.next = duplicates * mailing.header.words;

@@ -32,13 +32,13 @@ void Mailing::drop_front(std::size_t rows) {
   number += rows;
 }
 
-void Mailing::append_to(std::vector<Word>& words) const {
+void Mailing::append_to(std::vector<Word>& words, std::size_t first_row) const {
   const std::size_t first = words.size();
   const std::size_t stride = header.words;
   const std::size_t key_bytes = key_words * sizeof(Word);
-  words.resize(first + count * stride);
+  words.resize(first + (count - first_row) * stride);
   Word* letter = words.data() + first;
-  for (std::size_t row = 0; row < count; ++row, letter += stride) {
+  for (std::size_t row = first_row; row < count; ++row, letter += stride) {
     letter[0] = std::bit_cast<Word>(header);
     letter[1] = stamp.bits + row;
     if (keys != nullptr) copy_bytes(keys + row * key_bytes, key_bytes, letter + Letter::key_offset);

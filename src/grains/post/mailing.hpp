@@ -27,7 +27,7 @@ struct Mailing {
 
   /// Without the first `rows`.
   void drop_front(std::size_t rows);
-  void append_to(std::vector<Word>& words) const;
+  void append_to(std::vector<Word>& words, std::size_t first_row = 0) const;
 };
 
 }  // namespace kw::detail
