@@ -2,7 +2,6 @@
 #include <chrono>
 #include <csignal>
 #include <cstdint>
-#include <cstdlib>
 #include <iostream>
 #include <memory>
 #include <random>
@@ -81,7 +80,7 @@ void report_kept(std::uint64_t kept, std::uint64_t rows) {
   }
 }
 
-void run(const Files& files, std::span<const std::uint64_t> keys, std::span<const std::int32_t> values) {
+int run(const Files& files, std::span<const std::uint64_t> keys, std::span<const std::int32_t> values) {
   const std::unique_ptr silo = open_silo(files.store);
   const kw::Grains<Twin> twins(*silo, {.idle_timeout = std::nullopt});
   const kw::Producer producer = silo->producer(new_producer_name());
@@ -94,11 +93,12 @@ void run(const Files& files, std::span<const std::uint64_t> keys, std::span<cons
     write_npy_rows(rows, out);
     silo->close();
     out.commit();
+    return 0;
   } catch (const std::exception& error) {
+    silo->abandon();
     report(error);
     if (files.store) report_kept(producer.last_durable(), keys.size());
-    // The silo's destructor would commit what has run.
-    std::_Exit(1);
+    return 1;
   }
 }
 
@@ -124,10 +124,12 @@ int main(int argc, char** argv) {
                       std::to_string(values.size()) + " values");
     }
     check_output(*files);
+    int status = 0;
     keys.read_in_place([&](std::span<const std::uint64_t> all_keys) {
       values.read_in_place(
-          [&](std::span<const std::int32_t> all_values) { run(*files, all_keys, all_values); });
+          [&](std::span<const std::int32_t> all_values) { status = run(*files, all_keys, all_values); });
     });
+    return status;
   } catch (const std::exception& error) {
     report(error);
     return 1;

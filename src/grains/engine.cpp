@@ -26,7 +26,9 @@ void Engine::run() {
 }
 
 void Engine::step() {
+  trouble->throw_if_abandoned();
   inbox.collect(next_due(), collection_);
+  trouble->throw_if_abandoned();
   round_time_ = clock.wall_time();
   for (const auto& population : populations_) population->poll();
   take_in();

@@ -53,6 +53,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   [[nodiscard]] std::vector<Population*> all_populations() const;
   /// The first call throws what went wrong.
   void close();
+  void abandon();
 
   // The rest is for the silo's thread.
 

@@ -90,4 +90,14 @@ void Engine::close() {
   if (closing_error_) std::rethrow_exception(closing_error_);
 }
 
+void Engine::abandon() {
+  trouble->throw_if_forked();
+  if (courier.is_this_thread())
+    throw Error("a subscriber cannot abandon its own silo, which would wait for it");
+  trouble->abandon();
+  wake();
+  const std::lock_guard lock(closing_);
+  if (thread_.joinable()) thread_.join();
+}
+
 }  // namespace kw::detail

@@ -85,6 +85,8 @@ void Silo::checkpoint() const {
 
 void Silo::close() const { state_->close(); }
 
+void Silo::abandon() const { state_->abandon(); }
+
 Stamp Silo::now() const { return state_->clock.tick(); }
 
 void Silo::observe(Stamp stamp) const {

@@ -28,6 +28,7 @@ void Trouble::end() {
 
 void Trouble::stall(const std::exception_ptr& error) {
   using namespace std::chrono_literals;
+  throw_if_abandoned();
   begin(error);
   std::unique_lock lock(mutex_);
   const SteadyTime now = std::chrono::steady_clock::now();
@@ -40,6 +41,10 @@ void Trouble::stall(const std::exception_ptr& error) {
 void Trouble::note_closing() {
   const std::lock_guard lock(mutex_);
   if (!closing_since_) closing_since_ = std::chrono::steady_clock::now();
+}
+
+void Trouble::throw_if_abandoned() const {
+  if (is_abandoned_) throw Abandoned{std::make_exception_ptr(Error("the kw::Silo was abandoned"))};
 }
 
 void Trouble::throw_if_overdue(SteadyTime since) const {

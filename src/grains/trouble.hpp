@@ -33,6 +33,9 @@ class Trouble {
   /// Begins, and pauses before the next attempt. Throws Abandoned once closing has waited long enough.
   void stall(const std::exception_ptr& error);
   void note_closing();
+  /// For any thread. From then on the call below, and stall(), throw Abandoned.
+  void abandon() { is_abandoned_ = true; }
+  void throw_if_abandoned() const;
 
   /// Throws the reason, if a call that began to wait at `since` has been stalled for long enough.
   void throw_if_overdue(SteadyTime since) const;
@@ -45,6 +48,7 @@ class Trouble {
   const std::chrono::nanoseconds stall_timeout_;
   const unsigned forks_ = forks_so_far();
   std::atomic<bool> is_stalled_ = false;
+  std::atomic<bool> is_abandoned_ = false;
 
   mutable std::mutex mutex_;
   std::exception_ptr error_;

@@ -46,6 +46,19 @@ TEST_F(Durability, ACheckpointWritesOnlyWhatChanged) {
   EXPECT_TRUE(contains(silo.metrics(), R"(silo_commits_total{outcome="succeeded"} 2)"));
 }
 
+TEST_F(Durability, AnAbandonedSiloCommitsNothingMore) {
+  const kw::Silo silo(on_cpu(), stored());
+  const kw::Grains<Counter> counters(silo);
+  add_to_each(counters, 10);
+  silo.checkpoint();
+  add_to_each(counters, 20);
+  silo.flush();
+  silo.abandon();
+  EXPECT_THROW(add_to_each(counters, 1), kw::Error);
+  silo.close();
+  expect_stored(10, 1);
+}
+
 TEST_F(Durability, ChangesAreCommittedAfterTheInterval) {
   const kw::Silo silo(on_cpu(), {.store = {{.file = file, .checkpoint_interval = 1ms}}});
   const kw::Producer producer = silo.producer("source");

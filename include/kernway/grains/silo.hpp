@@ -84,6 +84,8 @@ class Silo {
   /// Refuses new messages, runs those that it has, commits, and gives up the store and the devices. Throws if
   /// any of that fails.
   void close() const;
+  /// Stops as a crash would: messages that wait fail or are dropped, and nothing more is committed.
+  void abandon() const;
 
   /// A stamp that is greater than all that the silo has given or seen.
   [[nodiscard]] Stamp now() const;
