@@ -209,6 +209,8 @@ void Engine::commit_last() {
 
 void Engine::wind_up(const std::exception_ptr& error) {
   inbox.shut(error);
+  // A step may have ended between collecting and taking in.
+  take_in();
   inbox.collect({}, collection_);
   take_in();
   for (const Waiter& waiter : std::exchange(waiters_, {})) waiter.request.promise->fail(error);

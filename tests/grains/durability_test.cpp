@@ -147,6 +147,21 @@ TEST_F(Durability, ASiloThatWasTakenOverCommitsAndAcknowledgesNothing) {
   expect_stored(5, 2);
 }
 
+TEST_F(Durability, AbandoningLeavesNoAskWaiting) {
+  for (int life = 0; life < 20; ++life) {
+    const kw::Silo silo(on_cpu());
+    const kw::Grains<Counter> counters(silo);
+    std::vector<kw::Answer<Total>> answers;
+    auto asking = std::async(std::launch::async, [&] {
+      while (true) answers.push_back(counters.ask(1, Get{}));
+    });
+    soon([&] { return counters.statistics().handled > 0; });
+    silo.abandon();
+    EXPECT_THROWS(Error, asking.get(), "abandoned");
+    for (const kw::Answer<Total>& answer : answers) ASSERT_TRUE(answer.ready());
+  }
+}
+
 TEST_F(Durability, AChangedStructIsRefusedByNameUnlessItMigrates) {
   {
     const kw::Silo silo(on_cpu(), stored());
