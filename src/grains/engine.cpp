@@ -126,13 +126,7 @@ void Engine::push_back_on_callers() {
   inbox.open_wave.store(backlog.ledger.open_wave(), std::memory_order_relaxed);
   inbox.report(waiting.from_callers, holds_back());
   for (const auto& population : populations_) population->brief_borrowers(holds_back());
-  if (holds_back() && checkpoints.error()) {
-    trouble->begin(checkpoints.error());
-  } else if (const std::exception_ptr error = obstacle()) {
-    trouble->begin(error);
-  } else {
-    trouble->end();
-  }
+  trouble->note_obstacle(holds_back() && checkpoints.error() ? checkpoints.error() : obstacle());
 }
 
 std::exception_ptr Engine::obstacle() const {
@@ -216,7 +210,7 @@ void Engine::wind_up(const std::exception_ptr& error) {
   for (const Waiter& waiter : std::exchange(waiters_, {})) waiter.request.promise->fail(error);
   effects.abandon(error);
   checkpoints.abandon(error);
-  trouble->end();
+  trouble->note_obstacle(nullptr);
   for (const auto& population : populations_) {
     population->release();
     population->publish();

@@ -22,8 +22,13 @@ void Trouble::begin(std::exception_ptr error) {
 void Trouble::end() {
   if (!is_stalled()) return;
   const std::lock_guard lock(mutex_);
-  error_ = nullptr;
-  is_stalled_ = false;
+  error_ = obstacle_;
+  is_stalled_ = obstacle_ != nullptr;
+}
+
+void Trouble::note_obstacle(const std::exception_ptr& error) {
+  obstacle_ = error;
+  error ? begin(error) : end();
 }
 
 void Trouble::stall(const std::exception_ptr& error) {

@@ -28,9 +28,12 @@ class Trouble {
 
   explicit Trouble(std::chrono::nanoseconds stall_timeout) : stall_timeout_(stall_timeout) {}
 
-  void begin(std::exception_ptr error);
+  /// What keeps some messages waiting while rounds go on, or null. It outlasts end(), so that other grains'
+  /// progress does not keep its callers waiting for ever.
+  void note_obstacle(const std::exception_ptr& error);
+  /// Of a stall.
   void end();
-  /// Begins, and pauses before the next attempt. Throws Abandoned once closing has waited long enough.
+  /// Reports it, and pauses before the next attempt. Throws Abandoned once closing has waited long enough.
   void stall(const std::exception_ptr& error);
   void note_closing();
   /// For any thread. From then on the call below, and stall(), throw Abandoned.
@@ -45,10 +48,14 @@ class Trouble {
   void throw_if_forked() const;
 
  private:
+  void begin(std::exception_ptr error);
+
   const std::chrono::nanoseconds stall_timeout_;
   const unsigned forks_ = forks_so_far();
   std::atomic<bool> is_stalled_ = false;
   std::atomic<bool> is_abandoned_ = false;
+  /// For the silo's thread.
+  std::exception_ptr obstacle_;
 
   mutable std::mutex mutex_;
   std::exception_ptr error_;

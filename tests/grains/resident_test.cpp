@@ -395,6 +395,20 @@ TEST_F(Resident, AFullDiskHoldsUpEvictionAndLosesNothing) {
   expect_model(all);
 }
 
+TEST_F(Resident, AStallIsReportedWhileOtherGrainsGoOn) {
+  const kw::Silo silo(on_cpu(), stored(1ms, {.stall_timeout = 100ms}));
+  const Fields all(silo, {.max_active = 1});
+  const kw::Grains<Counter> counters(silo);
+  all.ask(1, allocation(100)).get();
+  const FileSizeLimit full(0);
+  all.ask(1, stirring(100, 1)).get();
+  counters.tell(0, Bounce{});
+  auto asking = std::async(std::launch::async, [&] { all.ask(2, Look{}).get(); });
+  EXPECT_EQ(asking.wait_for(1min), std::future_status::ready);
+  silo.abandon();
+  EXPECT_THROW(asking.get(), kw::StoreError);
+}
+
 TEST_F(Resident, RefusesAnotherLayoutByNameAndMigrates) {
   {
     const kw::Silo silo(on_cpu(), stored());
