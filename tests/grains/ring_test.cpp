@@ -286,6 +286,21 @@ TEST(Ring, ASlowSubscriberHoldsCallersBackAndMaySendItself) {
   EXPECT_EQ(ring.ask("b", Look{}).get().count, count / 100);
 }
 
+TEST(Ring, AnswersASubscriberWhileCallersAreHeldBack) {
+  const kw::Silo silo(on_cpu(), {.max_in_flight = 200});
+  const kw::Grains<Dial> dials(silo);
+  const kw::Ring ring(dials, {"a", "b"}, {.capacity = 8});
+  std::uint32_t heard = 0;
+  dials.subscribe<Stir>([&](const Key& /*key*/, const Stir& stir) {
+    ring.tell("b", stir);
+    if (heard == 0) soon([&] { return dials.statistics().events >= 100; });
+    EXPECT_EQ(ring.ask("b", Look{}).get().count, ++heard);
+  });
+  for (std::uint32_t i = 0; i < 400; ++i) ring.tell("a", Pass{Pass::Way::emit, {}, {0, i}});
+  silo.flush();
+  EXPECT_EQ(heard, 400U);
+}
+
 TEST(Ring, IsCheckpointedAndNeverRepliesAheadOfACommitThatItOwes) {
   const TemporaryFolder folder;
   const std::vector<Key> keys = keys_named("dial ", 3);

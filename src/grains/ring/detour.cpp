@@ -1,5 +1,6 @@
 #include "grains/ring/detour.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "grains/engine.hpp"
@@ -35,7 +36,7 @@ void RingDetour::send(const RingLetter& letter) {
   } catch (const Error&) {
     if (letter.promise) letter.promise->fail(std::current_exception());
   }
-  if (unmarked_.count++ == 0) unmarked_.first_number = letter.number;
+  unmarked_ = {unmarked_.count + 1, std::min(unmarked_.first_number, letter.number)};
   ++letters_so_far;
   is_unmarked = true;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -31,15 +32,15 @@ class RingDetour {
   /// Of the letters that are not known to have run.
   [[nodiscard]] std::size_t size() const { return (marked_ ? marked_->count : 0) + unmarked_.count; }
   [[nodiscard]] bool has_unmarked_letters() const { return unmarked_.count > 0; }
-  /// There is one.
+  /// The lowest of theirs, or the highest there is.
   [[nodiscard]] std::uint64_t first_number() const {
-    return marked_ && marked_->count > 0 ? marked_->first_number : unmarked_.first_number;
+    return std::min(marked_.value_or(Letters()).first_number, unmarked_.first_number);
   }
 
  private:
   struct Letters {
     std::size_t count = 0;
-    std::uint64_t first_number = 0;
+    std::uint64_t first_number = ~std::uint64_t{0};
   };
 
   Population& population_;

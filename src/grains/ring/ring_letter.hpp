@@ -21,6 +21,7 @@ struct RingLetter {
   std::string message;
   /// Null for a tell.
   std::shared_ptr<Promise> promise;
+  bool is_from_subscriber;
 };
 
 }  // namespace kw::detail

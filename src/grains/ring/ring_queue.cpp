@@ -50,6 +50,7 @@ void RingQueue::collect() {
 
 void RingQueue::dispatch() {
   if (is_silo_closing_) send_by_batches();
+  if (holds_back_ && std::exchange(may_have_subscribers_letters_, false)) let_subscribers_pass();
   if (detour_.is_marked()) return;
   if (!holds_back_ && (!has_loop_ || prefers_batches_)) send_by_batches();
   if (detour_.has_unmarked_letters() || (detour_.is_unmarked && !waiting_.empty())) return mark_inbox();
@@ -77,6 +78,18 @@ void RingQueue::send_by_batches() {
   if (!lent_.in_hand.empty()) disconnect();
   for (; !waiting_.empty(); waiting_.pop_front()) detour_.send(waiting_.front());
   if (!has_loop_ && !std::exchange(misses_loop_, true)) wake_steward();
+}
+
+void RingQueue::let_subscribers_pass() {
+  if (lent_.collect()) progress_.notify_all();
+  if (!lent_.in_hand.empty()) disconnect();
+  for (RingLetter& letter : std::exchange(waiting_, {})) {
+    if (letter.is_from_subscriber) {
+      detour_.send(letter);
+    } else {
+      waiting_.push_back(std::move(letter));
+    }
+  }
 }
 
 void RingQueue::mark_inbox() {

@@ -114,6 +114,9 @@ class RingQueue final : public Borrower, public Collector, public std::enable_sh
   /// Takes back the letters in hand.
   void disconnect();
   void send_by_batches();
+  /// Their letters go by batches while callers are held back, since the end of that may wait for their
+  /// replies.
+  void let_subscribers_pass();
   void mark_inbox();
   void wake_steward();
   void wake_silo(Lock& lock);
@@ -132,6 +135,7 @@ class RingQueue final : public Borrower, public Collector, public std::enable_sh
   bool has_states_ = false;
   bool has_asked_for_states_ = false;
   bool holds_back_ = false;
+  bool may_have_subscribers_letters_ = false;
   /// The loop has just lost out to other uses of the states, and could keep doing so.
   bool prefers_batches_ = false;
   bool has_woken_silo_ = false;

@@ -1,4 +1,5 @@
 // The side of a ring's queue that callers' threads use.
+#include <algorithm>
 #include <utility>
 
 #include <fmt/format.h>
@@ -34,9 +35,8 @@ bool RingQueue::is_full() const {
 }
 
 std::uint64_t RingQueue::first_unfinished() const {
-  if (detour_.size() > 0) return detour_.first_number();
-  if (!lent_.in_hand.empty()) return lent_.in_hand.front().number;
-  return waiting_.empty() ? last_number_ + 1 : waiting_.front().number;
+  const std::deque<RingLetter>& oldest = lent_.in_hand.empty() ? waiting_ : lent_.in_hand;
+  return std::min(detour_.first_number(), oldest.empty() ? last_number_ + 1 : oldest.front().number);
 }
 
 template <class Condition>
@@ -75,8 +75,8 @@ void RingQueue::make_room(Lock& lock) {
       return throw_if_closed();
     }
     // The room may depend on its return.
-    if (static_cast<std::int64_t>(queued()) - options.capacity < population->engine.options.max_in_flight)
-      return;
+    const auto count = static_cast<std::int64_t>(queued() + detour_.size());
+    if (count - options.capacity < population->engine.options.max_in_flight) return;
   }
   ++statistics_.rejected;
   throw QueueFullError(
@@ -97,14 +97,20 @@ void RingQueue::send(std::uint32_t kind, Bytes key, Bytes message, std::shared_p
                     0,
                     engine.clock.tick(),
                     std::string(reinterpret_cast<const char*>(message.data()), message.size()),
-                    std::move(promise)};
+                    std::move(promise),
+                    is_subscriber()};
 
   Lock lock = this->lock();
   throw_if_closed();
   if (lent_.in_hand.size() == window_) collect();
   if (is_full()) make_room(lock);
   letter.number = ++last_number_;
-  waiting_.push_back(std::move(letter));
+  if (letter.is_from_subscriber && holds_back_) {
+    detour_.send(letter);
+  } else {
+    may_have_subscribers_letters_ |= letter.is_from_subscriber;
+    waiting_.push_back(std::move(letter));
+  }
   dispatch();
 }
 
