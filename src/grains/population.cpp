@@ -108,7 +108,7 @@ GrainStatistics Population::statistics() const {
                              .retries = occupancy.retries,
                              .shard_moves = occupancy.shard_moves,
                              .states_stored = so_far.states_stored};
-  for (const std::string* device : occupancy.devices) ++statistics.shards[*device];
+  for (const auto& [device, shards] : occupancy.devices) statistics.shards[*device] += shards;
   return statistics;
 }
 

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <kernway/grains/grains.hpp>
@@ -47,8 +48,8 @@ class Population {
     std::uint64_t batches = 0;
     std::uint64_t retries = 0;
     std::uint64_t shard_moves = 0;
-    /// The id for each shard that is on a device.
-    std::vector<const std::string*> devices;
+    /// A device's id, and a count of shards that are there. It may be named again.
+    std::vector<std::pair<const std::string*, std::uint64_t>> devices;
   };
 
   /// Throws kw::Error if an option is out of range.

@@ -112,8 +112,7 @@ void ResidentPopulation::evict(Grain& grain) {
   grain.holdings = {};
   grain.safeguard.abandon();
   grain.tenancy.leave();
-  past_retries_ += std::exchange(grain.tenancy.retries, 0);
-  past_moves_ += std::exchange(grain.tenancy.moves, 0);
+  count_tenancy(grain);
   active_.erase(grain.place);
   obstacles_.erase(&grain);
   ++counts.evictions;

@@ -50,6 +50,8 @@ struct ResidentGrain {
   Holdings holdings;
   Safeguard safeguard;
   Tenancy tenancy;
+  /// Where the statistics have it.
+  const Seat* counted_seat = nullptr;
   /// The first stays until its turn is over.
   std::deque<std::vector<Word>> letters;
   Outage outage;

@@ -115,6 +115,7 @@ void ResidentPopulation::begin_turn(Grain& grain) {
     tenancy.failed(std::make_exception_ptr(Error(tenancy.seat().route.health().reason)));
   }
   const auto turn = std::make_shared<TurnAttempt>(*this, type_, grain, tenancy.seat().route.device);
+  count_tenancy(grain);
   const auto is_home = std::make_shared<bool>(false);
   const auto work = [this, turn, is_home] {
     turn->run();
@@ -125,7 +126,8 @@ void ResidentPopulation::begin_turn(Grain& grain) {
     if (!error && grain.outage.explains(turn->error, engine.bridge)) error = turn->error;
     if (error) {
       obstacles_[&grain] = error;
-      return grain.tenancy.failed(error);
+      grain.tenancy.failed(error);
+      return count_tenancy(grain);
     }
     grain.is_home = *is_home || (grain.is_home && (turn->error || turn->changed_blocks.empty()));
     end_turn(grain, *turn);
@@ -149,7 +151,7 @@ void ResidentPopulation::end_turn(Grain& grain, TurnAttempt& turn) {
   engine.backlog.ledger.remove(letter.header());
   engine.checkpoints.note_change();
   ++counts.turns;
-  past_retries_ += turn.saw_retry ? 1 : 0;
+  retries_ += turn.saw_retry ? 1 : 0;
 
   grain.letters.pop_front();
   grain.outage = {};
@@ -176,6 +178,7 @@ void ResidentPopulation::release() {
   for (Grain* grain : std::exchange(active_, {})) {
     grain->holdings = {};
     grain->tenancy.leave();
+    count_tenancy(*grain);
   }
   restless_.clear();
   changed_.clear();
@@ -203,14 +206,18 @@ void ResidentPopulation::measure(Occupancy& occupancy) const {
   occupancy.state_bytes = active_bytes_;
   occupancy.overhead_bytes = active_.size() * (sizeof(Grain) + 2 * schema.key.words * sizeof(Word));
   occupancy.batches = counts.turns;
-  occupancy.retries = past_retries_;
-  occupancy.shard_moves = past_moves_;
-  for (const Grain* grain : active_) {
-    const Tenancy& tenancy = grain->tenancy;
-    occupancy.retries += tenancy.retries;
-    occupancy.shard_moves += tenancy.moves;
-    if (tenancy.present() != nullptr) occupancy.devices.push_back(&tenancy.present()->route.device.id());
-  }
+  occupancy.retries = retries_;
+  occupancy.shard_moves = moves_;
+  for (const auto& [seat, grains] : seated_) occupancy.devices.emplace_back(&seat->route.device.id(), grains);
+}
+
+void ResidentPopulation::count_tenancy(Grain& grain) {
+  retries_ += std::exchange(grain.tenancy.retries, 0);
+  moves_ += std::exchange(grain.tenancy.moves, 0);
+  const Seat* seat = grain.tenancy.present();
+  if (seat != nullptr) ++seated_[seat];
+  const Seat* before = std::exchange(grain.counted_seat, seat);
+  if (before != nullptr && --seated_[before] == 0) seated_.erase(before);
 }
 
 }  // namespace kw::detail

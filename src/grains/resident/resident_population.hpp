@@ -61,6 +61,8 @@ class ResidentPopulation final : public Population {
   void bring_home(Grain& grain);
   void note_change(Grain& grain);
   void note_use(Grain& grain);
+  /// After it has changed, so that measure(), which each round calls, visits no grain.
+  void count_tenancy(Grain& grain);
   /// Without a store, writes a leaving grain to the temporary one.
   void spill(Grain& grain);
 
@@ -95,9 +97,10 @@ class ResidentPopulation final : public Population {
   Load leaving_;
   bool may_be_short_ = false;
   Stamp::Time idle_due_ = Stamp::Time::max();
-  /// Of those that were evicted, and of launches.
-  std::uint64_t past_retries_ = 0;
-  std::uint64_t past_moves_ = 0;
+  std::uint64_t retries_ = 0;
+  std::uint64_t moves_ = 0;
+  /// How many grains each has.
+  std::map<const Seat*, std::uint64_t> seated_;
 
   /// A checkpoint is near, so each turn ends with its changes on the host.
   std::atomic<bool> is_preparing_ = false;

@@ -176,7 +176,8 @@ void KernelPopulation::measure(Occupancy& occupancy) const {
     occupancy.batches += shard->batches;
     occupancy.retries += tenancy.retries;
     occupancy.shard_moves += tenancy.moves;
-    if (tenancy.present() != nullptr) occupancy.devices.push_back(&tenancy.present()->route.device.id());
+    if (tenancy.present() != nullptr)
+      occupancy.devices.emplace_back(&tenancy.present()->route.device.id(), 1);
   }
   occupancy.state_bytes = occupancy.active * kernel.state_bytes;
 }
