@@ -65,7 +65,6 @@ void ResidentPopulation::start_round() {
 }
 
 void ResidentPopulation::tend() {
-  if (grains_.empty()) return;
   const std::uint64_t changes_before = counts.activations + counts.evictions;
   dismiss_idle();
   // An eviction may make room at once.

@@ -19,6 +19,7 @@ void KernelPopulation::tend() {
       if (!engine.checkpoints.error()) evict_used_before(bound);
     } catch (const StoreError&) {
       if (!engine.options.store) engine.effects.report(std::current_exception());
+      engine.effects.dispatch();
     }
   }
   if (!was_used) return;
