@@ -59,8 +59,7 @@ void Checkpoints::tend(bool is_urgent) {
     if (held_.is_awaited() || job_->outputs.is_awaited() || now >= retry_due_) write(job_->checkpoint);
     return;
   }
-  // In the middle of a broadcast, a checkpoint would have to store a message for each grain that is left.
-  const bool is_due = due_ && now >= *due_ && !engine_.backlog.is_broadcasting();
+  const bool is_due = due_ && now >= *due_;
   const bool is_wanted = is_due || preparing_until_ || held_.is_awaited() || (is_urgent && held_.size() > 0);
   if (is_wanted && is_prepared(now)) begin_next();
 }

@@ -7,6 +7,30 @@
 #include "grains/validation.hpp"
 
 namespace kw::detail {
+namespace {
+
+void keep_sorted_from(std::span<const Word> first, std::vector<Word>& keys) {
+  const std::size_t words = first.size();
+  if (words == 1) {
+    std::erase_if(keys, [&](Word key) { return key < first[0]; });
+    std::ranges::sort(keys);
+    return;
+  }
+  const auto is_before = [words](const Word* one, const Word* other) {
+    return std::lexicographical_compare(one, one + words, other, other + words);
+  };
+  std::vector<const Word*> kept;
+  for (std::size_t at = 0; at < keys.size(); at += words) {
+    if (!is_before(&keys[at], first.data())) kept.push_back(&keys[at]);
+  }
+  std::ranges::sort(kept, is_before);
+  std::vector<Word> sorted;
+  sorted.reserve(kept.size() * words);
+  for (const Word* key : kept) sorted.insert(sorted.end(), key, key + words);
+  keys = std::move(sorted);
+}
+
+}  // namespace
 
 Population::Population(Engine& engine, Schema schema, GrainOptions options, std::int64_t bytes_for_turn)
     : engine(engine),
@@ -33,7 +57,7 @@ void Population::attach(std::uint16_t index) {
   timers.restore(contents.timers);
   for (const StoredMessage& stored : contents.messages)
     engine.backlog.post(*this, stored.kind, engine.backlog.ledger.open_wave(), stored.sent, stored.key,
-                        stored.message);
+                        stored.message, stored.goes_onward);
   publish();
 }
 
@@ -44,13 +68,15 @@ void Population::scan_evicted(const Store::Visitor& visit) {
   });
 }
 
-std::vector<Word> Population::all_keys() {
+std::vector<Word> Population::keys_from(const Word* first) {
   std::vector<Word> keys;
   engine.insist([&] {
     keys.clear();
     scan_evicted([&](const Word* key, Bytes) { keys.insert(keys.end(), key, key + schema.key.words); });
   });
   append_active_keys(keys);
+  // A checkpoint can then tell with one key how far a broadcast has got.
+  if (engine.options.store) keep_sorted_from({first, schema.key.words}, keys);
   return keys;
 }
 
@@ -69,10 +95,14 @@ void Population::note_durable(const TypeChanges& changes) {
 StoredMessage Population::stored_form_of(Letter letter) const {
   const LetterHeader header = letter.header();
   const std::span message = letter.message(schema.key.words);
-  return {{letter.key(), letter.key() + (header.has(LetterHeader::broadcasts) ? 0 : schema.key.words)},
-          header.kind,
-          letter.sent(),
-          {message.begin(), message.end()}};
+  StoredMessage stored{{letter.key(), letter.key() + schema.key.words},
+                       header.kind,
+                       letter.sent(),
+                       {message.begin(), message.end()}};
+  if (!header.has(LetterHeader::broadcasts)) return stored;
+  stored.goes_onward = std::ranges::any_of(stored.key, [](Word word) { return word != 0; });
+  if (!stored.goes_onward) stored.key.clear();
+  return stored;
 }
 
 void Population::publish() {

@@ -81,8 +81,8 @@ class Population {
 
   /// Takes its place in the silo, and what the store has of its type.
   void attach(std::uint16_t index);
-  /// Of the active and the evicted grains.
-  [[nodiscard]] std::vector<Word> all_keys();
+  /// Of the active and the evicted grains. With a store they rise, word by word, and none is below `first`.
+  [[nodiscard]] std::vector<Word> keys_from(const Word* first);
   /// Since the last call. The letters in it are those that the population has kept.
   TypeChanges capture();
   void note_durable(const TypeChanges& changes);

@@ -3,9 +3,11 @@
 #include <future>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "../support/file_size_limit.hpp"
+#include "ring_grains.hpp"
 #include "support.hpp"
 
 namespace silo_tests::durability {
@@ -160,6 +162,43 @@ TEST_F(Durability, AbandoningLeavesNoAskWaiting) {
     EXPECT_THROWS(Error, asking.get(), "abandoned");
     for (const kw::Answer<Total>& answer : answers) ASSERT_TRUE(answer.ready());
   }
+}
+
+TEST_F(Durability, ABroadcastGoesOnFromWhereACheckpointCutIt) {
+  const auto broadcast_over_many_lives = [&]<class Grain>(std::type_identity<Grain>, const auto& key_of,
+                                                          const auto& message, const auto& count_in) {
+    constexpr std::size_t count = 60;
+    for (bool is_first = true;; is_first = false) {
+      const kw::Silo silo(on_cpu(), stored({}, {.max_batch = 4}));
+      // Each batch ends in an eviction, and so in a commit.
+      const kw::Grains<Grain> grains(silo, {.max_active = 2});
+      if (is_first) {
+        for (std::size_t i = 0; i < count; ++i) grains.tell(key_of(kw::routed_key(i, 1U << 30U)), message);
+        silo.flush();
+        grains.broadcast(message);
+      } else if (const std::uint64_t stored_messages = grains.statistics().queued; stored_messages == 0) {
+        const std::map all = by_key(kw::snapshot(grains));
+        EXPECT_EQ(all.size(), count);
+        for (const auto& [key, grain] : all) EXPECT_EQ(count_in(grain), 2U);
+        return;
+      } else {
+        ASSERT_EQ(stored_messages, 1U);
+        silo.start();
+      }
+      soon([&] {
+        const kw::GrainStatistics now = grains.statistics();
+        return now.handled >= (is_first ? count : 0) + 12 || now.queued == 0;
+      });
+      if (grains.statistics().queued > 0) silo.abandon();
+    }
+  };
+  broadcast_over_many_lives(
+      std::type_identity<Counter>(), [](std::uint64_t number) { return number; }, Add{},
+      [](const Counter& counter) { return counter.total.count; });
+  broadcast_over_many_lives(
+      std::type_identity<ring_tests::Dial>(),
+      [](std::uint64_t number) { return ring_tests::Dial::Key("dial " + std::to_string(number)); },
+      ring_tests::Stir{}, [](const ring_tests::Dial& dial) { return dial.count; });
 }
 
 TEST_F(Durability, AChangedStructIsRefusedByNameUnlessItMigrates) {

@@ -33,8 +33,8 @@ void Backlog::append(Parcel from_callers) {
 }
 
 void Backlog::post(Population& target, std::size_t kind, std::uint16_t wave, Stamp sent,
-                   std::span<const Word> key, std::span<const Word> message) {
-  LetterHeader header = target.header_for(kind, key.empty() ? LetterHeader::broadcasts : 0);
+                   std::span<const Word> key, std::span<const Word> message, bool goes_onward) {
+  LetterHeader header = target.header_for(kind, key.empty() || goes_onward ? LetterHeader::broadcasts : 0);
   header.wave = wave;
   // A parcel never grows past what it reserved, since the round may be looking at its first letters.
   if (parcels_.empty() || parcels_.back().is_from_callers ||
@@ -100,7 +100,8 @@ void Backlog::drop_front_if_spent() {
 
 void Backlog::begin_fanout(Parcel& parcel, Population& target) {
   const std::span letter = Letter(parcel.waiting().data()).words();
-  Fanout fanout{{letter.begin(), letter.end()}, target.schema.key.words, target.all_keys()};
+  Fanout fanout{
+      {letter.begin(), letter.end()}, target.schema.key.words, target.keys_from(Letter(letter.data()).key())};
   auto header = std::bit_cast<LetterHeader>(letter.front());
   header.flags &= static_cast<std::uint8_t>(~LetterHeader::broadcasts);
   fanout.letter.front() = std::bit_cast<Word>(header);
@@ -136,11 +137,11 @@ void Backlog::begin_all() { std::ranges::for_each(parcels_, begin_parcel); }
 void Backlog::for_each_begun(const std::function<void(Letter)>& visit) const {
   if (fanout_) {
     std::vector<Word> letter;
-    for (std::size_t at = fanout_->next; at < fanout_->keys.size(); at += fanout_->key_words) {
-      letter.clear();
-      fanout_->address(at, letter);
-      visit(Letter(letter.data()));
-    }
+    fanout_->address(fanout_->next, letter);
+    auto header = std::bit_cast<LetterHeader>(letter.front());
+    header.flags |= LetterHeader::broadcasts;
+    letter.front() = std::bit_cast<Word>(header);
+    visit(Letter(letter.data()));
   }
   for (const Parcel& parcel : parcels_) {
     if (parcel.is_begun) for_each_letter(parcel.waiting(), visit);

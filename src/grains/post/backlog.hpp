@@ -42,12 +42,12 @@ class Backlog {
   Ledger ledger;
 
   void append(Parcel from_callers);
-  /// A letter from a handler, a timer or the store. An empty key makes it a broadcast.
+  /// A letter from a handler, a timer or the store. An empty key makes it a broadcast. See StoredMessage for
+  /// the last parameter.
   void post(Population& target, std::size_t kind, std::uint16_t wave, Stamp sent, std::span<const Word> key,
-            std::span<const Word> message);
+            std::span<const Word> message, bool goes_onward = false);
 
   [[nodiscard]] bool is_empty() const { return parcels_.empty() && !fanout_; }
-  [[nodiscard]] bool is_broadcasting() const { return fanout_.has_value(); }
 
   /// Hands the first letters to their populations, at least one. They stay valid until the next call.
   void deal(Allowance allowance, Populations populations);
@@ -55,6 +55,7 @@ class Backlog {
   /// Makes every letter one that a checkpoint stores.
   void begin_all();
   /// Visits, in order, the letters that their producers' marks account for, and those from the silo itself.
+  /// What is left of a broadcast is one letter, with the first key that has not had it.
   void for_each_begun(const std::function<void(Letter)>& visit) const;
 
  private:

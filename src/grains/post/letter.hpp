@@ -27,8 +27,8 @@ struct LetterHeader {
   [[nodiscard]] bool has(Flags flag) const { return (flags & flag) != 0; }
 };
 
-/// A view of a message on its way: a header, a stamp, the key (zeros for a broadcast), the message, and for
-/// an ask the address of its promise.
+/// A view of a message on its way: a header, a stamp, the key (for a broadcast the lowest that gets it), the
+/// message, and for an ask the address of its promise.
 class Letter {
  public:
   static constexpr std::size_t key_offset = 2;

@@ -47,24 +47,28 @@ void bind_address(Statement& statement, const Belongings& of, std::span<const Wo
 
 std::vector<StoredMessage> Belongings::messages() const {
   std::vector<StoredMessage> all;
-  Statement select(connection, "SELECT key, kind, message, sent FROM messages WHERE type = ? ORDER BY place");
+  Statement select(
+      connection, "SELECT key, kind, message, sent, goes_onward FROM messages WHERE type = ? ORDER BY place");
   for (select.with(type); select.next_row();) {
     all.push_back(read_waiting<StoredMessage>(select, schema));
     all.back().sent.bits = static_cast<std::uint64_t>(select.integer(3));
+    all.back().goes_onward = select.integer(4) != 0;
   }
   return all;
 }
 
 void Belongings::replace_messages(std::span<const StoredMessage> messages) const {
   Statement(connection, "DELETE FROM messages WHERE type = ?").with(type).run();
-  Statement insert(connection,
-                   "INSERT INTO messages (type, key, kind, message, sent, place) VALUES (?,?,?,?,?,?)");
+  Statement insert(
+      connection,
+      "INSERT INTO messages (type, key, kind, message, sent, place, goes_onward) VALUES (?,?,?,?,?,?,?)");
   std::int64_t place = 0;
   for (const StoredMessage& each : messages) {
     bind_address(insert, *this, each.key, each.kind);
     insert.bind(3, std::as_bytes(std::span(each.message)));
     insert.bind(4, static_cast<std::int64_t>(each.sent.bits));
     insert.bind(5, place++);
+    insert.bind(6, std::int64_t{each.goes_onward ? 1 : 0});
     insert.run();
   }
 }

@@ -18,7 +18,7 @@ INSERT INTO silo VALUES (0, 0);
 CREATE TABLE producers (name BLOB PRIMARY KEY, number INTEGER) WITHOUT ROWID;
 CREATE TABLE types (number INTEGER PRIMARY KEY, name BLOB UNIQUE, grain_count INTEGER, layout TEXT);
 CREATE TABLE messages (type INTEGER, place INTEGER, key, kind INTEGER, sent INTEGER, message BLOB,
-  PRIMARY KEY (type, place)) WITHOUT ROWID;
+  goes_onward INTEGER, PRIMARY KEY (type, place)) WITHOUT ROWID;
 CREATE TABLE timers (type INTEGER, key, kind INTEGER, due INTEGER, message BLOB,
   PRIMARY KEY (type, key, kind)) WITHOUT ROWID;
 CREATE TABLE attachments (type INTEGER, key, number INTEGER, start INTEGER, bytes BLOB,

@@ -29,6 +29,8 @@ struct StoredMessage {
   std::uint32_t kind = 0;
   Stamp sent;
   std::vector<Word> message;
+  /// It is the rest of a broadcast, and also goes to each grain whose key is greater, word by word.
+  bool goes_onward = false;
 };
 
 struct StoredTimer {

@@ -70,6 +70,8 @@ class TypeModel {
         timers_[{key, kind}] = {*changes.timers.back().due, message};
       }
       changes.messages.push_back({random_() % 4 == 0 ? Words() : key, kind, {random_()}, message});
+      changes.messages.back().goes_onward =
+          !changes.messages.back().key.empty() && changes.messages.back().sent.bits % 3 == 0;
       messages_.emplace_back(changes.messages.back().key, kind, changes.messages.back().sent.bits, message);
       changes.attachments.push_back(
           {key, kind * ~0U, attachments_[key][kind * ~0U] = random_bytes(random_() % 9)});
@@ -82,8 +84,10 @@ class TypeModel {
     type_ = contents.type;
     EXPECT_EQ(contents.grain_count, states_.size());
     decltype(messages_) messages;
-    for (const auto& each : contents.messages)
+    for (const auto& each : contents.messages) {
       messages.emplace_back(each.key, each.kind, each.sent.bits, each.message);
+      EXPECT_EQ(each.goes_onward, !each.key.empty() && each.sent.bits % 3 == 0);
+    }
     EXPECT_TRUE(messages == messages_);
     decltype(timers_) timers;
     for (const StoredTimer& each : contents.timers)
