@@ -5,3 +5,4 @@
 #include "fields.hpp"
 #include "grains.hpp"
 #include "ring_grains.hpp"
+#include "styles.hpp"

@@ -12,6 +12,7 @@
 #include "silo_test.cpp"
 #include "snapshot_test.cpp"
 #include "stream_test.cpp"
+#include "styles_test.cpp"
 #include "time_test.cpp"
 
 #if UNDER_TSAN

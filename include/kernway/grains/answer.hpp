@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstring>
 #include <memory>
+#include <new>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -18,9 +19,13 @@ class Promise;
 
 template <class T>
 T value_from(std::span<const std::byte> bytes) {
-  std::array<std::byte, sizeof(T)> copy;
+  alignas(T) std::array<std::byte, sizeof(T)> copy;
   std::memcpy(copy.data(), bytes.data(), copy.size());
-  return std::bit_cast<T>(copy);
+  if constexpr (std::is_trivially_copyable_v<T>) {
+    return std::bit_cast<T>(copy);
+  } else {
+    return *std::launder(reinterpret_cast<const T*>(copy.data()));
+  }
 }
 
 /// kw::Answer for a reply whose type is known only at run time.
@@ -44,8 +49,8 @@ class UntypedAnswer {
 
 }  // namespace detail
 
-/// The future of an `ask`. Any thread may use it, also after its silo is gone. Dropping it does not cancel the
-/// message.
+/// The future of an `ask`. Any thread may use it, also after its silo is gone. Dropping it does not cancel
+/// the message.
 template <class Reply>
 class Answer : private detail::UntypedAnswer {
  public:

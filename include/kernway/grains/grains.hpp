@@ -7,7 +7,6 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <ranges>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,6 +14,7 @@
 #include <vector>
 
 #include <kernway/grains/answer.hpp>
+#include <kernway/grains/columns.hpp>
 #include <kernway/grains/migration.hpp>
 #include <kernway/grains/silo.hpp>
 #include <kernway/grains/turn_kernel.hpp>
@@ -95,10 +95,6 @@ class UntypedGrains {
   std::shared_ptr<Population> state_;
 };
 
-template <class Range, class Element>
-concept ColumnOf =
-    std::ranges::contiguous_range<Range> && std::same_as<std::ranges::range_value_t<Range>, Element>;
-
 /// The calls that all sorts of grains take. `Replies::Of<Message>` is what a handler returns.
 template <class Grain, class Replies>
 class GrainCalls {
@@ -112,11 +108,14 @@ class GrainCalls {
   }
 
   /// Tells each key the message in the same row, in order. If it throws kw::QueueFullError, it has queued
-  /// none.
-  template <ColumnOf<Key> Keys, std::ranges::contiguous_range Column>
+  /// none. A column is a range or a kw::Buffer.
+  template <AnyColumn Keys, AnyColumn Column>
   void tell_each(const Keys& keys, const Column& messages, const SequenceNumber& first = {}) const {
-    grains_.tell(message_kind<Grain, std::ranges::range_value_t<Column>>(), std::as_bytes(std::span(keys)),
-                 std::as_bytes(std::span(messages)), first);
+    constexpr std::uint32_t kind = message_kind<Grain, RowOf<Column>>();
+    with_bytes_of<Key>(keys, [&](Bytes key_bytes) {
+      with_bytes_of<RowOf<Column>>(
+          messages, [&](Bytes message_bytes) { grains_.tell(kind, key_bytes, message_bytes, first); });
+    });
   }
 
   /// Tells every grain that exists when the message's time comes, evicted ones too.

@@ -17,9 +17,25 @@
 
 namespace kw::detail {
 
-template <class Grain, class Message>
-concept TakesTurn =
-    requires(Grain& grain, const Message& message, Turn<Grain>& turn) { grain.on(message, turn); };
+template <class Grain, class... Arguments>
+using HandlerResult = decltype(std::declval<Grain&>().on(std::declval<Arguments>()...));
+
+template <class Grain, class Result, class... Parameters>
+concept HasHandler = requires { static_cast<Result (Grain::*)(Parameters...)>(&Grain::on); } || requires {
+  static_cast<Result (Grain::*)(Parameters...) const>(&Grain::on);
+} || requires { static_cast<Result (*)(Parameters...)>(&Grain::on); };
+
+/// A handler takes the message as it is, with no conversion.
+template <class Grain, class Message, class... Rest>
+concept HandlesExactly =
+    HasHandler<Grain, HandlerResult<Grain, const Message&, Rest...>, const Message&, Rest...> ||
+    HasHandler<Grain, HandlerResult<Grain, const Message&, Rest...>, Message, Rest...>;
+
+/// A double must reach `on(double)`, though `on(int, turn)` would accept it.
+template <class Grain, class Message, class Context = Turn<Grain>>
+concept TakesTurn = requires { typename HandlerResult<Grain, const Message&, Context&>; } &&
+                    (HandlesExactly<Grain, Message, Context&> ||
+                     HandlesExactly<Grain, Message, const Context&> || !HandlesExactly<Grain, Message>);
 
 template <class Grain, class Message>
 auto call_handler(Grain& grain, const Message& message, Turn<Grain>& turn) {
@@ -38,16 +54,13 @@ template <class Grain, class Message>
 using ReplyOf = decltype(call_handler(std::declval<Grain&>(), std::declval<const Message&>(),
                                       std::declval<Turn<Grain>&>()));
 
-template <class T>
-constexpr bool is_plain_data = std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>;
-
 template <class Reply>
 consteval std::size_t reply_words() {
   if constexpr (std::is_void_v<Reply>) {
     return 0;
   } else {
-    static_assert(is_plain_data<Reply> && sizeof(Reply) <= max_message_bytes,
-                  "a reply is trivially copyable, and has at most 8192 bytes");
+    static_assert(is_plain_result<Reply> && sizeof(Reply) <= max_message_bytes,
+                  "a reply is trivially copyable, is no pointer or view, and has at most 8192 bytes");
     return 1 + words_for(sizeof(Reply));
   }
 }
@@ -57,16 +70,18 @@ struct Handlers;
 
 template <class Grain, class... Kinds>
 struct Handlers<Grain, Messages<Kinds...>> {
-  static_assert(is_plain_data<Grain> && std::is_default_constructible_v<Grain> &&
-                    sizeof(Grain) <= max_state_bytes,
-                "a grain is trivially copyable, has a default value, and has at most 16384 bytes; a resident "
-                "grain can own larger buffers");
+  static_assert(
+      is_plain_data<Grain>,
+      "a grain is trivially copyable, so it has no virtual method, and no member such as a std::vector, "
+      "std::string or std::pair; use a std::array, a kw::StringKey or a struct");
+  static_assert(std::is_default_constructible_v<Grain>,
+                "a grain has a default constructor, for its first state");
+  static_assert(sizeof(Grain) <= max_state_bytes,
+                "a grain has at most 16384 bytes; a resident grain can own larger buffers");
   static_assert(sizeof...(Kinds) >= 1 && sizeof...(Kinds) <= max_message_kinds,
                 "a grain has 1 to 64 Messages");
-  static_assert(((is_plain_data<Kinds> && std::is_default_constructible_v<Kinds> &&
-                  sizeof(Kinds) <= max_message_bytes) &&
-                 ...),
-                "a message is trivially copyable, has a default value, and has at most 8192 bytes");
+  static_assert(((is_plain_data<Kinds> && sizeof(Kinds) <= max_message_bytes) && ...),
+                "a message is trivially copyable, is no pointer or view, and has at most 8192 bytes");
 
   static constexpr std::size_t message_words = std::max({words_for(sizeof(Kinds))...});
   static constexpr std::size_t outbox_words =
@@ -108,6 +123,7 @@ struct Handlers<Grain, Messages<Kinds...>> {
 
  private:
   /// Messages past this size share one copy, since a local for each kind would exceed what a kernel may have.
+  /// So do those that have no default constructor.
   static constexpr std::size_t max_small_bytes = 256;
   struct alignas(std::max({alignof(Word), alignof(Kinds)...})) LargeMessage {
     std::array<Word, message_words> words;
@@ -136,7 +152,7 @@ struct Handlers<Grain, Messages<Kinds...>> {
   template <class Message>
   static void open(const Call& call) {
     const Word* sent = call.envelope.message.data();
-    if constexpr (sizeof(Message) > max_small_bytes) {
+    if constexpr (sizeof(Message) > max_small_bytes || !std::is_default_constructible_v<Message>) {
       std::memcpy(call.large.words.data(), sent, words_for(sizeof(Message)) * sizeof(Word));
       handle(*std::launder(reinterpret_cast<const Message*>(&call.large)), call);
     } else {

@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <iosfwd>
 #include <string_view>
 
 namespace kw {
@@ -18,8 +19,7 @@ void check_string_key(std::string_view text, std::size_t capacity);
 /// when their bytes are.
 template <std::size_t Capacity = 64>
 class alignas(8) StringKey {
-  static_assert(Capacity % 8 == 0 && Capacity >= 8 && Capacity <= 256,
-                "a kw::StringKey's capacity is a multiple of 8, up to 256");
+  static_assert(Capacity >= 1 && Capacity <= 256, "a kw::StringKey holds 1 to 256 bytes");
 
  public:
   constexpr StringKey() = default;
@@ -44,14 +44,14 @@ class alignas(8) StringKey {
 
   [[nodiscard]] constexpr std::size_t size() const {
     std::size_t length = 0;
-    while (length < Capacity && bytes_[length] != '\0') ++length;
+    while (length < stored_bytes && bytes_[length] != '\0') ++length;
     return length;
   }
   [[nodiscard]] constexpr char operator[](std::size_t index) const { return bytes_[index]; }
   [[nodiscard]] constexpr std::string_view view() const { return {bytes_, size()}; }
 
   friend constexpr std::strong_ordering operator<=>(const StringKey& one, const StringKey& other) {
-    for (std::size_t i = 0; i < Capacity; ++i) {
+    for (std::size_t i = 0; i < stored_bytes; ++i) {
       if (one[i] != other[i])
         return static_cast<unsigned char>(one[i]) <=> static_cast<unsigned char>(other[i]);
     }
@@ -61,8 +61,17 @@ class alignas(8) StringKey {
     return (one <=> other) == 0;
   }
 
+  template <class Traits>
+  friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
+                                                      const StringKey& key) {
+    return out << key.view();
+  }
+
  private:
-  char bytes_[Capacity]{};  // NOLINT(*-avoid-c-arrays)
+  /// Whole words, since the silo compares keys by those, and padding would hold anything.
+  static constexpr std::size_t stored_bytes = (Capacity + 7) / 8 * 8;
+
+  char bytes_[stored_bytes]{};  // NOLINT(*-avoid-c-arrays)
 };
 
 namespace detail {
@@ -102,3 +111,10 @@ constexpr std::uint64_t routed_key(const Subject& subject, std::uint32_t count) 
 }
 
 }  // namespace kw
+
+template <std::size_t Capacity>
+struct std::hash<kw::StringKey<Capacity>> {
+  std::size_t operator()(const kw::StringKey<Capacity>& key) const noexcept {
+    return std::hash<std::string_view>()(key.view());
+  }
+};

@@ -64,11 +64,11 @@ struct ResidentHandlers<Grain, Messages<Kinds...>> {
   static_assert(sizeof...(Kinds) >= 1 && sizeof...(Kinds) <= max_message_kinds,
                 "a grain has 1 to 64 Messages");
   static_assert(((is_plain_data<Kinds> && sizeof(Kinds) <= max_message_bytes) && ...),
-                "a message is trivially copyable, and has at most 8192 bytes");
+                "a message is trivially copyable, is no pointer or view, and has at most 8192 bytes");
 
   template <class Message>
   static auto call_handler(Grain& grain, const Message& message, ResidentTurn<Grain>& turn) {
-    if constexpr (requires { grain.on(message, turn); }) {
+    if constexpr (TakesTurn<Grain, Message, ResidentTurn<Grain>>) {
       return grain.on(message, turn);
     } else {
       static_assert(
@@ -93,7 +93,7 @@ struct ResidentHandlers<Grain, Messages<Kinds...>> {
     if constexpr (std::is_void_v<Of<Message>>) {
       call_handler(grain, message, turn);
     } else {
-      static_assert(is_plain_data<Of<Message>>, "a reply is trivially copyable");
+      static_assert(is_plain_result<Of<Message>>, "a reply is trivially copyable, and is no pointer or view");
       const auto reply = call_handler(grain, message, turn);
       call.reply.assign(bytes_in(reply).begin(), bytes_in(reply).end());
     }

@@ -95,11 +95,12 @@ class Ring : private detail::UntypedRing {
   using Key = KeyOf<Grain>;
 
   /// Throws kw::Error if an option is out of range, if there is no key, or if another ring has one of them.
-  template <detail::ColumnOf<Key> Keys>
+  template <detail::AnyColumn Keys>
   Ring(const Grains<Grain>& grains, const Keys& keys, const RingOptions& options = {})
-      : UntypedRing(grains.untyped(), std::as_bytes(std::span(keys)),
-                    detail::embedded_kernel<detail::serve_ring<Grain>>(), detail::ring_shape<Grain>,
-                    options) {}
+      : UntypedRing(detail::with_bytes_of<Key>(keys, [&](detail::Bytes bytes) {
+          return UntypedRing(grains.untyped(), bytes, detail::embedded_kernel<detail::serve_ring<Grain>>(),
+                             detail::ring_shape<Grain>, options);
+        })) {}
   Ring(const Grains<Grain>& grains, std::initializer_list<Key> keys, const RingOptions& options = {})
       : Ring(grains, std::span(keys), options) {}
 

@@ -1,10 +1,10 @@
 // What a grain type declares about itself:
 //
 //   static constexpr std::string_view grain_name = "twin";   names it in the store and in metrics
-//   using Messages = kw::Messages<Reading, Status>;          each has a method `on(message)` or `on(message, turn)`
-//   using Events = kw::Events<Alarm>;                        optional: what it emits
-//   using Key = kw::StringKey<32>;                           optional: or std::int64_t; std::uint64_t by default
-//   static constexpr std::size_t outbox_bytes = 1024;        optional: room for what one turn sends; 512 by default
+//   using Messages = kw::Messages<Reading, Status>;          each has a method `on(message)` or `on(message,
+//   turn)` using Events = kw::Events<Alarm>;                        optional: what it emits using Key =
+//   kw::StringKey<32>;                           optional: or std::int64_t; std::uint64_t by default static
+//   constexpr std::size_t outbox_bytes = 1024;        optional: room for what one turn sends; 512 by default
 #pragma once
 
 #include <array>
@@ -30,6 +30,16 @@ inline constexpr std::size_t max_message_bytes = 8192;
 inline constexpr std::size_t max_outbox_bytes = 16384;
 inline constexpr std::size_t max_message_kinds = 64;
 
+/// A reply or an event is never assigned, so a std::pair will do. A pointer, a span or a string_view would
+/// outlive what it points to.
+template <class T>
+constexpr bool is_plain_result =
+    std::is_trivially_copy_constructible_v<T> && std::is_trivially_destructible_v<T> &&
+    !std::is_pointer_v<T> && !std::ranges::enable_borrowed_range<T>;
+
+template <class T>
+constexpr bool is_plain_data = is_plain_result<T> && std::is_trivially_copyable_v<T>;
+
 template <class Grain>
 struct KeyTrait {
   using Type = std::uint64_t;
@@ -38,7 +48,8 @@ template <class Grain>
   requires requires { typename Grain::Key; }
 struct KeyTrait<Grain> {
   using Type = typename Grain::Key;
-  static_assert(std::is_same_v<Type, std::uint64_t> || std::is_same_v<Type, std::int64_t> || is_string_key<Type>,
+  static_assert(std::is_same_v<Type, std::uint64_t> || std::is_same_v<Type, std::int64_t> ||
+                    is_string_key<Type>,
                 "a grain's Key is std::uint64_t, std::int64_t or a kw::StringKey");
 };
 
@@ -76,13 +87,16 @@ inline constexpr bool is_listed = position_in<T>(List{}) < position_in<void>(Lis
 
 template <class Grain, class Message>
 consteval std::uint32_t message_kind() {
-  static_assert(is_listed<Message, typename Grain::Messages>, "this message is not among the grain's Messages");
+  static_assert(is_listed<Message, typename Grain::Messages>,
+                "this message is not among the grain's Messages");
   return position_in<Message>(typename Grain::Messages{});
 }
 
 template <class Grain, class Event>
 consteval std::uint32_t event_kind() {
-  static_assert(is_listed<Event, typename EventsTrait<Grain>::Type>, "this event is not among the grain's Events");
+  static_assert(is_listed<Event, typename EventsTrait<Grain>::Type>,
+                "this event is not among the grain's Events");
+  static_assert(is_plain_result<Event>, "an event is trivially copyable, and is no pointer or view");
   return position_in<Event>(typename EventsTrait<Grain>::Type{});
 }
 

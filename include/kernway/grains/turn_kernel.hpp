@@ -33,7 +33,7 @@ KW_KERNEL void take_turns(BatchHeader batch, std::span<const Slice> slices,
                           std::span<const typename Handlers<Grain>::Envelope> envelopes,
                           std::span<Grain> states, std::span<const Grain> in_transit,
                           std::span<std::uint32_t> words_written, std::span<Word> outbox,
-                          std::span<const Catalog<Grain>> /*catalog*/, std::span<Grain> copies,
+                          [[maybe_unused]] std::span<const Catalog<Grain>> messages, std::span<Grain> copies,
                           std::span<std::uint8_t> has_copied) {
   const std::size_t item = global_id();
   const Slice slice = slices[item];
