@@ -45,6 +45,14 @@ std::string without_template_arguments(std::string_view name) {
   return plain;
 }
 
+/// Every kernel of grains is declared after this header, which most sources of a large program never include.
+bool can_use_grains(const Source& user, std::vector<std::string>& files_read) {
+  const std::vector<std::string> included = included_files(user);
+  files_read.insert(files_read.end(), included.begin(), included.end());
+  return std::ranges::any_of(included,
+                             [](const std::string& path) { return path.ends_with("grains/handlers.hpp"); });
+}
+
 }  // namespace
 
 std::optional<Translation> translate(const Source& source, const Request& request) {
@@ -93,7 +101,8 @@ Scan scan(const Source& source, const std::vector<std::string>& users,
 
   std::set<std::string> found(grains.own_kernels().begin(), grains.own_kernels().end());
   for (const std::string& user : users) {
-    const bool needs_grains = grains.sees_grains() && std::ranges::find(listed, user) == listed.end();
+    const bool needs_grains = grains.sees_grains() && std::ranges::find(listed, user) == listed.end() &&
+                              can_use_grains({user, source.clang_flags}, result.files_read);
     if (templates.empty() && !needs_grains) continue;
     parse({user, source.clang_flags}, {.ignores_errors = true}, result.files_read,
           [&](const ParsedFile& file) {

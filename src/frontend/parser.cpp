@@ -77,6 +77,14 @@ class PrecompileAction : public clang::GeneratePCHAction {
 };
 
 class FileRecorder : public clang::DependencyCollector {
+ public:
+  void add_real_files(std::vector<std::string>& files) const {
+    for (const std::string& path : getDependencies()) {
+      if (!path.starts_with(embedded_root)) files.push_back(path);
+    }
+  }
+
+ private:
   bool needSystemDependencies() override { return true; }
 };
 
@@ -176,10 +184,27 @@ bool parse(const Source& source, const ParseOptions& options, std::vector<std::s
   });
   const bool succeeded = compiler.ExecuteAction(action);
   if (failure) std::rethrow_exception(failure);
-  for (const std::string& path : recorder->getDependencies()) {
-    if (!path.starts_with(embedded_root)) files_read.push_back(path);
-  }
+  recorder->add_real_files(files_read);
   return succeeded;
+}
+
+std::vector<std::string> included_files(const Source& source) {
+  Inputs unwanted;
+  const std::shared_ptr invocation = make_invocation(source, unwanted);
+  if (!invocation) return {};
+  invocation->getDiagnosticOpts().ErrorLimit = 0;
+  clang::CompilerInstance compiler;
+  compiler.setInvocation(invocation);
+  compiler.createDiagnostics(new clang::IgnoringDiagConsumer);
+  compiler.setVerboseOutputStream(llvm::nulls());
+  compiler.createFileManager(files_with_embedded_headers(source, unwanted, {}));
+  const auto recorder = std::make_shared<FileRecorder>();
+  compiler.addDependencyCollector(recorder);
+  clang::PreprocessOnlyAction action;
+  compiler.ExecuteAction(action);
+  std::vector<std::string> files;
+  recorder->add_real_files(files);
+  return files;
 }
 
 void precompile_standard_headers() {

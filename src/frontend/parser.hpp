@@ -50,4 +50,7 @@ struct ParseOptions {
 bool parse(const Source& source, const ParseOptions& options, std::vector<std::string>& files_read,
            const std::function<void(const ParsedFile&)>& use);
 
+/// The files that parsing would read, found many times as quickly. It prints no diagnostics.
+std::vector<std::string> included_files(const Source& source);
+
 }  // namespace kw::frontend

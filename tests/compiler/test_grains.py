@@ -37,6 +37,14 @@ def test_the_scan_finds_what_a_file_defines_and_what_others_need_of_it(instances
     ]
 
 
+def test_a_source_without_grains_is_scanned_again_when_its_headers_change(tmp_path):
+    (tmp_path / "later.hpp").write_text("")
+    (tmp_path / "plain.cpp").write_text('#include "later.hpp"\n')
+    depfile = tmp_path / "scan.d"
+    compiler("scan", "types.hpp", "--source", tmp_path / "plain.cpp", "-o", tmp_path / "found", "--depfile", depfile)
+    assert "later.hpp" in depfile.read_text()
+
+
 def test_a_header_and_a_source_link_with_their_kernels(instances, tmp_path):
     generated = [tmp_path / "types.cpp", tmp_path / "listed.cpp"]
     compiler("compile", "types.hpp", "--emit", "cpp", "--instances", instances, "-o", generated[0])
