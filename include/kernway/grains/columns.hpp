@@ -35,7 +35,7 @@ auto as_column(const Rows& rows) {
 
 template <std::ranges::input_range Rows>
 const Rows& rows_of(const Rows& rows) {
-  return rows;
+  return rows;  // NOLINT(*-return-const-ref-from-parameter): with_bytes_of passes no temporary.
 }
 
 /// A copy, since a buffer that is lent would block other threads while the caller waits for room.

@@ -39,6 +39,7 @@ struct Outbox {
   void put(const Part& part) {
     constexpr std::size_t size = words_for(sizeof(Part));
     words[used + size - 1] = 0;
+    // NOLINTNEXTLINE(*-undefined-memory-manipulation): only its assignment may be other than trivial.
     if constexpr (!std::is_empty_v<Part>) std::memcpy(&words[used], &part, sizeof(Part));
     used += size;
   }
