@@ -105,7 +105,8 @@ void Engine::serve_waiters() {
       waiter->wave = backlog.ledger.close_wave();
     }
     const Ledger::Count left = backlog.ledger.total(waiter->wave);
-    if (request.after != Request::After::nothing && left.from_callers > 0) continue;
+    if (request.after != Request::After::nothing && left.from_callers + backlog.ledger.from_store() > 0)
+      continue;
     if (request.after == Request::After::all_messages && left.from_silo > 0) continue;
     try {
       request.act(request.promise);
@@ -120,9 +121,10 @@ void Engine::serve_waiters() {
 
 void Engine::push_back_on_callers() {
   const Ledger::Count waiting = backlog.ledger.total();
-  // What a store has brought must not hold back the caller whose message would start it.
+  // What a store has brought must neither hold back the caller who would start it, nor fail for its own
+  // number.
   in_flight_ =
-      (collection_.is_started ? waiting.from_silo : 0) + courier.waiting() + checkpoints.outputs_held();
+      waiting.from_silo - backlog.ledger.from_store() + courier.waiting() + checkpoints.outputs_held();
   inbox.open_wave.store(backlog.ledger.open_wave(), std::memory_order_relaxed);
   inbox.report(waiting.from_callers, holds_back());
   for (const auto& population : populations_) population->brief_borrowers(holds_back());

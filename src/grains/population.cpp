@@ -55,9 +55,12 @@ void Population::attach(std::uint16_t index) {
   stored_type_ = contents.type;
   counts.evicted = contents.grain_count;
   timers.restore(contents.timers);
-  for (const StoredMessage& stored : contents.messages)
+  for (const StoredMessage& stored : contents.messages) {
+    const unsigned flags =
+        LetterHeader::from_store | (stored.goes_onward ? unsigned{LetterHeader::broadcasts} : 0U);
     engine.backlog.post(*this, stored.kind, engine.backlog.ledger.open_wave(), stored.sent, stored.key,
-                        stored.message, stored.goes_onward);
+                        stored.message, flags);
+  }
   publish();
 }
 

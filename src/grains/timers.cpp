@@ -54,7 +54,7 @@ void Timers::set_alarm(std::uint32_t kind, std::uint32_t slot) {
   std::ranges::push_heap(alarms_, std::greater());
 }
 
-std::int64_t Timers::fire(Time now, std::int64_t most, const Fire& fire) {
+void Timers::fire(Time now, std::int64_t most, const Fire& fire) {
   std::int64_t fired = 0;
   while (fired < most && !alarms_.empty() && alarms_.front().due <= now) {
     std::ranges::pop_heap(alarms_, std::greater());
@@ -71,7 +71,6 @@ std::int64_t Timers::fire(Time now, std::int64_t most, const Fire& fire) {
     set_alarm(alarm.kind, alarm.slot);
   }
   tidy();
-  return fired;
 }
 
 std::vector<StoredTimer> Timers::take_changes() {

@@ -29,8 +29,8 @@ class Timers {
   [[nodiscard]] std::size_t size() const { return size_; }
   /// None is due earlier. It is Time::max() if there is none.
   [[nodiscard]] Time next_due() const { return alarms_.empty() ? unset : alarms_.front().due; }
-  /// Fires up to `most` of those that are due, earliest first, and returns how many.
-  std::int64_t fire(Time now, std::int64_t most, const Fire& fire);
+  /// Fires up to `most` of those that are due, earliest first.
+  void fire(Time now, std::int64_t most, const Fire& fire);
 
   /// Since the last call.
   std::vector<StoredTimer> take_changes();

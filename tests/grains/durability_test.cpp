@@ -165,40 +165,56 @@ TEST_F(Durability, AbandoningLeavesNoAskWaiting) {
 }
 
 TEST_F(Durability, ABroadcastGoesOnFromWhereACheckpointCutIt) {
-  const auto broadcast_over_many_lives = [&]<class Grain>(std::type_identity<Grain>, const auto& key_of,
-                                                          const auto& message, const auto& count_in) {
+  const auto broadcast_over_three_lives = [&]<class Grain>(std::type_identity<Grain>, const auto& key_of,
+                                                           const auto& message, const auto& count_in) {
     constexpr std::size_t count = 60;
-    for (bool is_first = true;; is_first = false) {
+    for (const int life : {1, 2, 3}) {
       const kw::Silo silo(on_cpu(), stored({}, {.max_batch = 4}));
       // Each batch ends in an eviction, and so in a commit.
       const kw::Grains<Grain> grains(silo, {.max_active = 2});
-      if (is_first) {
+      EXPECT_LE(grains.statistics().queued, 1U) << "the store has a message for each grain that is left";
+      if (life == 1) {
         for (std::size_t i = 0; i < count; ++i) grains.tell(key_of(kw::routed_key(i, 1U << 30U)), message);
-        silo.flush();
         grains.broadcast(message);
-      } else if (const std::uint64_t stored_messages = grains.statistics().queued; stored_messages == 0) {
+      }
+      if (life == 3) {
         const std::map all = by_key(kw::snapshot(grains));
         EXPECT_EQ(all.size(), count);
         for (const auto& [key, grain] : all) EXPECT_EQ(count_in(grain), 2U);
         return;
-      } else {
-        ASSERT_EQ(stored_messages, 1U);
-        silo.start();
       }
+      silo.start();
       soon([&] {
         const kw::GrainStatistics now = grains.statistics();
-        return now.handled >= (is_first ? count : 0) + 12 || now.queued == 0;
+        return now.handled >= (life == 1 ? count : 0) + 12 || now.queued == 0;
       });
-      if (grains.statistics().queued > 0) silo.abandon();
+      silo.abandon();
     }
   };
-  broadcast_over_many_lives(
+  broadcast_over_three_lives(
       std::type_identity<Counter>(), [](std::uint64_t number) { return number; }, Add{},
       [](const Counter& counter) { return counter.total.count; });
-  broadcast_over_many_lives(
+  broadcast_over_three_lives(
       std::type_identity<ring_tests::Dial>(),
       [](std::uint64_t number) { return ring_tests::Dial::Key("dial " + std::to_string(number)); },
       ring_tests::Stir{}, [](const ring_tests::Dial& dial) { return dial.count; });
+}
+
+TEST_F(Durability, StoredMessagesDoNotCrowdEachOtherOut) {
+  {
+    const kw::Silo silo(on_cpu(), stored({}, {.max_batch = 1}));
+    const kw::Grains<Counter> counters(silo, {.max_active = 1});
+    std::vector<std::uint64_t> keys(200);
+    for (std::uint64_t i = 0; i < keys.size(); ++i) keys[i] = 2 * i;
+    counters.tell_each(keys, std::vector(keys.size(), Hop{1}));
+    soon([&] { return counters.statistics().evictions > 0; });
+    silo.abandon();
+  }
+  const kw::Silo silo(on_cpu(), stored({}, {.max_in_flight = 100}));
+  const kw::Grains<Counter> counters(silo);
+  silo.flush();
+  EXPECT_EQ(by_key(kw::snapshot(counters)).size(), 400U);
+  EXPECT_TRUE(failures.all().empty());
 }
 
 TEST_F(Durability, AChangedStructIsRefusedByNameUnlessItMigrates) {

@@ -33,8 +33,8 @@ void Backlog::append(Parcel from_callers) {
 }
 
 void Backlog::post(Population& target, std::size_t kind, std::uint16_t wave, Stamp sent,
-                   std::span<const Word> key, std::span<const Word> message, bool goes_onward) {
-  LetterHeader header = target.header_for(kind, key.empty() || goes_onward ? LetterHeader::broadcasts : 0);
+                   std::span<const Word> key, std::span<const Word> message, unsigned flags) {
+  LetterHeader header = target.header_for(kind, key.empty() ? flags | LetterHeader::broadcasts : flags);
   header.wave = wave;
   // A parcel never grows past what it reserved, since the round may be looking at its first letters.
   if (parcels_.empty() || parcels_.back().is_from_callers ||

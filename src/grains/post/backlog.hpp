@@ -42,10 +42,9 @@ class Backlog {
   Ledger ledger;
 
   void append(Parcel from_callers);
-  /// A letter from a handler, a timer or the store. An empty key makes it a broadcast. See StoredMessage for
-  /// the last parameter.
+  /// A letter from a handler, a timer or the store. An empty key makes it a broadcast.
   void post(Population& target, std::size_t kind, std::uint16_t wave, Stamp sent, std::span<const Word> key,
-            std::span<const Word> message, bool goes_onward = false);
+            std::span<const Word> message, unsigned flags = 0);
 
   [[nodiscard]] bool is_empty() const { return parcels_.empty() && !fanout_; }
 

@@ -20,10 +20,13 @@ class Ledger {
   void add(LetterHeader header, std::int64_t letters = 1) {
     Count& count = counts_[header.wave];
     (header.has(LetterHeader::from_caller) ? count.from_callers : count.from_silo) += letters;
+    if (header.has(LetterHeader::from_store)) from_store_ += letters;
   }
   void remove(LetterHeader header) { add(header, -1); }
 
   [[nodiscard]] std::uint16_t open_wave() const { return live_.back().id; }
+  /// Those of the silo's own that the store has brought. Any may be a caller's, from before a restart.
+  [[nodiscard]] std::int64_t from_store() const { return from_store_; }
 
   // These are for between rounds, when no letter is in a batch.
 
@@ -43,6 +46,7 @@ class Ledger {
   /// Oldest first.
   std::vector<Wave> live_{{0, 0}};
   std::vector<std::uint16_t> free_ids_;
+  std::int64_t from_store_ = 0;
 };
 
 }  // namespace kw::detail

@@ -13,7 +13,7 @@ namespace kw::detail {
 class Promise;
 
 struct LetterHeader {
-  enum Flags : std::uint8_t { from_caller = 1, asks = 2, broadcasts = 4 };
+  enum Flags : std::uint8_t { from_caller = 1, asks = 2, broadcasts = 4, from_store = 8 };
 
   /// Population::index.
   std::uint16_t type = 0;
