@@ -22,7 +22,7 @@ constexpr std::int64_t most_messages = std::int64_t{1} << 40U;
 
 }  // namespace
 
-const SiloOptions& validate(const SiloOptions& options) {
+SiloOptions validate(const SiloOptions& options) {
   check_count("SiloOptions::max_queued", options.max_queued, most_messages);
   check_count("SiloOptions::max_in_flight", options.max_in_flight, most_messages);
   check_count("SiloOptions::max_batch", options.max_batch, 1 << 24);
@@ -45,7 +45,7 @@ void validate(const GrainOptions& options) {
     check_count("GrainOptions::max_active_mb", *options.max_active_mb, most_messages);
 }
 
-const RingOptions& validate(const RingOptions& options) {
+RingOptions validate(const RingOptions& options) {
   check_count("RingOptions::capacity", options.capacity, 1 << 24);
   check_duration("RingOptions::idle_timeout", options.idle_timeout);
   check_duration("RingOptions::residency", options.residency);

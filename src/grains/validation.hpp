@@ -7,8 +7,8 @@
 namespace kw::detail {
 
 /// These throw kw::Error, naming the option, if one is out of range.
-const SiloOptions& validate(const SiloOptions& options);
+SiloOptions validate(const SiloOptions& options);
 void validate(const GrainOptions& options);
-const RingOptions& validate(const RingOptions& options);
+RingOptions validate(const RingOptions& options);
 
 }  // namespace kw::detail
