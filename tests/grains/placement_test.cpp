@@ -99,7 +99,7 @@ using Placing = SiloTest;
 TEST_F(Placing, FollowsFreeMemory) {
   const MockDevice small({.memory = 100 << 20, .is_reluctant = false});
   const MockDevice large({.memory = 310 << 20, .is_reluctant = false});
-  const kw::Silo silo(over({small, large}));
+  const kw::Silo silo(over({small, large}), {.shards = 8});
   const kw::Grains<Counter> counters(silo);
   add_to_each(counters, 200);
   expect_added(counters, 200, 1);

@@ -60,7 +60,7 @@ struct SiloOptions {
   /// The most turns that one grain takes before all others have had theirs.
   std::int64_t max_turns = 4096;
   /// The parts of each grain type that are placed on devices, and moved, one by one.
-  std::int64_t shards = 8;
+  std::int64_t shards = 4;
   /// How long a call waits while no device works or the store fails, before it throws the reason. Also how
   /// long closing waits for messages that grains keep sending.
   std::chrono::nanoseconds stall_timeout = std::chrono::seconds(10);
