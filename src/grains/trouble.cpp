@@ -48,6 +48,11 @@ void Trouble::note_closing() {
   if (!closing_since_) closing_since_ = std::chrono::steady_clock::now();
 }
 
+bool Trouble::is_closing() const {
+  const std::lock_guard lock(mutex_);
+  return closing_since_.has_value();
+}
+
 void Trouble::throw_if_abandoned() const {
   if (is_abandoned_) throw Abandoned{std::make_exception_ptr(Error("the kw::Silo was abandoned"))};
 }

@@ -36,6 +36,7 @@ class Trouble {
   /// Reports it, and pauses before the next attempt. Throws Abandoned once closing has waited long enough.
   void stall(const std::exception_ptr& error);
   void note_closing();
+  [[nodiscard]] bool is_closing() const;
   /// For any thread. From then on the call below, and stall(), throw Abandoned.
   void abandon() { is_abandoned_ = true; }
   void throw_if_abandoned() const;

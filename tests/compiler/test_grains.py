@@ -41,7 +41,16 @@ def test_a_source_without_grains_is_scanned_again_when_its_headers_change(tmp_pa
     (tmp_path / "later.hpp").write_text("")
     (tmp_path / "plain.cpp").write_text('#include "later.hpp"\n')
     depfile = tmp_path / "scan.d"
-    compiler("scan", "types.hpp", "--source", tmp_path / "plain.cpp", "-o", tmp_path / "found", "--depfile", depfile)
+    compiler(
+        "scan",
+        "types.hpp",
+        "--source",
+        tmp_path / "plain.cpp",
+        "-o",
+        tmp_path / "found",
+        "--depfile",
+        depfile,
+    )
     assert "later.hpp" in depfile.read_text()
 
 

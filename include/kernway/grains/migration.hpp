@@ -33,7 +33,8 @@ struct Migration {
 template <class Old, class Convert>
 Migration migration(Convert convert) {
   using New = std::remove_cvref_t<std::invoke_result_t<const Convert&, const Old&>>;
-  return {detail::embedded_kernel<detail::show_layout<Old>>(), detail::embedded_kernel<detail::show_layout<New>>(),
+  return {detail::embedded_kernel<detail::show_layout<Old>>(),
+          detail::embedded_kernel<detail::show_layout<New>>(),
           [convert](std::span<const std::byte> from, std::span<std::byte> to) {
             const New converted = convert(detail::value_from<Old>(from));
             std::memcpy(to.data(), &converted, sizeof(New));

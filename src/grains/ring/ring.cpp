@@ -46,6 +46,8 @@ class RingState {
         loans_(dynamic_cast<KernelPopulation&>(*population).loans) {
     try {
       engine_.between_rounds([&loans = loans_, queue = queue] { loans.add(queue, queue->keys); });
+      // Closing tells only the rings that it finds.
+      if (engine_.trouble->is_closing()) std::rethrow_exception(closed_error());
       steward_ = std::make_unique<Steward>(*queue, kernel, shape);
     } catch (...) {
       end_loan();

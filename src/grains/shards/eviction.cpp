@@ -38,9 +38,14 @@ std::size_t KernelPopulation::active_limit(std::size_t active) const {
   if (options.max_active) limit = static_cast<std::size_t>(*options.max_active);
   if (options.max_active_mb)
     limit = std::min(limit, (static_cast<std::size_t>(*options.max_active_mb) << 20U) / kernel.state_bytes);
-  const bool is_short = std::ranges::any_of(shards_, [](const auto& shard) {
+  const bool is_short = std::ranges::any_of(shards_, [&](const auto& shard) {
     const Seat* seat = shard->states.tenancy.present();
-    return seat != nullptr && seat->is_short_of_memory();
+    if (seat == nullptr || !seat->is_short_of_memory()) return false;
+    // A type with less than its share would lose all its grains, and cure nothing.
+    std::uint64_t own = 0;
+    for (const auto& other : shards_)
+      own += other->states.tenancy.present() == seat ? other->states.tenancy.bytes() : 0;
+    return own * engine.populations().size() >= seat->bytes;
   });
   return is_short && active > 1 ? std::min(limit, active - 1) : limit;
 }

@@ -24,6 +24,7 @@ class Tenancy {
   Seat& seat();
   /// How much the shard holds.
   void set_bytes(std::uint64_t bytes);
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
 
   void succeeded();
   /// Returns when the next attempt is due, on the same seat or on another.
