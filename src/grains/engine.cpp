@@ -6,12 +6,6 @@
 #include <fmt/format.h>
 
 namespace kw::detail {
-namespace {
-
-/// Bounds a round's buffers when messages, states or outboxes are large.
-constexpr std::int64_t max_round_bytes = std::int64_t{128} << 20U;
-
-}  // namespace
 
 void Engine::run() {
   try {

@@ -17,6 +17,9 @@ namespace kw::detail {
 
 class Population;
 
+/// Bounds a round's buffers when messages, states or outboxes are large.
+inline constexpr std::int64_t max_round_bytes = std::int64_t{128} << 20U;
+
 /// What one round may still take.
 struct Allowance {
   std::int64_t letters = 0;

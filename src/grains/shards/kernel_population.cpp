@@ -11,9 +11,13 @@
 namespace kw::detail {
 namespace {
 
-std::int64_t bytes_for_turn_of(const TurnKernel& kernel) {
-  return static_cast<std::int64_t>(
-      (kernel.key_words + kernel.envelope_words + kernel.outbox_words) * sizeof(Word) + kernel.state_bytes);
+std::int64_t bytes_for_turn_of(const TurnKernel& kernel, std::int64_t max_batch) {
+  const auto state_bytes = static_cast<std::int64_t>(kernel.state_bytes);
+  const auto other_bytes = static_cast<std::int64_t>(
+      (kernel.key_words + kernel.envelope_words + kernel.outbox_words) * sizeof(Word));
+  // An outbox is mostly untouched, but every state is copied, so states have a smaller budget of their own.
+  const std::int64_t states_budget = std::max(std::int64_t{4} << 20U, max_batch * 128);
+  return std::max(other_bytes + state_bytes, state_bytes * max_round_bytes / states_budget);
 }
 
 /// Found out later, this would stall all other types of the silo too.
@@ -43,7 +47,8 @@ void check_some_device_supports(const Bridge& bridge, const TurnKernel& kernel, 
 
 KernelPopulation::KernelPopulation(Engine& engine, Schema schema, const TurnKernel& kernel,
                                    GrainOptions options)
-    : Population(engine, std::move(schema), std::move(options), bytes_for_turn_of(kernel)),
+    : Population(engine, std::move(schema), std::move(options),
+                 bytes_for_turn_of(kernel, engine.options.max_batch)),
       kernel(kernel),
       idleness_(this->options.idle_timeout) {
   check_some_device_supports(engine.bridge, kernel, this->schema.name);
