@@ -7,11 +7,6 @@
 namespace kw::detail {
 namespace {
 
-void check_count(std::string_view option, std::int64_t value, std::int64_t most) {
-  if (value < 1 || value > most)
-    throw Error(fmt::format("{} must be from 1 to {}, but is {}", option, most, value));
-}
-
 void check_duration(std::string_view option, std::chrono::nanoseconds value) {
   if (value.count() >= 0) return;
   throw Error(fmt::format("{} cannot be negative, but is {:g} s", option,
@@ -21,6 +16,11 @@ void check_duration(std::string_view option, std::chrono::nanoseconds value) {
 constexpr std::int64_t most_messages = std::int64_t{1} << 40U;
 
 }  // namespace
+
+void check_count(std::string_view option, std::int64_t value, std::int64_t most) {
+  if (value < 1 || value > most)
+    throw Error(fmt::format("{} must be from 1 to {}, but is {}", option, most, value));
+}
 
 SiloOptions validate(const SiloOptions& options) {
   check_count("SiloOptions::max_queued", options.max_queued, most_messages);

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <string_view>
+
 #include <kernway/grains/grains.hpp>
 #include <kernway/grains/options.hpp>
 #include <kernway/grains/ring.hpp>
@@ -7,6 +10,7 @@
 namespace kw::detail {
 
 /// These throw kw::Error, naming the option, if one is out of range.
+void check_count(std::string_view option, std::int64_t value, std::int64_t most);
 SiloOptions validate(const SiloOptions& options);
 void validate(const GrainOptions& options);
 RingOptions validate(const RingOptions& options);

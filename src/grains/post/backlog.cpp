@@ -119,7 +119,6 @@ void Backlog::Fanout::address(std::size_t key_at, std::vector<Word>& words) cons
 }
 
 void Backlog::deal_fanout(Allowance& allowance, Population& target) {
-  if (!fanout_) return;
   Fanout& fanout = *fanout_;
   std::vector<Word>& words = dealt_.emplace_back();
   for (; fanout.next < fanout.keys.size() && !allowance.is_spent(); fanout.next += fanout.key_words) {

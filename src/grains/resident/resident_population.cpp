@@ -4,18 +4,15 @@
 #include <memory>
 #include <utility>
 
-#include <fmt/format.h>
-
 #include "grains/engine.hpp"
+#include "grains/validation.hpp"
 #include "runtime/access.hpp"
 
 namespace kw::detail {
 namespace {
 
 std::size_t checked_threads(std::int64_t count) {
-  constexpr std::int64_t most = 1024;
-  if (count < 1 || count > most)
-    throw Error(fmt::format("ResidentOptions::max_threads must be from 1 to {}, but is {}", most, count));
+  check_count("ResidentOptions::max_threads", count, 1024);
   return static_cast<std::size_t>(count);
 }
 
