@@ -49,7 +49,8 @@ template <class First, class... Others>
                                                                          const Grains<Others>&... others) {
   const auto all = detail::take_snapshots(std::array{first.untyped(), others.untyped()...});
   std::size_t next = 0;
-  return {all[next++].template as<First>(), all[next++].template as<Others>()...};
+  const auto take = [&]() -> const detail::UntypedSnapshot& { return all[next++]; };
+  return {take().template as<First>(), take().template as<Others>()...};
 }
 
 template <class Grain>
