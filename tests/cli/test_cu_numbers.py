@@ -156,6 +156,7 @@ def test_integer_intrinsics():
         "__ffs(a)": lambda a, b, c: (a & -a).bit_length(),
         "__brev(a)": lambda a, b, c: int(f"{a:032b}"[::-1], 2),
         "__brevll(x) >> 7": lambda a, b, c: int(f"{a:032b}{b:032b}"[::-1], 2) >> 7,
+        "__nv_bswap64(x)": lambda a, b, c: int.from_bytes(a.to_bytes(4, "big"), "little"),
         "__fns(a, 5, 3)": lambda a, b, c: ([n for n in range(5, 32) if a >> n & 1] + [-1] * 3)[2],
         "__fns(a, 9, -4)": lambda a, b, c: ([n for n in range(9, -1, -1) if a >> n & 1] + [-1] * 4)[3],
         "__byte_perm(a, b, 0x0725)": lambda a, b, c: int.from_bytes(
@@ -288,6 +289,22 @@ def test_a_file_keeps_its_own_lerp_and_gets_number_types_from_cublas():
     x = np.arange(4, dtype=np.float32)
     table = {"lerp(1.F, 3.F, x)": 2 * x, "cuCimagf({0, __nv_bfloat16(x)})": x}
     expect(table, np.float32, header=header, x=x)
+
+
+def test_a_file_keeps_names_that_the_standard_algorithms_have():
+    header = "using namespace std;\n__constant__ int count = 3, rotate = 4;"
+    x = np.arange(8, dtype=np.int32)
+    expect({"std::max(x, count) + rotate": np.maximum(x, 3) + 4}, np.int32, header=header, x=x)
+
+
+def test_the_standard_library_of_cuda():
+    header = "#include <cuda/std/array>\n#include <cuda/std/limits>\n#include <cuda_fp8.h>"
+    x = np.arange(8, dtype=np.int32)
+    table = {
+        "cuda::std::array<cuda::std::int32_t, 2>{7, x}[x % 2]": np.where(x % 2, x, 7),
+        "cuda::std::numeric_limits<half>::max()": 65504,
+    }
+    expect(table, np.int32, header=header, x=x)
 
 
 def test_layouts_constants_and_complex_numbers():

@@ -48,7 +48,14 @@ def test_shuffles_keep_to_their_segments():
             ],
         }
     table["__shfl_xor_sync(~0U, make_half2(1, x), 1).y"] = table["__shfl_xor(x, 1)"] = X[THREADS ^ 1]
-    expect(table, np.int64, header="#include <cuda_fp16.h>", group=64, x=X)
+    table["__shfl_xor_sync(~0U, Boxed{x}, 2).value"] = X[THREADS ^ 2]
+    table["sizeof(__shfl_sync(~0U, char(x), 0))"] = 4
+    header = """#include <cuda_fp16.h>
+        struct Boxed { int value; };
+        template <class T> __device__ T __shfl_xor_sync(unsigned mask, T box, int bits) {
+          return {__shfl_xor_sync(mask, box.value, bits)};
+        }"""
+    expect(table, np.int64, header=header, group=64, x=X)
 
 
 def test_sets_of_lanes_in_one_call_stay_apart():
@@ -68,6 +75,8 @@ def test_sets_of_lanes_in_one_call_stay_apart():
         "__reduce_xor_sync(mask, x)": lambda v, r, lanes: functools.reduce(operator.xor, v) % 2**32,
         "set.thread_rank() * 100 + set.size()": lambda v, r, lanes: r * 100 + len(v),
         "set.shfl(x, 2)": lambda v, r, lanes: v[2],
+        "set.shfl(x, set.thread_rank() + 1)": lambda v, r, lanes: v[(r + 1) % len(v)],
+        "set.shfl_down(x, 2)": lambda v, r, lanes: (v[r + 2 :] or v[r:])[0],
         "set.shfl_up(x, 1)": lambda v, r, lanes: v[max(r - 1, 0)],
         "set.ballot(x > 4)": lambda v, r, lanes: bits(range(len(v)), [x > 4 for x in v]),
         "cg::reduce(set, x, cg::greater<int>())": lambda v, r, lanes: max(v),
@@ -138,7 +147,8 @@ def test_tiles_and_blocks():
 
 def test_atomics():
     source = """#include <cuda_bf16.h>
-        __device__ float atomicMax(float* address, float value) {
+        __device__ double atomicAdd(double* address, double value);
+        template <class T> __device__ T atomicMax(T* address, T value) {
           return __int_as_float(atomicMax(reinterpret_cast<int*>(address), __float_as_int(value)));
         }
         __global__ void k(const int* x, int* n, unsigned* u, float* f, half2* h, unsigned* tickets) {
@@ -153,7 +163,7 @@ def test_atomics():
           if (atomicCAS(n + 8, 0, 9) == 0) atomicAdd(n + 9, 1);
           tickets[i] = atomicInc(u, 99);
           atomicDec(u + 1, 99);
-          atomicAdd(reinterpret_cast<float2*>(f), make_float2(x[i], count)), atomicMax(f + 2, abs(x[i]));
+          atomicAdd(reinterpret_cast<float2*>(f), make_float2(x[i], count)), atomicMax(f + 2, fabsf(x[i]));
           __threadfence();
           atomicAdd(h, make_half2(1, x[i]));
         }"""
@@ -176,6 +186,33 @@ def test_atomics():
     assert sorted(tickets) == sorted(THREADS % 100)
     assert f.tolist() == [X.sum(), 64 * 256, abs(X).max(), 0]
     assert h.tolist() == [[256, X.sum()]]
+
+
+def test_atomic_objects_order_what_they_publish():
+    source = """#include <cuda/atomic>
+        __global__ void k(const int* x, int* n, float* f, cuda::atomic<unsigned>* done) {
+          __shared__ cuda::atomic<int, cuda::thread_scope_block> sum;
+          if (threadIdx.x == 0) sum = 0;
+          __syncthreads();
+          const int own = x[blockIdx.x * blockDim.x + threadIdx.x];
+          sum += own;
+          cuda::atomic_ref<int, cuda::thread_scope_device>(n[5]).fetch_min(own, cuda::std::memory_order_relaxed);
+          const cuda::atomic_ref total(*f);
+          for (float seen = total; !total.compare_exchange_weak(seen, seen + own);) {}
+          __syncthreads();
+          if (threadIdx.x != 0) return;
+          n[blockIdx.x] = sum;
+          if (done->fetch_add(1, cuda::memory_order_acq_rel) == 3) n[4] = n[0] + n[1] + n[2] + n[3];
+        }"""
+    buffers = {"x": X, "n": np.zeros(6, "i4"), "f": np.zeros(1, "f4"), "done": np.zeros(1, "u4")}
+    n, f = launch(source, buffers, group=64, items=256, results=["n", "f"])
+    assert n.tolist() == [*X.reshape(4, 64).sum(1), X.sum(), X.min()]
+    assert f == X.sum()
+    check = ["check", "k.cu", "k", "--items=256", "--group=64", "x=x.npy", "n=n.npy", "f=f.npy", "done=zeros:1"]
+    kernway(*check)
+    Path("k.cu").write_text(source.replace("acq_rel", "relaxed"))
+    result = kernway(*check, status=1)
+    assert "race" in result.stdout + result.stderr
 
 
 @pytest.mark.parametrize(
@@ -218,6 +255,7 @@ def test_matrix_fragments_from_asynchronous_copies(m, n, k, factor, dtype, total
     [
         ("cg::sync(cg::this_grid());", "a grid cannot synchronise"),
         ("__shared__ cuda::barrier<cuda::thread_scope_block> b; b.arrive();", "use arrive_and_wait"),
+        ("__shared__ int word; __cvta_generic_to_shared(&word);", "an address for inline PTX"),
     ],
 )
 def test_what_cannot_be_honoured_is_refused_by_line(statement, reason):

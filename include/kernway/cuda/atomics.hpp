@@ -1,5 +1,5 @@
-// CUDA's atomic functions and fences. The former are templates, so a file's own overloads, such as an
-// atomicAdd of doubles for old cards, take their place without a clash.
+// CUDA's atomic functions and fences. The former are templates of fixed types. So a file's own overload, such
+// as an atomicAdd of doubles for old cards, takes the place of one, and a file's own template does not.
 #pragma once
 
 #include <concepts>
@@ -26,8 +26,8 @@ T atomic_update(T& target, Update update) {
   }
 }
 
-template <MemoryScope scope, AtomicNumber T>
-T fetch_add(T& target, T value) {
+template <MemoryScope scope>
+float fetch_add(float& target, float value) {
   return atomic_add(target, value, MemoryOrder::relaxed, scope);
 }
 
@@ -55,31 +55,46 @@ T fetch_add(T& target, T value) {
 }
 
 template <class T>
-concept AtomicSummand = AtomicNumber<T> || ShortFloat<T> || AtomicVector<T>;
+concept AtomicSummand = ShortFloat<T> || AtomicVector<T>;
 
 }  // namespace kw::detail::cu
 
-#define KW_CUDA_ATOMIC(name, Concept, operation, scope)                     \
-  template <kw::detail::Concept T>                                          \
-  T name(T* address, std::type_identity_t<T> value) {                       \
+#define KW_CUDA_ATOMIC(name, T, operation, scope)                           \
+  template <class = void>                                                   \
+  T name(T* address, T value) {                                             \
     return kw::operation(*address, value, kw::MemoryOrder::relaxed, scope); \
   }
 
+#define KW_CUDA_NUMBER_ATOMICS(suffix, T, scope)          \
+  KW_CUDA_ATOMIC(atomicAdd##suffix, T, atomic_add, scope) \
+  KW_CUDA_ATOMIC(atomicExch##suffix, T, atomic_exchange, scope)
+
+#define KW_CUDA_INTEGER_ATOMICS(suffix, T, scope)                                                     \
+  KW_CUDA_NUMBER_ATOMICS(suffix, T, scope)                                                            \
+  KW_CUDA_ATOMIC(atomicSub##suffix, T, atomic_sub, scope)                                             \
+  KW_CUDA_ATOMIC(atomicMin##suffix, T, atomic_min, scope)                                             \
+  KW_CUDA_ATOMIC(atomicMax##suffix, T, atomic_max, scope)                                             \
+  KW_CUDA_ATOMIC(atomicAnd##suffix, T, atomic_and, scope)                                             \
+  KW_CUDA_ATOMIC(atomicOr##suffix, T, atomic_or, scope)                                               \
+  KW_CUDA_ATOMIC(atomicXor##suffix, T, atomic_xor, scope)                                             \
+  template <class = void>                                                                             \
+  T atomicCAS##suffix(T* address, T expected, T desired) {                                            \
+    return kw::atomic_compare_exchange(*address, expected, desired, kw::MemoryOrder::relaxed, scope); \
+  }
+
 #define KW_CUDA_ATOMICS(suffix, scope)                                                                     \
-  KW_CUDA_ATOMIC(atomicSub##suffix, AtomicInteger, atomic_sub, scope)                                      \
-  KW_CUDA_ATOMIC(atomicMin##suffix, AtomicInteger, atomic_min, scope)                                      \
-  KW_CUDA_ATOMIC(atomicMax##suffix, AtomicInteger, atomic_max, scope)                                      \
-  KW_CUDA_ATOMIC(atomicAnd##suffix, AtomicInteger, atomic_and, scope)                                      \
-  KW_CUDA_ATOMIC(atomicOr##suffix, AtomicInteger, atomic_or, scope)                                        \
-  KW_CUDA_ATOMIC(atomicXor##suffix, AtomicInteger, atomic_xor, scope)                                      \
-  KW_CUDA_ATOMIC(atomicExch##suffix, AtomicNumber, atomic_exchange, scope)                                 \
+  KW_CUDA_INTEGER_ATOMICS(suffix, unsigned short, scope)                                                   \
+  KW_CUDA_INTEGER_ATOMICS(suffix, int, scope)                                                              \
+  KW_CUDA_INTEGER_ATOMICS(suffix, unsigned, scope)                                                         \
+  KW_CUDA_INTEGER_ATOMICS(suffix, long, scope)                                                             \
+  KW_CUDA_INTEGER_ATOMICS(suffix, unsigned long, scope)                                                    \
+  KW_CUDA_INTEGER_ATOMICS(suffix, long long, scope)                                                        \
+  KW_CUDA_INTEGER_ATOMICS(suffix, unsigned long long, scope)                                               \
+  KW_CUDA_NUMBER_ATOMICS(suffix, float, scope)                                                             \
+  KW_CUDA_NUMBER_ATOMICS(suffix, double, scope)                                                            \
   template <kw::detail::cu::AtomicSummand T>                                                               \
   T atomicAdd##suffix(T* address, std::type_identity_t<T> value) {                                         \
     return kw::detail::cu::fetch_add<scope>(*address, value);                                              \
-  }                                                                                                        \
-  template <kw::detail::AtomicInteger T>                                                                   \
-  T atomicCAS##suffix(T* address, std::type_identity_t<T> expected, std::type_identity_t<T> desired) {     \
-    return kw::atomic_compare_exchange(*address, expected, desired, kw::MemoryOrder::relaxed, scope);      \
   }                                                                                                        \
   inline unsigned atomicInc##suffix(unsigned* address, unsigned limit) {                                   \
     return kw::detail::cu::atomic_update<scope>(*address,                                                  \
@@ -96,6 +111,8 @@ KW_CUDA_ATOMICS(_block, kw::MemoryScope::group)
 KW_CUDA_ATOMICS(_system, kw::MemoryScope::system)
 
 #undef KW_CUDA_ATOMIC
+#undef KW_CUDA_NUMBER_ATOMICS
+#undef KW_CUDA_INTEGER_ATOMICS
 #undef KW_CUDA_ATOMICS
 
 // NOLINTEND(*-identifier-naming)

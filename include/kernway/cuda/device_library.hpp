@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include <kernway/cuda/address_spaces.hpp>
 #include <kernway/cuda/atomics.hpp>
 #include <kernway/cuda/block_sync.hpp>
 #include <kernway/cuda/cache_hints.hpp>

@@ -32,6 +32,10 @@ constexpr int __clzll(long long x) { return x == 0 ? 64 : __builtin_clzll(x); }
 constexpr int __ffs(int x) { return __builtin_ffs(x); }
 constexpr int __ffsll(long long x) { return __builtin_ffsll(x); }
 
+constexpr unsigned short __nv_bswap16(unsigned short x) { return __builtin_bswap16(x); }
+constexpr unsigned __nv_bswap32(unsigned x) { return __builtin_bswap32(x); }
+constexpr unsigned long long __nv_bswap64(unsigned long long x) { return __builtin_bswap64(x); }
+
 constexpr unsigned __brev(unsigned x) {
   x = (x & 0x5555'5555U) << 1U | (x >> 1U & 0x5555'5555U);
   x = (x & 0x3333'3333U) << 2U | (x >> 2U & 0x3333'3333U);

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <kernway/cuda/atomic_objects.hpp>
 #include <kernway/cuda/group_copies.hpp>
 #include <kernway/cuda/qualifiers.hpp>
 #include <kernway/cuda/thread_groups.hpp>
@@ -21,7 +22,6 @@ inline void __pipeline_wait_prior(std::size_t /*stages*/) {}
 
 namespace cuda {
 
-enum thread_scope { thread_scope_system, thread_scope_device, thread_scope_block, thread_scope_thread };
 enum class pipeline_role { producer, consumer };
 
 template <std::size_t alignment>

@@ -5,7 +5,8 @@
 #include <limits.h>  // NOLINT(*-deprecated-headers)
 #include <stdint.h>  // NOLINT(*-deprecated-headers)
 
-#include <algorithm>
+// Not <algorithm>: under `using namespace std`, it would clash with a file's own `count` or `rotate`.
+#include <array>
 #include <limits>
 #include <new>
 #include <utility>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <kernway/cuda/lane_sets.hpp>
+#include <kernway/cuda/short_float_parts.hpp>
 
 // NOLINTBEGIN(*-identifier-naming): CUDA's names.
 
@@ -43,21 +44,38 @@ inline unsigned flipped_lane(unsigned bits, unsigned width) {
 
 }  // namespace kw::detail::cu
 
-#define KW_CUDA_SHUFFLE(name, Operand, source)                                                 \
-  template <kw::detail::SubgroupValue T>                                                       \
+#define KW_CUDA_SHUFFLE_OF(T, name, Operand, source)                                           \
+  template <class = void>                                                                      \
   T name##_sync(unsigned mask, T value, Operand operand, int width = 32) {                     \
     return kw::detail::cu::shuffle_among(mask, value, kw::detail::cu::source(operand, width)); \
   }                                                                                            \
-  template <kw::detail::SubgroupValue T>                                                       \
+  template <class = void>                                                                      \
   T name(T value, Operand operand, int width = 32) {                                           \
     return kw::subgroup_shuffle(value, kw::detail::cu::source(operand, width));                \
   }
+
+// These are templates of fixed types, as the atomics are, so that small integers are promoted and a file's
+// own template can build on them.
+#define KW_CUDA_SHUFFLE(...)                                      \
+  KW_CUDA_SHUFFLE_OF(int, __VA_ARGS__)                            \
+  KW_CUDA_SHUFFLE_OF(unsigned, __VA_ARGS__)                       \
+  KW_CUDA_SHUFFLE_OF(long, __VA_ARGS__)                           \
+  KW_CUDA_SHUFFLE_OF(unsigned long, __VA_ARGS__)                  \
+  KW_CUDA_SHUFFLE_OF(long long, __VA_ARGS__)                      \
+  KW_CUDA_SHUFFLE_OF(unsigned long long, __VA_ARGS__)             \
+  KW_CUDA_SHUFFLE_OF(float, __VA_ARGS__)                          \
+  KW_CUDA_SHUFFLE_OF(double, __VA_ARGS__)                         \
+  KW_CUDA_SHUFFLE_OF(kw::half, __VA_ARGS__)                       \
+  KW_CUDA_SHUFFLE_OF(kw::bfloat16, __VA_ARGS__)                   \
+  KW_CUDA_SHUFFLE_OF(kw::detail::cu::Pair<kw::half>, __VA_ARGS__) \
+  KW_CUDA_SHUFFLE_OF(kw::detail::cu::Pair<kw::bfloat16>, __VA_ARGS__)
 
 KW_CUDA_SHUFFLE(__shfl, int, indexed_lane)
 KW_CUDA_SHUFFLE(__shfl_up, unsigned, lane_below)
 KW_CUDA_SHUFFLE(__shfl_down, unsigned, lane_above)
 KW_CUDA_SHUFFLE(__shfl_xor, int, flipped_lane)
 
+#undef KW_CUDA_SHUFFLE_OF
 #undef KW_CUDA_SHUFFLE
 
 template <class T>

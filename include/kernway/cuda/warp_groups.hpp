@@ -54,16 +54,15 @@ class coalesced_group : public kw::detail::cu::Part {
 
   template <class T>
   T shfl(T value, unsigned rank) const {
-    return kw::detail::cu::shuffle_among(lanes_, value,
-                                         kw::detail::cu::nth_set_bit(lanes_, rank < size_ ? rank : rank_));
+    return kw::detail::cu::shuffle_among(lanes_, value, kw::detail::cu::nth_set_bit(lanes_, rank % size_));
   }
   template <class T>
   T shfl_up(T value, unsigned distance) const {
-    return shfl(value, rank_ - distance);
+    return shfl(value, distance <= rank_ ? rank_ - distance : rank_);
   }
   template <class T>
   T shfl_down(T value, unsigned distance) const {
-    return shfl(value, rank_ + distance);
+    return shfl(value, distance < size_ - rank_ ? rank_ + distance : rank_);
   }
 
   int any(int predicate) const { return __any_sync(lanes_, predicate); }
@@ -119,7 +118,7 @@ class thread_block_tile<width, void> : public kw::detail::cu::Part {
   template <class T>
   T shfl(T value, int rank) const {
     if constexpr (fits_warp) {
-      return __shfl_sync(lanes_, value, rank, width);
+      return kw::detail::cu::shuffle_among(lanes_, value, kw::detail::cu::indexed_lane(rank, width));
     } else {
       return kw::detail::cu::exchange_in_block(value, thread_block::thread_rank() - rank_ + rank % width);
     }
@@ -128,19 +127,19 @@ class thread_block_tile<width, void> : public kw::detail::cu::Part {
   T shfl_up(T value, unsigned distance) const
     requires fits_warp
   {
-    return __shfl_up_sync(lanes_, value, distance, width);
+    return kw::detail::cu::shuffle_among(lanes_, value, kw::detail::cu::lane_below(distance, width));
   }
   template <class T>
   T shfl_down(T value, unsigned distance) const
     requires fits_warp
   {
-    return __shfl_down_sync(lanes_, value, distance, width);
+    return kw::detail::cu::shuffle_among(lanes_, value, kw::detail::cu::lane_above(distance, width));
   }
   template <class T>
   T shfl_xor(T value, unsigned bits) const
     requires fits_warp
   {
-    return __shfl_xor_sync(lanes_, value, bits, width);
+    return kw::detail::cu::shuffle_among(lanes_, value, kw::detail::cu::flipped_lane(bits, width));
   }
 
   int any(int predicate) const {
