@@ -138,6 +138,20 @@ llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> as_seen_from_cuda(
   return llvm::makeIntrusiveRefCnt<CudaFileSystem>(std::move(files));
 }
 
+std::string stand_in_text(const ToolkitHeader& header) {
+  // The names in the headers that the prelude does not read, as far as files make macros of them.
+  static constexpr std::array names{
+      "Bits",  "Complex", "Element", "Engine", "Group", "Layout", "Order",  "Pair", "Real",   "Result",
+      "State", "Sum",     "T",       "Target", "Word",  "a",      "b",      "c",    "count",  "k",
+      "m",     "max",     "min",     "n",      "seed",  "size",   "stages", "step", "stride", "width"};
+  std::string hide, restore;
+  for (const std::string name : names) {
+    hide += "#pragma push_macro(\"" + name + "\")\n#undef " + name + "\n";
+    restore += "#pragma pop_macro(\"" + name + "\")\n";
+  }
+  return hide + "#include <kernway/" + header.ours + ".hpp>\n" + restore;
+}
+
 void turn_cuda_into_cpp(std::string& text) {
   const auto occurs = [&](const char* part) { return text.find(part) != std::string::npos; };
   if (std::ranges::none_of(std::array{"<<", "unroll", "__shared__", "__device__"}, occurs)) return;

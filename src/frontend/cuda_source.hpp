@@ -74,6 +74,9 @@ inline constexpr auto toolkit_headers = std::to_array<ToolkitHeader>({
     {"vector_types.h", "cuda"},
 });
 
+/// The text of the toolkit's header: it includes ours, and hides from it such macros of the file as `Real`.
+std::string stand_in_text(const ToolkitHeader& header);
+
 /// Makes each <<<...>>> a comment, so that a launch is a call, and smooths over what nvcc accepts and Clang
 /// does not. Every other character keeps its place.
 void turn_cuda_into_cpp(std::string& text);

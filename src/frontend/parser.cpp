@@ -112,10 +112,9 @@ llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_with_embedded_headers(
     embedded->addFile(embedded_root + name, 0, llvm::MemoryBuffer::getMemBufferCopy(text));
   if (std::vector<std::string> flags = source.clang_flags; source.is_cuda()) {
     embedded->addFile(user_macros_path, 0, llvm::MemoryBuffer::getMemBufferCopy(take_user_macros(flags)));
-    for (const auto& [name, ours] : toolkit_headers) {
-      embedded->addFile(
-          fmt::format("{}/{}", toolkit_folder, name), 0,
-          llvm::MemoryBuffer::getMemBufferCopy(fmt::format("#include <kernway/{}.hpp>\n", ours)));
+    for (const ToolkitHeader& header : toolkit_headers) {
+      embedded->addFile(fmt::format("{}/{}", toolkit_folder, header.name), 0,
+                        llvm::MemoryBuffer::getMemBufferCopy(stand_in_text(header)));
     }
   }
   std::string includes;

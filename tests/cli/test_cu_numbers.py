@@ -297,6 +297,19 @@ def test_a_file_keeps_names_that_the_standard_algorithms_have():
     expect({"std::max(x, count) + rotate": np.maximum(x, 3) + 4}, np.int32, header=header, x=x)
 
 
+def test_macros_of_a_file_do_not_reach_the_headers_that_follow():
+    header = """#define Real float
+        #define T 3
+        #define n 4
+        #define max(a, b) ((a) > (b) ? (a) : (b))
+        #include <cuda/atomic>
+        #include <curand_kernel.h>
+        #include <mma.h>"""
+    x = np.arange(8, dtype=np.float32)
+    table = {"max(Real(T), x) + n": np.maximum(3, x) + 4, "CUDART_MAX_NORMAL_FP16": 65504}
+    expect(table, np.float32, header=header, x=x)
+
+
 def test_the_standard_library_of_cuda():
     header = "#include <cuda/std/array>\n#include <cuda/std/limits>\n#include <cuda_fp8.h>"
     x = np.arange(8, dtype=np.int32)

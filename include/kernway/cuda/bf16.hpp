@@ -23,7 +23,7 @@ inline __nv_bfloat162 __bfloat162bfloat162(__nv_bfloat16 x) { return {x, x}; }
 #define CUDART_ONE_BF16 __nv_bfloat16(1)
 #define CUDART_NAN_BF16 __nv_bfloat16::from_bits(0x7fff)
 #define CUDART_INF_BF16 std::numeric_limits<__nv_bfloat16>::infinity()
-#define CUDART_MAX_NORMAL_BF16 std::numeric_limits<__nv_bfloat16>::max()
+#define CUDART_MAX_NORMAL_BF16 (std::numeric_limits<__nv_bfloat16>::max)()
 #define CUDART_MIN_DENORM_BF16 std::numeric_limits<__nv_bfloat16>::denorm_min()
 
 // NOLINTEND(*-identifier-naming)

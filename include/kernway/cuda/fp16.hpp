@@ -32,7 +32,7 @@ inline __half2 __half2half2(__half x) { return {x, x}; }
 #define CUDART_ONE_FP16 __half(1)
 #define CUDART_NAN_FP16 __half::from_bits(0x7fff)
 #define CUDART_INF_FP16 std::numeric_limits<__half>::infinity()
-#define CUDART_MAX_NORMAL_FP16 std::numeric_limits<__half>::max()
+#define CUDART_MAX_NORMAL_FP16 (std::numeric_limits<__half>::max)()
 #define CUDART_MIN_DENORM_FP16 std::numeric_limits<__half>::denorm_min()
 
 // NOLINTEND(*-identifier-naming)

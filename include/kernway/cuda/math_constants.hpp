@@ -26,7 +26,7 @@
 #define CUDART_LG2_F 0.30102999566398119521F
 #define CUDART_LNPI_F 1.14472988584940017414F
 #define CUDART_TWO_TO_23_F 0x1p23F
-#define CUDART_MAX_NORMAL_F std::numeric_limits<float>::max()
+#define CUDART_MAX_NORMAL_F (std::numeric_limits<float>::max)()
 #define CUDART_NORM_HUGE_F CUDART_MAX_NORMAL_F
 #define CUDART_SQRT_2_OVER_PI_F float(CUDART_SQRT_2OPI)
 #define CUDART_TWO_TO_24_F 0x1p24F
