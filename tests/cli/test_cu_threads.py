@@ -196,7 +196,7 @@ def test_atomic_objects_order_what_they_publish():
           __syncthreads();
           const int own = x[blockIdx.x * blockDim.x + threadIdx.x];
           sum += own;
-          cuda::atomic_ref<int, cuda::thread_scope_device>(n[5]).fetch_min(own, cuda::std::memory_order_relaxed);
+          cuda::atomic_ref<int, cuda::thread_scope_device>(n[5]).fetch_min(own, cuda::memory_order_relaxed);
           const cuda::atomic_ref total(*f);
           for (float seen = total; !total.compare_exchange_weak(seen, seen + own);) {}
           __syncthreads();
@@ -208,7 +208,17 @@ def test_atomic_objects_order_what_they_publish():
     n, f = launch(source, buffers, group=64, items=256, results=["n", "f"])
     assert n.tolist() == [*X.reshape(4, 64).sum(1), X.sum(), X.min()]
     assert f == X.sum()
-    check = ["check", "k.cu", "k", "--items=256", "--group=64", "x=x.npy", "n=n.npy", "f=f.npy", "done=zeros:1"]
+    check = [
+        "check",
+        "k.cu",
+        "k",
+        "--items=256",
+        "--group=64",
+        "x=x.npy",
+        "n=n.npy",
+        "f=f.npy",
+        "done=zeros:1",
+    ]
     kernway(*check)
     Path("k.cu").write_text(source.replace("acq_rel", "relaxed"))
     result = kernway(*check, status=1)
