@@ -81,6 +81,7 @@ kernway_add_layer(providers
     reference/program.cpp
     reference/race_detector.cpp
     reference/reference_provider.cpp
+    reference/roles.cpp
     reference/scheduling.cpp
     reference/shadow.cpp
     reference/storage.cpp

@@ -15,15 +15,16 @@ function(kernway_add_pytest name label)
     add_test(NAME cli.${name} COMMAND sh -c "echo 'needs a python3 with NumPy, Pillow, prometheus_client and pytest'; exit 1")
   endif()
   set_tests_properties(cli.${name} PROPERTIES
-    LABELS ${label} TIMEOUT 900 ENVIRONMENT KERNWAY_BUILD=${PROJECT_BINARY_DIR})
+    LABELS "${label}" TIMEOUT 900 ENVIRONMENT KERNWAY_BUILD=${PROJECT_BINARY_DIR})
 endfunction()
 
 # The tests labelled cli-data also run under the sanitizers.
 kernway_add_pytest(npy cli-data)
 kernway_add_pytest(structs cli-data)
 kernway_add_pytest(arguments cli)
-kernway_add_pytest(check check)
+kernway_add_pytest(check "check;cli-data")
 kernway_add_pytest(check_barriers check)
+kernway_add_pytest(check_memory check)
 kernway_add_pytest(commands cli)
 kernway_add_pytest(cu_files cu-files)
 kernway_add_pytest(cu_numbers cu-files)

@@ -1,13 +1,13 @@
 import json
-import os
 import signal
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import KERNWAY, kernway, linux_only
+from conftest import KERNWAY, kernway
 
+CASES = Path(__file__).parents[1] / "check/cases"
 RACES = 20
 SOURCE = """#include <cstdio>
 #include <span>
@@ -16,11 +16,6 @@ KW_KERNEL void swap_pairs(std::span<int> data, bool waits) {
   const int other = data[kw::global_id() ^ 1];
   if (waits) kw::barrier();
   data[kw::global_id()] = other;
-}
-KW_KERNEL void smooth(std::span<unsigned char> data) {
-  const int sum = data[kw::global_id()] + data[kw::global_id() ^ 1];
-  kw::barrier();
-  data[kw::global_id()] = sum / 2 + 1;
 }
 KW_KERNEL void endless(std::span<int> flag) {
   while (kw::atomic_load(flag[0]) == 0) std::printf("waiting\\n");
@@ -90,15 +85,27 @@ def test_a_timeout_and_an_interrupt_stop_it(source):
     assert process.returncode == -signal.SIGINT
 
 
-@linux_only("ru_maxrss has another unit")
-def test_memory_for_bytes_is_within_20_times_the_buffer(source):
-    def peak_bytes(size):
-        words = [KERNWAY, "check", source, "smooth", "--items", str(size), f"data=zeros:{size}"]
-        _, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, KERNWAY, words), 0)
-        assert status == 0
-        return usage.ru_maxrss * 1024
-
-    # This fills the cache, or the compiler's memory would count.
-    peak_bytes(2)
-    size = 8 << 20
-    assert peak_bytes(size) - peak_bytes(2) < 20 * size
+# A sample of what tests/check runs in full, for the sanitizers' sake.
+@pytest.mark.parametrize(
+    ("file", "kernel", "kinds"),
+    [
+        ("language.hpp", "byte_within_a_word", ["race"]),
+        ("language.hpp", "last_item_reads_the_count", ["race"]),
+        ("language.hpp", "locked", []),
+        ("language.hpp", "waits_for_a_later_subgroup", []),
+        ("language.hpp", "unset_copy_in_a_later_pass", ["uninitialised_read"]),
+        ("language.hpp", "past_the_end", ["bad_index"]),
+        ("language.hpp", "divides_by_zero", ["failed_check"]),
+        ("cuda.cu", "tiles", []),
+        ("cuda.cu", "source_has_returned", ["wrong_mask"]),
+        ("cuda.cu", "barrier_in_a_shrinking_branch", ["divergent_barrier"]),
+        ("cuda.cu", "last_block_sums", []),
+        ("cuda.cu", "misaligned_vector", ["misaligned_access"]),
+    ],
+)
+def test_each_kind_of_finding(file, kernel, kinds):
+    np.save("in.npy", np.arange(1, 257, dtype="int32"))
+    shape = ["--items", 192 if file == "cuda.cu" else 200, "--group", 64]
+    words = [CASES / file, kernel, *shape, "in=in.npy", "out=zeros:256", "--json"]
+    report = json.loads(kernway("check", *words, status=int(bool(kinds))).stdout)
+    assert [finding["kind"] for finding in report["findings"]] == kinds

@@ -40,12 +40,14 @@ bool lacks_instruction_set() {
   return true;
 }
 
-/// Two kernels do on purpose what the reference device reports. Their results must be right there too.
+/// A few kernels do on purpose what the reference device reports. Their results must be right there too.
 bool is_deliberate(const kw::Kernel& kernel, const kw::CheckError& error) {
   const auto is_only = [&](const char* name, kw::FindingKind kind) {
     return kernel.name() == name && error.findings().size() == 1 && error.findings()[0].kind == kind;
   };
   return is_only("faults::dynamic_array", kw::FindingKind::uninitialised_read) ||
+         is_only("groups::barrier_in_a_branch", kw::FindingKind::divergent_barrier) ||
+         is_only("groups::barrier_in_an_uneven_loop", kw::FindingKind::divergent_barrier) ||
          is_only("groups::different_barriers", kw::FindingKind::divergent_barrier);
 }
 

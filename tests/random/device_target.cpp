@@ -38,7 +38,7 @@ class DeviceTarget : public Target {
     try {
       device_.launch(kernels_.at(kernel), shape, arguments).wait();
     } catch (const kw::CheckError& error) {
-      // Some kernels wait at different barriers on purpose.
+      // Some kernels have divergent barriers on purpose.
       for (const auto& [kind, message, sites] : error.findings()) {
         if (kind != kw::FindingKind::divergent_barrier)
           return Fault{message, sites[0].item, sites[0].location.line};

@@ -89,11 +89,10 @@ void Interpreter::store(const Instruction& instruction, Lanes lanes) {
     changes_ += is_silent ? 0 : 1;
     last_writes_[lane] = pc_of(instruction);
     // That is how CUDA code raises a flag.
-    const bool is_signal = op.access.is_volatile && ordering_.has_fenced(lane);
+    const bool is_signal = op.access.is_volatile && area.shadow->is_polled && ordering_.has_fenced(lane);
     races_.note(*area.shadow, area.shadow_start,
                 {instruction.site + (is_signal ? 1 : 0), lane, offsets[lane], size, is_silent});
-    if (is_signal && area.shadow->is_polled)
-      ordering_.publish(lane, {area.data + at, area.shadow->is_shared}, op.access, true);
+    if (is_signal) ordering_.publish(lane, {area.data + at, area.shadow->is_shared}, op.access, true);
   }
 }
 
@@ -122,8 +121,7 @@ void Interpreter::update(const Instruction& instruction, Lanes lanes) {
     const Flag flag{target, area.shadow->is_shared};
     if (instruction.is_result_used) ordering_.observe(lane, flag, op.access);
     races_.note(*area.shadow, area.shadow_start,
-                {instruction.site + (fails || initialises ? 1 : 0), lane, offsets[lane], size, false,
-                 writes && instruction.is_result_used});
+                {instruction.site + (fails || initialises ? 1 : 0), lane, offsets[lane], size});
     if (writes && area.shadow->is_polled)
       ordering_.publish(lane, flag, op.access, kind == ir::AtomicKind::store);
   }
@@ -150,20 +148,34 @@ void Interpreter::note_copies(const Instruction& instruction, Lanes lanes) {
   const ir::Location at = instruction.op->location;
   std::vector<Copied>& copied = copies_[{at.file, at.line, at.column}];
   copied.resize(lanes_);
+  const std::uint64_t all_bits = ir::truncate(~std::uint64_t{0}, instruction.type);
+  const unsigned size = ir::byte_size(instruction.type);
   for (const Lane lane : lanes) {
+    Copied& copy = copied[lane];
+    if (copy.first == pc_of(instruction) && !instruction.is_in_copy_loop) judge_copy(copy, lane);
+    if (copy.first == ir::none) copy.first = pc_of(instruction);
     const Doubt doubt = doubts_.of(instruction.in[1], lane);
-    copied[lane].has_value |= doubt.bits != ir::truncate(~std::uint64_t{0}, instruction.type);
-    if (!copied[lane].doubt) copied[lane].doubt = doubt;
+    if (!copy.doubt) copy.doubt = doubt;
+    if (doubt.bits != all_bits) {
+      copy.has_value = true;
+    } else if (const ir::Op& origin = *code_[doubt.source.pc].op;
+               origin.code == ir::Opcode::load && size > 1 &&
+               kernel_.program.kernel.objects[origin.object].element_size == size) {
+      // A whole element of an array is neither padding nor a member.
+      report_doubt(doubt, at, lane, "in a result");
+    }
   }
+}
+
+void Interpreter::judge_copy(Copied& copied, Lane lane) {
+  if (copied.doubt && !copied.has_value)
+    report_doubt(copied.doubt, code_[copied.first].op->location, lane, "in a result");
+  copied = {};
 }
 
 void Interpreter::judge_copies() {
   for (auto& [place, copied] : copies_) {
-    const auto [file, line, column] = place;
-    for (Lane lane = 0; lane < static_cast<Lane>(copied.size()); ++lane) {
-      if (copied[lane].doubt && !copied[lane].has_value)
-        report_doubt(copied[lane].doubt, {file, line, column}, lane, "in a result");
-    }
+    for (Lane lane = 0; lane < static_cast<Lane>(copied.size()); ++lane) judge_copy(copied[lane], lane);
     copied.clear();
   }
 }

@@ -28,8 +28,6 @@ struct LoadedKernel {
   Program program;
   /// For each of its report sites that prints, the site by which the runtime knows that format.
   std::vector<std::uint32_t> print_sites;
-  /// CUDA lets no item pass a barrier by, unless it returns.
-  bool has_cuda_barriers = false;
 };
 
 class Interpreter {
@@ -52,6 +50,7 @@ class Interpreter {
 
   /// What a lane has copied into buffers at one place in the source.
   struct Copied {
+    Pc first = ir::none;
     bool has_value = false;
     Doubt doubt;
   };
@@ -74,7 +73,7 @@ class Interpreter {
   void yield(Strand& strand, const LaneSet& which);
   void release_barrier();
   void judge_barrier();
-  [[nodiscard]] bool passes_by(Pc barrier, Pc work) const;
+  void count_departures(const Instruction& jump, Lanes lanes);
   static LaneSet set_of(std::span<const Strand> strands);
 
   // interpreter.cpp
@@ -97,6 +96,7 @@ class Interpreter {
   void update_doubts(const Instruction& instruction, Lane lane, bool writes);
   [[nodiscard]] Doubt read_doubt(const Instruction& instruction, Lane lane, std::uint64_t offset) const;
   void note_copies(const Instruction& instruction, Lanes lanes);
+  void judge_copy(Copied& copied, Lane lane);
   void judge_copies();
 
   // subgroups.cpp
@@ -138,6 +138,8 @@ class Interpreter {
   /// By lane: its stated mask, and its last write to memory that others see since the last barrier.
   std::vector<std::uint32_t> masks_;
   std::vector<Pc> last_writes_;
+  /// By barrier scope, how often each lane has left it since the last barrier.
+  std::map<std::uint32_t, std::vector<std::uint64_t>> departures_;
 
   /// How often such memory has changed, which tells a loop that works from one that waits.
   std::uint64_t changes_ = 0;

@@ -10,6 +10,7 @@
 #include "ir/names.hpp"
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
+#include "providers/reference/roles.hpp"
 
 namespace kw::providers::reference {
 namespace {
@@ -44,6 +45,10 @@ std::vector<Variation> variations_of(const ir::Function& kernel) {
   return variations;
 }
 
+bool is_same_place(ir::Location one, ir::Location other) {
+  return one.file == other.file && one.line == other.line && one.column == other.column;
+}
+
 /// Lays the code out, with values in the place of registers.
 class Flattener {
  public:
@@ -68,6 +73,13 @@ class Flattener {
   void run() {
     ends_kernel_[ir::function_label] = true;
     add_region(kernel_.body, true);
+    std::vector<Instruction>& code = program_.code;
+    std::vector<bool> only_retires(code.size());
+    for (Pc pc = here(); pc-- != 0;) {
+      only_retires[pc] =
+          code[pc].step == Step::retire || (code[pc].step == Step::jump && only_retires[code[pc].target]);
+      if (only_retires[pc]) code[pc].left_scopes.clear();
+    }
   }
 
  private:
@@ -113,8 +125,11 @@ class Flattener {
     const Pc start = here();
     const std::size_t earlier_polls = polls_;
     const std::size_t earlier_loads = loads_;
+    const std::size_t earlier_barriers = barriers_;
+    const Op* const outer_loop = loop_;
     if (op.code == Opcode::branch) add(Step::branch, op);
     if (op.code == Opcode::loop) {
+      loop_ = &op;
       Instruction& entry = add(Step::jump, op);
       entry.out = op.parameters;
       entry.target = start + 1;
@@ -136,6 +151,18 @@ class Flattener {
       Instruction& jump = program_.code[pc];
       jump.target = jump.op->code == Opcode::repeat ? latch : here();
     }
+    loop_ = outer_loop;
+    if (barriers_ != earlier_barriers) add_barrier_scope({&op, start, here()});
+  }
+
+  void add_barrier_scope(BarrierScope scope) {
+    for (Pc pc = scope.start; pc < scope.end; ++pc) {
+      // A jump out of an enclosing construct has no target yet.
+      Instruction& jump = program_.code[pc];
+      if (jump.step == Step::jump && (jump.target == 0 || jump.target == scope.end))
+        jump.left_scopes.push_back(static_cast<std::uint32_t>(program_.barrier_scopes.size()));
+    }
+    program_.barrier_scopes.push_back(scope);
   }
 
   void add_operation(const Op& op) {
@@ -150,6 +177,7 @@ class Flattener {
     } else {
       Instruction& added = add(op.code == Opcode::barrier ? Step::barrier : Step::effect, op);
       if (has(op.code, ir::convergent)) added.has_mask = std::exchange(has_mask_, false);
+      if (op.code == Opcode::barrier) ++barriers_;
       has_mask_ |= op.code == Opcode::subgroup_mask;
       program_.observes_subgroups |= has(op.code, ir::convergent);
       program_.publishes |= op.code == Opcode::fence;
@@ -159,11 +187,14 @@ class Flattener {
   void add_access(const Op& op) {
     Instruction& added = add(Step::access, op);
     added.type = ir::accessed_type(kernel_, op);
-    added.site = static_cast<std::uint32_t>(program_.accesses.size());
+    added.site = ir::none;
+    added.is_in_copy_loop =
+        op.access.is_copy && loop_ != nullptr && is_same_place(loop_->location, op.location);
     const ir::Space space = kernel_.objects[op.object].space;
     if (space == ir::Space::local || space == ir::Space::constant || space == ir::Space::argument) return;
 
     std::vector<AccessSite>& sites = program_.accesses;
+    added.site = static_cast<std::uint32_t>(sites.size());
     const bool is_volatile = op.access.is_volatile;
     if (op.code == Opcode::store) {
       sites.push_back({&op, AccessKind::write, variations_[op.operands[1]]});
@@ -173,7 +204,8 @@ class Flattener {
     ++loads_;
     if (op.code == Opcode::load && !is_volatile) return sites.push_back({&op, AccessKind::read});
     if (added.is_result_used) ++polls_;
-    if (ir::writes_memory(op)) sites.push_back({&op, AccessKind::atomic_write});
+    if (ir::writes_memory(op))
+      sites.push_back({.op = &op, .kind = AccessKind::atomic_write, .is_informed = added.is_result_used});
     sites.push_back({&op, ir::reads_memory(op) ? AccessKind::atomic_read : AccessKind::write});
     program_.publishes |= op.access.order != MemoryOrder::relaxed;
     program_.has_group_atomics |= op.access.scope == MemoryScope::group && space == ir::Space::buffer;
@@ -190,6 +222,8 @@ class Flattener {
   std::uint32_t report_sites_ = 0;
   std::size_t loads_ = 0;
   std::size_t polls_ = 0;
+  std::size_t barriers_ = 0;
+  const Op* loop_ = nullptr;
   bool has_mask_ = false;
 };
 
@@ -250,6 +284,7 @@ void assign_registers(Program& program) {
 
 Program::Program(const ir::Function& function) : kernel(function) {
   Flattener(*this).run();
+  find_roles(*this);
   assign_registers(*this);
 }
 

@@ -38,9 +38,16 @@ struct Instruction {
   Pc target = 0;
   Pc end = 0;  ///< Of a branch's second arm.
   /// An access's first place in Program::accesses, or a check's or a print's among the report sites.
+  /// It is `ir::none` for memory that no other item can write.
   std::uint32_t site = 0;
+  /// Those of Program::barrier_scopes that a jump leaves, unless the kernel ends there.
+  std::vector<std::uint32_t> left_scopes;
 
   bool is_result_used = false;
+  /// An atomic whose result is used, or a volatile load that decides a branch.
+  bool polls = false;
+  /// A part of a copy, in one of the loops by which a long copy is made.
+  bool is_in_copy_loop = false;
   /// A latch whose loop may be waiting for another item.
   bool may_wait = false;
   /// A `return` statement, as opposed to the kernel's end.
@@ -58,6 +65,17 @@ struct AccessSite {
   const ir::Op* op = nullptr;
   AccessKind kind = AccessKind::read;
   Variation stored = Variation::by_item;
+  /// An atomic update whose result is used, so that its item can know that the others are over.
+  bool is_informed = false;
+  /// What an atomic returned decides whether an item comes here.
+  bool needs_ticket = false;
+};
+
+/// A construct with a barrier in it.
+struct BarrierScope {
+  const ir::Op* op = nullptr;
+  Pc start = 0;
+  Pc end = 0;
 };
 
 struct Program {
@@ -71,6 +89,8 @@ struct Program {
   /// Some have a second entry: an update for when it only reads, a volatile store for when it counts as
   /// atomic, and an atomic store for when it initialises shared memory, which must come before all updates.
   std::vector<AccessSite> accesses;
+  /// Inner ones come first.
+  std::vector<BarrierScope> barrier_scopes;
 
   bool observes_subgroups = false;
   /// It has a fence or a releasing atomic.

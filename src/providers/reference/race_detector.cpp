@@ -17,6 +17,13 @@ constexpr std::size_t first_slot(AccessKind kind) { return static_cast<std::size
 constexpr std::size_t second_slot(AccessKind kind) {
   return first_slot(kind) + Shadow::first_passing_slot - 1;
 }
+/// An atomic update that an informed one has taken the first slot from.
+constexpr std::size_t overtaken_slot = Shadow::first_passing_slot - 1;
+
+/// The logarithm of the smallest aligned range of lanes that holds both.
+unsigned span_of(Lane one, Lane other) {
+  return static_cast<unsigned>(std::bit_width(unsigned{one} ^ other));
+}
 constexpr bool is_atomic(AccessKind kind) { return kind >= AccessKind::atomic_write; }
 constexpr bool is_write(AccessKind kind) {
   return kind == AccessKind::write || kind == AccessKind::atomic_write;
@@ -50,8 +57,8 @@ RaceDetector::RaceDetector(const Program& program, const Grid& grid, const Order
       ordering_(ordering),
       log_(log),
       lane_shift_(std::bit_width(program.accesses.size())),
-      group_shift_(lane_shift_ + std::bit_width(grid.lanes())),
-      time_shift_(group_shift_ + std::bit_width(grid.groups())),
+      group_shift_(lane_shift_ + std::bit_width(grid.lanes() - 1)),
+      time_shift_(group_shift_ + std::bit_width(grid.groups() - 1)),
       lane_mask_((std::uint64_t{1} << (group_shift_ - lane_shift_)) - 1) {
   if (time_shift_ > 64 - min_time_bits) refuse_length(program);
 }
@@ -76,52 +83,63 @@ void RaceDetector::note(Shadow& shadow, std::uint64_t start, const Touch& touch)
   const auto shift = static_cast<unsigned>(std::countr_zero(at | touch.size));
   for (const std::uint64_t end = at + touch.size; at != end; at += std::uint64_t{1} << shift) {
     Shadow::Page& page = shadow.page_at(at, shift);
-    const std::size_t first = at % Shadow::page_bytes >> page.shift;
-    for (std::size_t i = 0; i < std::size_t{1} << (shift - page.shift); ++i)
+    const std::size_t first = at % Shadow::page_bytes >> page.shift();
+    for (std::size_t i = 0; i < std::size_t{1} << (shift - page.shift()); ++i)
       note_cell(shadow, page, first + i, touch);
   }
 }
 
 void RaceDetector::note_cell(Shadow& shadow, Shadow::Page& page, std::size_t cell, const Touch& touch) {
-  const AccessKind kind = program_.accesses[touch.site].kind;
+  const AccessSite& site = program_.accesses[touch.site];
+  const AccessKind kind = site.kind;
   const auto compare = [&](std::size_t plane) {
-    if (!page.planes[plane]) return false;
-    const Record earlier = page.planes[plane][cell];
-    return !is_past(shadow, earlier, touch.lane) && judge(earlier, touch);
+    const Record earlier = page.get(plane, cell);
+    return earlier != 0 && !is_past(shadow, earlier, touch.lane) && judge(earlier, touch);
   };
   const bool repeats_write = compare(first_slot(AccessKind::write));
+  // Whoever drew the last ticket, and looked at it, knows that the other atomics are over.
+  const Record last_update = site.needs_ticket ? page.get(first_slot(AccessKind::atomic_write), cell) : 0;
+  const bool is_last = last_update != 0 && !is_atomic(kind) && !program_.has_group_atomics &&
+                       program_.accesses[site_number(last_update)].is_informed &&
+                       is_past(shadow, last_update, touch.lane);
   for (const AccessKind other : {AccessKind::read, AccessKind::atomic_write, AccessKind::atomic_read}) {
     if (!is_write(kind) && !is_write(other)) continue;
-    if (is_atomic(kind) && is_atomic(other) && !program_.has_group_atomics) continue;
+    if (is_atomic(other) && (is_last || (is_atomic(kind) && !program_.has_group_atomics))) continue;
     compare(first_slot(other));
     compare(second_slot(other));
+    if (other == AccessKind::atomic_write) compare(overtaken_slot);
   }
   if (kind == AccessKind::write && !repeats_write) {
-    shadow.slot(page, first_slot(kind), cell) = record_of(touch);
+    shadow.set(page, first_slot(kind), cell, record_of(touch));
   } else {
     // A repeated write changes nothing, but a different one would race with it, as with a read.
     remember(shadow, page, cell, repeats_write ? AccessKind::read : kind, touch);
   }
 }
 
+unsigned RaceDetector::distance(const Shadow& shadow, Record record, Lane lane) const {
+  if (is_past(shadow, record, lane)) return 0;
+  const Item item = item_of(record);
+  return item.group != ordering_.group() ? max_lanes : span_of(item.lane, lane);
+}
+
 void RaceDetector::remember(Shadow& shadow, Shadow::Page& page, std::size_t cell, AccessKind kind,
                             const Touch& touch) {
-  Record& first = shadow.slot(page, first_slot(kind), cell);
-  const bool supersedes = touch.is_informed && !program_.has_group_atomics;
-  if (supersedes && page.planes[second_slot(kind)]) page.planes[second_slot(kind)][cell] = 0;
-  if (supersedes || is_past(shadow, first, touch.lane)) {
-    first = record_of(touch);
-    return;
+  const Record first = page.get(first_slot(kind), cell);
+  if (is_past(shadow, first, touch.lane)) return shadow.set(page, first_slot(kind), cell, record_of(touch));
+  if (program_.accesses[touch.site].is_informed && !program_.has_group_atomics) {
+    if (distance(shadow, first, touch.lane) > distance(shadow, page.get(overtaken_slot, cell), touch.lane))
+      shadow.set(page, overtaken_slot, cell, first);
+    return shadow.set(page, first_slot(kind), cell, record_of(touch));
   }
   const Item held = item_of(first);
   const bool is_foreign = held.group != ordering_.group();
   // Nothing can then come after the first, so whatever races with this one races with that too.
   if (is_foreign && !program_.publishes) return;
-  Record& second = shadow.slot(page, second_slot(kind), cell);
+  const Record second = page.get(second_slot(kind), cell);
   if (is_past(shadow, second, touch.lane) ||
-      (!is_foreign && subgroup_of(item_of(second).lane) == subgroup_of(held.lane) &&
-       subgroup_of(touch.lane) != subgroup_of(held.lane))) {
-    second = record_of(touch);
+      (!is_foreign && span_of(touch.lane, held.lane) > span_of(item_of(second).lane, held.lane))) {
+    shadow.set(page, second_slot(kind), cell, record_of(touch));
   }
 }
 

@@ -1,7 +1,7 @@
 // Finds pairs of accesses that nothing orders.
 //
-// A cell remembers its last plain write and, of each other kind of access, two that are unordered: a later
-// access can belong to the item or the subgroup of only one of them, so it races with the other.
+// A cell remembers its last plain write and, of each other kind of access, two that are unordered and as far
+// apart as it has seen. A barrier that leaves out any of the accesses then leaves out one of those two.
 #pragma once
 
 #include <cstdint>
@@ -21,8 +21,6 @@ struct Touch {
   unsigned size = 0;
   /// A store of the value that was there.
   bool is_silent = false;
-  /// An atomic update whose result is used, so that its item can know that the others are over.
-  bool is_informed = false;
 };
 
 class RaceDetector {
@@ -49,6 +47,9 @@ class RaceDetector {
 
   void note_cell(Shadow& shadow, Shadow::Page& page, std::size_t cell, const Touch& touch);
   void remember(Shadow& shadow, Shadow::Page& page, std::size_t cell, AccessKind kind, const Touch& touch);
+  /// From the access to that item: 0 if it is over, and otherwise more for a wider barrier that it would
+  /// take.
+  [[nodiscard]] unsigned distance(const Shadow& shadow, Record record, Lane lane) const;
   /// Returns true if the two are stores that may count as one.
   bool judge(Record earlier, const Touch& touch);
 

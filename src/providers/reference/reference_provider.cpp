@@ -46,11 +46,8 @@ struct ReferenceCode final : Code {
     };
     if (!std::ranges::equal(module.functions, others, has_same_parameters))
       throw Error("the compiled kernel image is damaged: its two forms of the kernels differ");
-    const bool is_cuda = std::ranges::any_of(module.files, [](const ir::SourceFile& file) {
-      return file.path.ends_with(".cu") || file.path.ends_with(".cuh");
-    });
     for (const ir::Function& kernel : module.functions)
-      kernels.push_back({module, Program(kernel), match_prints(kernel, others[kernels.size()]), is_cuda});
+      kernels.push_back({module, Program(kernel), match_prints(kernel, others[kernels.size()])});
   }
 
   ir::Module module;

@@ -23,6 +23,7 @@ void Interpreter::run_group(std::uint64_t group) {
   storage_.begin_group();
   doubts_.clear();
   std::ranges::fill(last_writes_, 0);
+  departures_.clear();
   const Size3 first = grid_.global_id(item(0));
   Strand all;
   all.lanes.reserve(lanes_);
@@ -70,6 +71,7 @@ void Interpreter::run_strand(Strand strand) {
         break;
       case Step::jump:
         move_values(instruction, strand.lanes);
+        count_departures(instruction, strand.lanes);
         strand.pc = instruction.target;
         break;
       case Step::latch:
@@ -159,38 +161,45 @@ void Interpreter::release_barrier() {
   ordering_.barrier();
   if (!kernel_.program.publishes) storage_.drop_passing_slots();
   std::ranges::fill(last_writes_, 0);
+  departures_.clear();
   for (Strand& strand : at_barriers_) make_ready(std::move(strand));
   at_barriers_.clear();
 }
 
-// Work in the other arm of the barrier's own `if` is a way of returning.
-bool Interpreter::passes_by(Pc barrier, Pc work) const {
-  return work > barrier &&
-         std::none_of(code_.begin(), code_.begin() + barrier, [&](const Instruction& other) {
-           return other.step == Step::branch && barrier < other.target && other.target <= work &&
-                  work < other.end;
-         });
+void Interpreter::count_departures(const Instruction& jump, Lanes lanes) {
+  for (const std::uint32_t scope : jump.left_scopes) {
+    std::vector<std::uint64_t>& counts = departures_[scope];
+    counts.resize(lanes_);
+    for (const Lane lane : lanes) ++counts[lane];
+  }
 }
 
 void Interpreter::judge_barrier() {
   const Strand& first = at_barriers_.front();
   const Pc barrier = first.pc - 1;
-  const auto report = [&](Pc other, Lane lane, const char* text) {
+  const auto report = [&](ir::Location other, Lane lane, const char* text) {
     log_.add(FindingKind::divergent_barrier,
              {code_[barrier].op->location, item(first.lanes[0]),
               "has a divergent barrier: only a part of the group waited here"},
-             Remark{code_[other].op->location, item(lane), text});
+             Remark{other, item(lane), text});
   };
   for (const Strand& other : at_barriers_) {
-    if (other.pc != first.pc) report(other.pc - 1, other.lanes[0], "waited at this barrier instead");
+    if (other.pc != first.pc)
+      report(code_[other.pc - 1].op->location, other.lanes[0], "waited at this barrier instead");
   }
-  if (!kernel_.has_cuda_barriers) return;
-  Pc cleared = 0;
-  for (Lane lane = 0; lane < static_cast<Lane>(lanes_); ++lane) {
-    const Pc work = last_writes_[lane];
-    if ((alive_[subgroup_of(lane)] & bit_of(lane)) != 0 || work == cleared) continue;
-    if (passes_by(barrier, work)) return report(work, lane, "passed it by, and went on working here");
-    cleared = work;
+  // An item that has ended passed the barrier by if it left a construct around it more often than those that
+  // wait.
+  for (const auto& [number, counts] : departures_) {
+    const BarrierScope& scope = kernel_.program.barrier_scopes[number];
+    if (barrier < scope.start || barrier >= scope.end) continue;
+    const std::uint64_t usual = counts[first.lanes[0]];
+    for (Lane lane = 0; lane < static_cast<Lane>(lanes_); ++lane) {
+      if (counts[lane] <= usual || (alive_[subgroup_of(lane)] & bit_of(lane)) != 0) continue;
+      const Pc work = last_writes_[lane];
+      if (work >= scope.end)
+        return report(code_[work].op->location, lane, "passed it by, and went on working here");
+      return report(scope.op->location, lane, "passed it by here, and went on");
+    }
   }
 }
 

@@ -89,10 +89,8 @@ Storage::Storage(const Program& program, const Dispatch& dispatch, std::size_t l
     areas_[site.op->object].is_writable |= ir::writes_memory(*site.op);
   shadow_buffers(program);
   for (const Instruction& instruction : program.code) {
-    if (instruction.step != Step::access || !instruction.is_result_used) continue;
-    const ir::Op& op = *instruction.op;
-    if (Shadow* shadow = areas_[op.object].shadow)
-      shadow->is_polled |= op.code == ir::Opcode::atomic || op.access.is_volatile;
+    if (!instruction.polls) continue;
+    if (Shadow* shadow = areas_[instruction.op->object].shadow) shadow->is_polled = true;
   }
 }
 

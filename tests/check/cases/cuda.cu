@@ -90,6 +90,22 @@ __global__ void syncwarp_across_halves(const int* in, int* out) {
   out[id()] = cells[threadIdx.x ^ 1];
   out[id()] += cells[threadIdx.x ^ 16];      // finds race
 }
+__global__ void tile_sync_leaves_readers_out(const int* in, int* out) {
+  __shared__ int cells[2];
+  if (threadIdx.x % 32 == 0) cells[threadIdx.x / 32] = in[id()];
+  __syncwarp();
+  out[id()] = cells[threadIdx.x / 32];       // finds race
+  cg::tiled_partition<16>(cg::this_thread_block()).sync();
+  if (threadIdx.x % 32 == 0) cells[threadIdx.x / 32] = 0;  // finds race
+}
+__global__ void last_lane_reads_the_count(const int* in, int* out) {
+  __shared__ int count;
+  if (threadIdx.x == 0) count = 0;
+  __syncthreads();
+  out[id()] = atomicAdd(&count, 1);          // finds race
+  __syncwarp();
+  if (threadIdx.x == 63) out[id()] = count;  // finds race
+}
 
 // Barriers
 
@@ -105,8 +121,52 @@ __global__ void barrier_under_a_guard(const int* in, int* out) {
     out[id()] = 0;
   }
 }
+__global__ void barrier_in_a_shrinking_branch(const int* in, int* out) {
+  __shared__ int cells[64];
+  cells[threadIdx.x] = in[id()];
+  __syncthreads();
+  for (unsigned step = 32; step > 0; step /= 2) {
+    if (threadIdx.x < step) {                // finds divergent_barrier
+      cells[threadIdx.x] += cells[threadIdx.x + step];
+      __syncthreads();                       // finds divergent_barrier
+    }
+  }
+  if (threadIdx.x == 0) out[blockIdx.x] = cells[0];
+}
+__global__ void barrier_skipped_in_the_last_pass(const int* in, int* out) {
+  int sum = 0;
+  for (int first = 0; first < 256; first += 64) {
+    if (first + threadIdx.x < in[239]) {     // finds divergent_barrier
+      sum += in[first + threadIdx.x];
+      __syncthreads();                       // finds divergent_barrier
+    }
+  }
+  if (threadIdx.x == 0) out[blockIdx.x] = sum;
+}
 __global__ void counting_barrier(const int* in, int* out) {
   for (int round = 0; round < 3; ++round) out[id()] += __syncthreads_count(in[id()] % 3 == round);
+}
+
+// Atomics
+
+__device__ void multiply(int* product, int factor) {
+  int seen = *product, guess;
+  do {
+    guess = seen;
+    seen = atomicCAS(product, guess, (guess + 1) * factor % 1000);
+  } while (seen != guess);
+}
+__global__ void plain_guess_for_a_swap(const int* in, int* out) { multiply(&out[id() % 2], in[id()]); }
+__global__ void plain_read_beside_a_swap(const int* in, int* out) {
+  out[id()] = out[255];                      // finds race
+  atomicCAS(&out[255], 0, in[id()]);         // finds race
+}
+__global__ void last_block_clears_the_count(const int* in, int* out) {
+  __shared__ bool is_last;
+  if (threadIdx.x == 0) is_last = atomicInc(reinterpret_cast<unsigned*>(out), gridDim.x) == gridDim.x - 1;
+  __syncthreads();
+  if (!is_last) return;
+  if (threadIdx.x == 5) out[0] = 0;
 }
 
 // Fences
@@ -152,6 +212,11 @@ __global__ void volatile_flag(const int* in, int* out) {
     while (*flag == 0) {}
     out[id()] = out[254];
   }
+}
+__global__ void volatile_sum_after_a_fence(const int* in, int* out) {
+  volatile int* sum = out;
+  __threadfence();
+  if (threadIdx.x == 0) *sum = *sum + in[id()];  // finds race
 }
 
 // Vectors

@@ -61,6 +61,17 @@ KW_KERNEL void read_beside_atomics(In, Out out) {
   kw::atomic_add(out[0], 1);                 // finds race
   if (global_id() == 199) out[1] = out[0];   // finds race
 }
+KW_KERNEL void last_item_reads_the_count(In in, Out out) {
+  out[kw::atomic_add(out[255], 1)] = in[global_id()];  // finds race
+  kw::barrier();
+  if (global_id() == 199) out[254] = out[255];         // finds race
+}
+KW_KERNEL void last_ticket_clears_the_count(In, Out out) {
+  if (kw::atomic_add(out[255], 1) == 199) out[255] = 0;
+}
+KW_KERNEL void early_ticket_clears_the_count(In, Out out) {
+  if (kw::atomic_add(out[255], 1) == 20) out[255] = 0;  // finds race
+}
 KW_KERNEL void group_scope_across_groups(In, Out out) {
   kw::atomic_add(out[0], 1, relaxed, kw::MemoryScope::group);  // finds race
 }
@@ -72,7 +83,7 @@ KW_KERNEL void neighbouring_bytes(In, Out out) {
   bytes[local_id()] = 1;
   reinterpret_cast<char*>(out.data())[global_id()] = bytes[local_id()];
 }
-KW_KERNEL void byte_within_a_word(In, Out out) {
+KW_KERNEL void byte_within_a_word(In in, Out out) {
   out[global_id()] = 1;                      // finds race
   if (global_id() == 150) reinterpret_cast<char*>(out.data())[7] = 2;  // finds race
 }
@@ -89,7 +100,7 @@ KW_KERNEL void equal_by_luck(In, Out out) {
 
 // Publication
 
-KW_KERNEL void locked(In, Out out) {
+KW_KERNEL void locked(In in, Out out) {
   while (kw::atomic_exchange(out[0], 1, acquire) != 0) {}
   ++out[1];
   kw::atomic_store(out[0], 0, release);
@@ -128,7 +139,7 @@ KW_KERNEL void written_after_the_release(In, Out out) {
   }
   if (global_id() == 70 && kw::atomic_load(out[0], acquire) != 0) out[2] = out[1];  // finds race
 }
-KW_KERNEL void waits_for_a_later_subgroup(In, Out out) {
+KW_KERNEL void waits_for_a_later_subgroup(In in, Out out) {
   int& flag = out[220 + group_id()];
   if (group_id() == 3) return;
   if (local_id() == 0) {
@@ -207,6 +218,26 @@ KW_KERNEL void unset_member_used(In, Out out) {
   flags.high = 9;                            // finds uninitialised_read
   out[global_id()] = flags.low;              // finds uninitialised_read
 }
+KW_KERNEL void unset_copy_in_a_later_pass(In in, Out out) {
+  KW_SHARED Padded tile[2];
+  if (local_id() != 0) return;
+  tile[0] = {1, 2};
+  for (int i = 0; i < in[1]; ++i) reinterpret_cast<Padded*>(out.data())[global_id() / 2 + i] = tile[i];  // finds uninitialised_read
+}
+struct Row { int cells[100]; };
+KW_KERNEL void long_copies_with_unset_parts(In in, Out out) {
+  if (global_id() != 0) return;
+  Row row;
+  row.cells[in[50]] = 1;
+  *reinterpret_cast<Row*>(out.data()) = row;
+  std::memcpy(&out[100], &row, in[99] * sizeof(int));
+}
+KW_KERNEL void unset_elements_copied(In, Out out) {
+  KW_SHARED int tile[64];
+  if (local_id() < 60) tile[local_id()] = 1;
+  kw::barrier();
+  if (global_id() == 0) std::memcpy(out.data(), tile, sizeof tile);  // finds uninitialised_read
+}
 KW_KERNEL void wholly_unset_copy(In, Out out) {
   KW_SHARED Padded tile[64];
   if (global_id() < 50) reinterpret_cast<Padded*>(out.data())[global_id()] = tile[local_id()];  // finds uninitialised_read
@@ -221,6 +252,25 @@ KW_KERNEL void barrier_in_each_arm(In, Out out) {
   } else {
     kw::barrier();                           // finds divergent_barrier
   }
+}
+KW_KERNEL void barrier_passed_by(In, Out out) {
+  if (local_id() < 5) kw::barrier();         // finds divergent_barrier
+  out[global_id()] = 1;                      // finds divergent_barrier
+}
+KW_KERNEL void uneven_loop(In, Out out) {
+  for (std::size_t i = 0; i < local_id() % 3; ++i) kw::barrier();  // finds divergent_barrier
+  out[global_id()] = 1;                      // finds divergent_barrier
+}
+KW_KERNEL void return_after_a_barrier_in_a_loop(In in, Out out) {
+  for (int round = 0; round < in[5]; ++round) {
+    if (round % 2 == 0) {
+      kw::barrier();
+      if (local_id() % 2 == 0) continue;
+    }
+    out[global_id()] += round;
+    if (local_id() % 6 == round) return;
+  }
+  out[global_id()] = 0;
 }
 KW_KERNEL void whole_groups_choose(In, Out out) {
   if (group_id() < 2) {
