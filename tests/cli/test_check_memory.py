@@ -1,7 +1,7 @@
-import os
+import sys
 
 import pytest
-from conftest import KERNWAY, linux_only
+from conftest import KERNWAY, execute, linux_only
 
 SOURCE = """#include <span>
 #include <kernway/kernel.hpp>
@@ -28,7 +28,13 @@ KW_KERNEL void read_all_then_write(Bytes data) {
   data[kw::local_id()] = sum;
 }
 """
-SIZE = 2 << 20
+SIZE = 4 << 20
+# A child's peak starts at its parent's size, so the parent must be small.
+MEASURE = """import os, sys
+_, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)
+print(usage.ru_maxrss * 1024)
+sys.exit(status != 0)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -46,9 +52,7 @@ def test_memory_for_bytes_is_within_20_times_the_buffer(source, kernel, items):
     def peak_bytes(size):
         shape = ["--items", str(min(items, size)), "--group", "256"]
         words = [KERNWAY, "check", source, kernel, *shape, f"data=zeros:{size}"]
-        _, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, KERNWAY, words), 0)
-        assert status == 0
-        return usage.ru_maxrss * 1024
+        return int(execute(sys.executable, "-S", "-c", MEASURE, *words).stdout)
 
     # This fills the cache, or the compiler's memory would count.
     peak_bytes(256)

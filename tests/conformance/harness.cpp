@@ -46,6 +46,7 @@ bool is_deliberate(const kw::Kernel& kernel, const kw::CheckError& error) {
     return kernel.name() == name && error.findings().size() == 1 && error.findings()[0].kind == kind;
   };
   return is_only("faults::dynamic_array", kw::FindingKind::uninitialised_read) ||
+         is_only("subgroups::around_barriers", kw::FindingKind::divergent_barrier) ||
          is_only("groups::barrier_in_a_branch", kw::FindingKind::divergent_barrier) ||
          is_only("groups::barrier_in_an_uneven_loop", kw::FindingKind::divergent_barrier) ||
          is_only("groups::different_barriers", kw::FindingKind::divergent_barrier);

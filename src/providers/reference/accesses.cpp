@@ -116,12 +116,13 @@ void Interpreter::update(const Instruction& instruction, Lanes lanes) {
     if (area.scratch != nullptr || doubts_.any()) update_doubts(instruction, lane, writes);
     if (area.shadow == nullptr) continue;
 
-    changes_ += load_word(target, size) == old ? 0 : 1;
+    const bool is_silent = load_word(target, size) == old;
+    changes_ += is_silent ? 0 : 1;
     if (writes) last_writes_[lane] = pc_of(instruction);
     const Flag flag{target, area.shadow->is_shared};
     if (instruction.is_result_used) ordering_.observe(lane, flag, op.access);
     races_.note(*area.shadow, area.shadow_start,
-                {instruction.site + (fails || initialises ? 1 : 0), lane, offsets[lane], size});
+                {instruction.site + (fails || initialises ? 1 : 0), lane, offsets[lane], size, is_silent});
     if (writes && area.shadow->is_polled)
       ordering_.publish(lane, flag, op.access, kind == ir::AtomicKind::store);
   }

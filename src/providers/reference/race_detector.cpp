@@ -126,12 +126,16 @@ unsigned RaceDetector::distance(const Shadow& shadow, Record record, Lane lane) 
 void RaceDetector::remember(Shadow& shadow, Shadow::Page& page, std::size_t cell, AccessKind kind,
                             const Touch& touch) {
   const Record first = page.get(first_slot(kind), cell);
-  if (is_past(shadow, first, touch.lane)) return shadow.set(page, first_slot(kind), cell, record_of(touch));
   if (program_.accesses[touch.site].is_informed && !program_.has_group_atomics) {
-    if (distance(shadow, first, touch.lane) > distance(shadow, page.get(overtaken_slot, cell), touch.lane))
+    const Record overtaken = page.get(overtaken_slot, cell);
+    // Items that spin on a lock would do little else but measure these.
+    const bool spins = touch.is_silent && overtaken != 0 && site_number(first) == touch.site &&
+                       item_of(first).group == ordering_.group();
+    if (!spins && distance(shadow, first, touch.lane) > distance(shadow, overtaken, touch.lane))
       shadow.set(page, overtaken_slot, cell, first);
     return shadow.set(page, first_slot(kind), cell, record_of(touch));
   }
+  if (is_past(shadow, first, touch.lane)) return shadow.set(page, first_slot(kind), cell, record_of(touch));
   const Item held = item_of(first);
   const bool is_foreign = held.group != ordering_.group();
   // Nothing can then come after the first, so whatever races with this one races with that too.

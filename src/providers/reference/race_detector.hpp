@@ -19,7 +19,7 @@ struct Touch {
   Lane lane = 0;
   std::uint64_t offset = 0;  ///< In its object.
   unsigned size = 0;
-  /// A store of the value that was there.
+  /// It left the value that was there.
   bool is_silent = false;
 };
 
