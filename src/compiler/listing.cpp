@@ -54,6 +54,8 @@ std::string list_as_text(const frontend::Translation& translation) {
   std::string text;
   for_each_found(translation, [&](const FoundKernel& kernel, const std::vector<ir::Parameter>& parameters) {
     text += fmt::format("{:<9}{}:{}: {}", status_of(kernel), kernel.file, kernel.line, kernel.name);
+    // An overload's name has the types already.
+    if (kernel.is_lowered() && kernel.name.ends_with(')')) text += " takes ";
     std::vector<std::string> declared;
     std::vector<std::string> variables;
     for (const ir::Parameter& parameter : parameters)

@@ -9,6 +9,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <llvm/ADT/StringRef.h>
 #include <kernway/base/error.hpp>
 
 #include "base/files.hpp"
@@ -91,6 +92,10 @@ std::string generate(const Job& job, const frontend::Translation& translation,
   const std::string checker_text = ir::print(for_checker);
   image::Image image{.ir = text, .checker_ir = checker_text};
   for (std::size_t i = 0; i < targets.size(); ++i) image.native.push_back({targets[i].name, outputs[i]});
+  for (const frontend::FoundKernel& kernel : translation.found) {
+    if (!kernel.refusal.empty())
+      image.refused.push_back({kernel.name, llvm::StringRef(kernel.refusal).rtrim('\n')});
+  }
   return job.emit == "cpp"
              ? embedding_source(job.source, translation, job.request.math.value_or(MathMode::precise),
                                 image::encode(image))
@@ -123,6 +128,29 @@ void pass_over_unlowerable(const Job& job, frontend::Translation& translation) {
   }
 }
 
+/// Returns the kernels' form for the checker, if the job makes an image.
+ir::Module lower_kernels(const Job& job, ir::Module& module) {
+  passes::Options options = pass_options(job);
+  options.after_pass = [&](std::string_view pass, const ir::Module& so_far) {
+    if (pass == job.dump_after) std::cerr << ir::print(so_far);
+  };
+  ir::Module for_checker;
+  passes::lower(module, options, job.emit == "image" || job.emit == "cpp" ? &for_checker : nullptr);
+  return for_checker;
+}
+
+/// Passes seldom refuse a kernel, so only then is each tried alone.
+ir::Module lower_those_that_can_be(const Job& job, frontend::Translation& translation) {
+  ir::Module original = translation.module;
+  try {
+    return lower_kernels(job, translation.module);
+  } catch (const CompileError&) {
+    translation.module = std::move(original);
+  }
+  pass_over_unlowerable(job, translation);
+  return lower_kernels(job, translation.module);
+}
+
 /// Warns of each refused kernel. If none is left, they are errors and it returns false.
 bool report_refusals(const frontend::Translation& translation) {
   const bool has_any = std::ranges::any_of(translation.found, &frontend::FoundKernel::is_lowered);
@@ -148,16 +176,10 @@ bool compile(const Job& job) {
   std::optional<frontend::Translation> translation = frontend::translate(job.source, request);
   if (!translation) return false;
   for (const auto& [name, text] : job.linked) ir::link(translation->module, ir::parse(text), name);
-  if (request.passes_over_refused) pass_over_unlowerable(job, *translation);
-  if (!lists && !report_refusals(*translation)) return false;
-  passes::Options options = pass_options(job);
-  options.after_pass = [&](std::string_view pass, const ir::Module& module) {
-    if (pass == job.dump_after) std::cerr << ir::print(module);
-  };
   const std::vector<ir::SourceFile> quotable_files = translation->module.files;
-  ir::Module for_checker;
-  const bool makes_image = job.emit == "image" || job.emit == "cpp";
-  passes::lower(translation->module, options, makes_image ? &for_checker : nullptr);
+  const ir::Module for_checker = request.passes_over_refused ? lower_those_that_can_be(job, *translation)
+                                                             : lower_kernels(job, translation->module);
+  if (!lists && !report_refusals(*translation)) return false;
   const std::string result = generate(job, *translation, quotable_files, for_checker);
   translation->inputs.add_running_program();
   write_output(job, job.tells_inputs ? with_inputs(translation->inputs.encode(), result) : result);

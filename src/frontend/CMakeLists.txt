@@ -13,10 +13,10 @@ kernway_add_layer(frontend
           initializers.cpp intrinsics.cpp kernels.cpp lifetimes.cpp math_builtins.cpp memory.cpp memory_builtins.cpp
           grains.cpp opening.cpp parser.cpp precompiled.cpp
           places.cpp printf.cpp scalars.cpp signature.cpp statements.cpp types.cpp unit.cpp watched_files.cpp
-          cuda_source.cpp cuda_variables.cpp held_errors.cpp prototypes.cpp
+          cuda_source.cpp cuda_variables.cpp held_errors.cpp lost_names.cpp prototypes.cpp
           ${CMAKE_CURRENT_BINARY_DIR}/embedded_headers.cpp
   USES kernway_ir kernway_clang)
 target_compile_definitions(kernway_frontend PRIVATE KERNWAY_CLANG_DRIVER="${KERNWAY_CLANG_DRIVER}")
 # Reading Clang's headers takes longer than compiling any one of these files.
-set_target_properties(kernway_frontend PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 15)
+set_target_properties(kernway_frontend PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/embedded_headers.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -122,8 +122,11 @@ class CudaFileSystem : public llvm::vfs::ProxyFileSystem {
          slash = path.find('/', slash + 1)) {
       const llvm::StringRef folder = path.take_front(slash);
       const llvm::StringRef name = path.drop_front(slash + 1);
-      if (std::ranges::any_of(starts, [&](const char* start) { return name.starts_with(start); }) &&
-          (exists(folder + "/crt/host_defines.h") || exists(folder + "/thrust/version.h"))) {
+      const auto begins_name = [&](const char* start) { return name.starts_with(start); };
+      if (std::ranges::any_of(starts, begins_name) && exists(folder + "/crt/host_defines.h")) return true;
+      // A project may keep a copy of these among its own headers.
+      if (std::ranges::any_of(std::array{"cub/", "cuda/std/", "nv/", "thrust/"}, begins_name) &&
+          exists(folder + "/thrust/version.h")) {
         return true;
       }
     }
@@ -154,7 +157,7 @@ std::string stand_in_text(const ToolkitHeader& header) {
 
 void turn_cuda_into_cpp(std::string& text) {
   const auto occurs = [&](const char* part) { return text.find(part) != std::string::npos; };
-  if (std::ranges::none_of(std::array{"<<", "unroll", "__shared__", "__device__"}, occurs)) return;
+  if (std::ranges::none_of(std::array{"<<", "unroll", "__shared__", "__device__", "\"C\"_"}, occurs)) return;
   const std::string original = text;
   const std::vector<Lexeme> lexemes = lexemes_of(original);
   for (std::size_t i = 1; i < lexemes.size(); ++i) {
@@ -168,6 +171,8 @@ void turn_cuda_into_cpp(std::string& text) {
       blank_out(text, lexemes[i]);
     } else if (before == "]") {
       for (const Lexeme& mark : marks_of_lambda(std::span(lexemes).subspan(i))) blank_out(text, mark);
+    } else if (before == "extern" && word.starts_with("\"C\"_") && text[start - 1] == ' ') {
+      text.replace(start - 1, 4, "\"C\" ");  // Or __global__ would be the literal's suffix.
     } else if (before == "__shared__" && word == "alignas") {
       text.replace(start, word.size(), "_Algnas");  // See kernway/cuda/prelude.hpp.
     }

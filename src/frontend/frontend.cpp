@@ -83,11 +83,12 @@ class Translator {
   Translator(const Source& source, const Request& request, const ParsedFile& file, Translation& result)
       : source_(source), request_(request), file_(file), result_(result), unit_(file, result.module) {}
 
-  void add_kernel(const clang::FunctionDecl& kernel) {
-    FoundKernel& found = add_found(spell(kernel), kernel.getLocation());
+  void add_kernel(const clang::FunctionDecl& kernel, std::string name) {
+    FoundKernel& found = add_found(std::move(name), kernel.getLocation());
     attempt(found, [&] {
       if (request_.needs_linkage && !source_.is_cuda()) require_linkable(unit_, kernel, linked_names_);
       ir::Function entry = lower_kernel(unit_, kernel, found.member_offsets);
+      entry.name = found.name;
       entry.math = request_.math.value_or(MathMode::precise);
       entry.is_math_chosen = request_.math.has_value();
       found.is_internal = !kernel.isExternallyVisible();
@@ -184,7 +185,7 @@ std::optional<Translation> translate(const Source& source, const Request& reques
     }
     Translator translator(source, request, file, result);
     for (const clang::FunctionDecl* kernel : request.kernels.empty() ? visible.functions : chosen)
-      translator.add_kernel(*kernel);
+      translator.add_kernel(*kernel, distinct_name(*kernel, visible));
     if (request.passes_over_refused && request.kernels.empty()) translator.add_the_rest(visible);
     if (request.needs_linkage && !source.is_cuda()) result.exports = export_callables(file);
     result.final_counter = file.final_counter;

@@ -7,12 +7,14 @@
 
 #include <clang/AST/DeclFriend.h>
 #include <clang/AST/DeclTemplate.h>
+#include <clang/AST/Expr.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Sema/Sema.h>
 #include <llvm/ADT/SmallString.h>
 
 #include "frontend/kernels.hpp"
+#include "frontend/lost_names.hpp"
 
 namespace kw::frontend {
 
@@ -58,6 +60,41 @@ bool hides(const Decl& site, const IdentifierInfo& name) {
   return false;
 }
 
+/// The last token before the semicolon or comma that ends what `last` is a part of.
+clang::SourceLocation end_of_declarator(clang::SourceLocation last, const CompilerInstance& compiler) {
+  int depth = 0;
+  while (const auto next = Lexer::findNextToken(last, compiler.getSourceManager(), compiler.getLangOpts())) {
+    if (next->isOneOf(tok::l_brace, tok::l_paren)) ++depth;
+    if (next->isOneOf(tok::r_brace, tok::r_paren)) --depth;
+    if (next->is(tok::eof) || depth < 0 || (depth == 0 && next->isOneOf(tok::semi, tok::comma))) break;
+    last = next->getLocation();
+    // A function of an unknown type is taken for a variable, and no semicolon follows its body.
+    if (depth == 0 && next->is(tok::r_brace)) break;
+  }
+  return last;
+}
+
+/// Whether an overload or an implicit member would take the place of this operator or method.
+bool has_stand_in(const FunctionDecl& function) {
+  const auto* method = dyn_cast<CXXMethodDecl>(&function);
+  if (method == nullptr || method->getIdentifier() == nullptr) return function.getIdentifier() == nullptr;
+  return std::ranges::any_of(method->getParent()->decls(), [&](const Decl* member) {
+    const auto* other = dyn_cast<NamedDecl>(member);
+    return other != nullptr && !other->isInvalidDecl() && other->getDeclName() == method->getDeclName();
+  });
+}
+
+/// A method's class, or the types of an operator's operands.
+std::vector<const TagDecl*> types_served_by(const FunctionDecl& function) {
+  if (const auto* method = dyn_cast<CXXMethodDecl>(&function)) return {method->getParent()};
+  std::vector<const TagDecl*> types;
+  for (const ParmVarDecl* parameter : function.parameters()) {
+    if (const TagDecl* type = parameter->getType().getNonReferenceType()->getAsTagDecl())
+      types.push_back(type);
+  }
+  return types;
+}
+
 }  // namespace
 
 class HeldErrors::Watcher : public PPCallbacks {
@@ -67,6 +104,7 @@ class HeldErrors::Watcher : public PPCallbacks {
   bool FileNotFound(llvm::StringRef name) override {
     held_.lacks_headers_ = true;
     if (is_toolkit_header(name)) return true;
+    held_.lacks_own_headers_ = true;
     auto* lexer = static_cast<Lexer*>(
         held_.compiler_->getPreprocessor().getCurrentFileLexer());  // NOLINT(*-downcast): the only kind.
     // The lexer has passed the directive's line break.
@@ -93,9 +131,10 @@ void HeldErrors::watch(CompilerInstance& compiler) {
   compiler.getPreprocessor().addPPCallbacks(std::make_unique<Watcher>(*this));
   compiler.getPreprocessor().setTokenWatcher([this](const Token& token) {
     const bool is_member = last_token_ == tok::period || last_token_ == tok::arrow;
-    if (token.is(tok::identifier) && !is_member &&
-        !compiler_->getSourceManager().isInSystemHeader(token.getLocation())) {
-      mentions_[token.getIdentifierInfo()].push_back(token.getLocation());
+    if (!token.isAnnotation() && !compiler_->getSourceManager().isInSystemHeader(token.getLocation())) {
+      tokens_.push_back(token);
+      if (token.is(tok::identifier) && !is_member)
+        mentions_[token.getIdentifierInfo()].push_back(token.getLocation());
     }
     last_token_ = token.getKind();
   });
@@ -110,6 +149,7 @@ void HeldErrors::HandleDiagnostic(DiagnosticsEngine::Level level, const Diagnost
   if (!takes_notes_) return;
   HeldError& error = errors_.emplace_back(HeldError{{diagnostic.getLocation(), plain_message(diagnostic)}});
   error.is_lexical = diagnostic.getID() < diag::DIAG_START_PARSE;
+  error.tokens_read = tokens_.size();
   if (compiler_ == nullptr || !compiler_->hasSema()) return;
   for (const Sema::CodeSynthesisContext& context : compiler_->getSema().CodeSynthesisContexts) {
     if (context.Kind != Sema::CodeSynthesisContext::TemplateInstantiation) continue;
@@ -125,30 +165,40 @@ void HeldErrors::collect_sites(const DeclContext& scope) {
     if (member == nullptr || member->isImplicit()) continue;
     if (const auto* family = dyn_cast<RedeclarableTemplateDecl>(member)) member = family->getTemplatedDecl();
     const bool is_namespace = isa<NamespaceDecl, LinkageSpecDecl>(member);
-    if (isa<FunctionDecl>(member) || (!scope.isRecord() && !is_namespace)) sites_.push_back(member);
+    if (isa<FunctionDecl>(member) || (!scope.isRecord() && !is_namespace)) add_site(*member);
     if ((is_namespace || isa<RecordDecl>(member)) && !cast<DeclContext>(member)->isStdNamespace())
       collect_sites(*cast<DeclContext>(member));
   }
 }
 
-bool HeldErrors::contains(const Decl& site, clang::SourceLocation at) const {
+void HeldErrors::add_site(const Decl& declaration) {
   const SourceManager& sources = compiler_->getSourceManager();
-  const TemplateDecl* family = site.getDescribedTemplate();
-  const SourceRange range = (family != nullptr ? family : &site)->getSourceRange();
-  if (range.isInvalid()) return false;
+  const TemplateDecl* family = declaration.getDescribedTemplate();
+  const SourceRange range = (family != nullptr ? family : &declaration)->getSourceRange();
+  if (range.isInvalid()) return;
   const clang::SourceLocation first = sources.getExpansionLoc(range.getBegin());
-  const clang::SourceLocation last = sources.getExpansionRange(range.getEnd()).getEnd();
-  const FileID file = sources.getFileID(first);
-  for (at = sources.getExpansionLoc(at); at.isValid() && sources.getFileID(at) != file;)
-    at = sources.getIncludeLoc(sources.getFileID(at));
-  return at.isValid() && first <= at && at <= last;
+  clang::SourceLocation last = sources.getExpansionRange(range.getEnd()).getEnd();
+  if (const auto* function = dyn_cast<FunctionDecl>(&declaration)) {
+    if (!function->isInvalidDecl()) sound_functions_.insert(function->getDeclName());
+  } else if (range.getEnd().isFileID() && !sources.isInSystemHeader(first)) {
+    // Clang may leave out a broken initialiser or attribute, and keep the rest as if it were sound.
+    last = end_of_declarator(last, *compiler_);
+  }
+  sites_[sources.getFileID(first)].push_back({&declaration, {first, last}});
 }
 
 /// What lies in a method is no concern of its class.
 std::vector<const Decl*> HeldErrors::sites_at(clang::SourceLocation at) const {
+  const SourceManager& sources = compiler_->getSourceManager();
   std::vector<const Decl*> found;
-  std::ranges::copy_if(sites_, std::back_inserter(found),
-                       [&](const Decl* site) { return contains(*site, at); });
+  for (clang::SourceLocation place = sources.getExpansionLoc(at); place.isValid();
+       place = sources.getIncludeLoc(sources.getFileID(place))) {
+    const auto of_file = sites_.find(sources.getFileID(place));
+    if (of_file == sites_.end()) continue;
+    for (const auto& [declaration, range] : of_file->second) {
+      if (range.fullyContains(place)) found.push_back(declaration);
+    }
+  }
   const auto is_function = [](const Decl* site) { return isa<FunctionDecl>(site); };
   // One macro may make several declarations, which then cannot be told apart.
   if (at.isFileID() || std::ranges::any_of(found, [](const Decl* site) {
@@ -165,30 +215,50 @@ bool HeldErrors::vanishes_from_callers(const FunctionDecl& function) const {
     return true;
   if (!function.isInvalidDecl() || function.isTemplateInstantiation()) return false;
   // A host function must not spoil a device function of its name.
-  return has_annotation(function, "kernway.device") || std::ranges::none_of(sites_, [&](const Decl* site) {
-           const auto* other = dyn_cast<FunctionDecl>(site);
-           return other != nullptr && !other->isInvalidDecl() &&
-                  other->getDeclName() == function.getDeclName();
-         });
+  return has_annotation(function, "kernway.device") || !sound_functions_.contains(function.getDeclName());
 }
 
 void HeldErrors::blame(const Decl& site, const HeldError& error) {
   if (!blamed_.try_emplace(&site, &error).second) return;
   const auto* function = dyn_cast<FunctionDecl>(&site);
+  if (function != nullptr && function->isInvalidDecl() && lacks_own_headers_ &&
+      has_annotation(*function, "kernway.device") && has_stand_in(*function)) {
+    for (const TagDecl* type : types_served_by(*function)) blame(*type, error);
+  }
   if (function != nullptr && !vanishes_from_callers(*function)) return;
-  if (const auto* named = dyn_cast<NamedDecl>(&site)) blame_users(*named, error);
+  if (const auto* named = dyn_cast<NamedDecl>(&site)) blame_users(named->getIdentifier(), error);
   if (const auto* enumeration = dyn_cast<EnumDecl>(&site)) {
-    for (const EnumConstantDecl* constant : enumeration->enumerators()) blame_users(*constant, error);
+    for (const EnumConstantDecl* constant : enumeration->enumerators())
+      blame_users(constant->getIdentifier(), error);
   }
 }
 
-void HeldErrors::blame_users(const NamedDecl& declaration, const HeldError& error) {
-  const auto mentions = mentions_.extract(declaration.getIdentifier());
+void HeldErrors::blame_users(const IdentifierInfo* name, const HeldError& error) {
+  const auto mentions = mentions_.extract(name);
   if (mentions.empty()) return;
   for (const clang::SourceLocation at : mentions.mapped()) {
     for (const Decl* site : sites_at(at)) {
       if (!hides(*site, *mentions.key())) blame(*site, error);
     }
+  }
+}
+
+/// A specialisation or an overload that Clang dropped would leave its users with another.
+void HeldErrors::blame_lost_overload(const HeldError& error) {
+  constexpr std::size_t max_lookahead = 256;
+  if (error.at.isInvalid() || error.is_lexical || !error.instances.empty()) return;
+  const std::size_t start = error.tokens_read - std::min(error.tokens_read, max_lookahead);
+  const std::span recent = std::span(tokens_).subspan(start, error.tokens_read - start);
+  const auto token = std::ranges::find(recent, error.at, &Token::getLocation);
+  if (token == recent.end()) return;
+  const std::span head = head_around(tokens_, start + (token - recent.begin()));
+  const std::vector<const Decl*> sites = sites_at(error.at);
+  const auto is_broken_function = [](const Decl* site) {
+    return isa<FunctionDecl>(site) && site->isInvalidDecl();
+  };
+  if (sites.empty() || (starts_with_unknown_macro(head) && head[0].getLocation() == error.at &&
+                        std::ranges::any_of(sites, is_broken_function))) {
+    blame_users(name_declared_by(head), error);
   }
 }
 
@@ -229,11 +299,31 @@ void HeldErrors::assign_blame() {
     for (const Decl* site : sites) direct.emplace_back(site, &error);
   }
   for (const auto& [site, error] : direct) blame(*site, *error);
+  if (lacks_own_headers_) {
+    for (const HeldError& error : errors_) blame_lost_overload(error);
+  }
   for (const auto& [site, error] : llvm::reverse(direct)) blamed_[site] = error;
   find_lost_kernels();
 }
 
+/// Clang keeps only the object of a call to a broken method, and says nothing.
+const HeldError* HeldErrors::error_of_failed_call(const Stmt& code) const {
+  for (const Stmt* part : code.children()) {
+    if (part == nullptr) continue;
+    const auto* object = isa<RecoveryExpr>(code) ? dyn_cast<Expr>(part) : nullptr;
+    const CXXRecordDecl* type = object != nullptr ? object->getType()->getAsCXXRecordDecl() : nullptr;
+    if (type != nullptr && type->hasDefinition()) {
+      for (const CXXMethodDecl* method : type->methods()) {
+        if (method->isInvalidDecl() && blamed_.contains(method)) return blamed_.at(method);
+      }
+    }
+    if (const HeldError* error = error_of_failed_call(*part)) return error;
+  }
+  return nullptr;
+}
+
 const HeldError* HeldErrors::error_of(const FunctionDecl& function) const {
+  if (errors_.empty()) return nullptr;
   const FunctionDecl* pattern = function.getTemplateInstantiationPattern();
   for (const FunctionDecl* form : {pattern, &function}) {
     if (form == nullptr) continue;
@@ -241,7 +331,8 @@ const HeldError* HeldErrors::error_of(const FunctionDecl& function) const {
       if (const auto found = blamed_.find(declaration); found != blamed_.end()) return found->second;
     }
   }
-  return nullptr;
+  const Stmt* body = function.getBody();
+  return body != nullptr ? error_of_failed_call(*body) : nullptr;
 }
 
 }  // namespace kw::frontend

@@ -3,12 +3,13 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 #include <clang/AST/Decl.h>
 #include <clang/Basic/Diagnostic.h>
-#include <clang/Basic/TokenKinds.h>
+#include <clang/Lex/Token.h>
 
 namespace clang {
 class CompilerInstance;
@@ -28,6 +29,8 @@ struct HeldError : Remark {
   /// It lies in the innermost of those, so other instances of the template may be sound.
   bool is_of_instance = false;
   bool is_lexical = false;
+  /// How many of the user's tokens had been read.
+  std::size_t tokens_read = 0;
 };
 
 class HeldErrors : public clang::DiagnosticConsumer {
@@ -53,11 +56,18 @@ class HeldErrors : public clang::DiagnosticConsumer {
  private:
   class Watcher;
 
+  struct Site {
+    const clang::Decl* declaration;
+    clang::SourceRange range;
+  };
+
   void collect_sites(const clang::DeclContext& scope);
-  [[nodiscard]] bool contains(const clang::Decl& site, clang::SourceLocation at) const;
+  void add_site(const clang::Decl& declaration);
   [[nodiscard]] std::vector<const clang::Decl*> sites_at(clang::SourceLocation at) const;
   void blame(const clang::Decl& site, const HeldError& error);
-  void blame_users(const clang::NamedDecl& declaration, const HeldError& error);
+  void blame_users(const clang::IdentifierInfo* name, const HeldError& error);
+  void blame_lost_overload(const HeldError& error);
+  [[nodiscard]] const HeldError* error_of_failed_call(const clang::Stmt& code) const;
   [[nodiscard]] bool vanishes_from_callers(const clang::FunctionDecl& function) const;
   void find_lost_kernels();
 
@@ -67,11 +77,17 @@ class HeldErrors : public clang::DiagnosticConsumer {
   clang::tok::TokenKind last_token_ = clang::tok::unknown;
   std::vector<Remark> warnings_;
   bool lacks_headers_ = false;
+  /// Then an unknown word may be the user's name for a type that kernels have, or for __device__.
+  bool lacks_own_headers_ = false;
+  /// The user's, after preprocessing.
+  std::vector<clang::Token> tokens_;
   std::vector<clang::SourceLocation> kernel_marks_;
   /// Where the user's code has each name, other than as a member.
   std::map<const clang::IdentifierInfo*, std::vector<clang::SourceLocation>> mentions_;
-  /// Functions, and the other declarations of namespaces.
-  std::vector<const clang::Decl*> sites_;
+  /// Functions, and the other declarations of namespaces, by the file in which they start.
+  std::map<clang::FileID, std::vector<Site>> sites_;
+  /// The names of the functions that have no error in their heads.
+  std::set<clang::DeclarationName> sound_functions_;
   std::map<const clang::Decl*, const HeldError*> blamed_;
   std::vector<const HeldError*> general_;
   std::map<clang::SourceLocation, const HeldError*> lost_;

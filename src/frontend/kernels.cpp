@@ -56,8 +56,24 @@ void search(const DeclContext& scope, Kernels& kernels) {
   }
 }
 
-bool is_instantiation(std::string_view name) { return name.find('<') != std::string_view::npos; }
+bool is_instantiation(std::string_view name) {
+  return name.find('<') != std::string_view::npos && !name.ends_with(')');
+}
 std::string request_name(std::size_t index) { return fmt::format("kernway_requested_kernel_{}", index); }
+
+std::string spell_with_parameters(const FunctionDecl& function) {
+  std::vector<std::string> types;
+  for (const ParmVarDecl* parameter : function.parameters()) {
+    const QualType type = parameter->getType().getCanonicalType().getUnqualifiedType();
+    types.push_back(type.getAsString(function.getASTContext().getPrintingPolicy()));
+  }
+  return fmt::format("{}({})", spell(function), fmt::join(types, ", "));
+}
+
+std::string without_spaces(std::string text) {
+  std::erase(text, ' ');
+  return text;
+}
 
 bool is_only_a_name(std::string_view name) {
   const auto is_allowed = [](unsigned char c) {
@@ -80,7 +96,7 @@ const FunctionDecl* requested_instance(ASTContext& ast, std::size_t index) {
 std::string list(const Kernels& kernels) {
   std::vector<std::string> names;
   names.reserve(kernels.functions.size());
-  for (const FunctionDecl* function : kernels.functions) names.push_back(spell(*function));
+  for (const FunctionDecl* function : kernels.functions) names.push_back(distinct_name(*function, kernels));
   for (const std::string& name : kernels.templates) names.push_back(name + "<...>");
   if (names.empty()) return "the file marks no function with KW_KERNEL or __global__";
   return fmt::format("the file has: {}", fmt::join(names, ", "));
@@ -121,6 +137,15 @@ std::string_view grain_kernel_header(std::string_view name) {
   return {};
 }
 
+std::string distinct_name(const FunctionDecl& kernel, const Kernels& kernels) {
+  const std::string name = spell(kernel);
+  const auto is_overload = [&](const FunctionDecl* other) {
+    return other->getDeclName() == kernel.getDeclName() && other->getFirstDecl() != kernel.getFirstDecl() &&
+           spell(*other) == name;
+  };
+  return std::ranges::any_of(kernels.functions, is_overload) ? spell_with_parameters(kernel) : name;
+}
+
 Kernels find_kernels(ASTContext& ast) {
   Kernels kernels;
   search(*ast.getTranslationUnitDecl(), kernels);
@@ -141,8 +166,9 @@ std::string instantiation_source(const std::vector<std::string>& names) {
 const FunctionDecl& choose_kernel(ASTContext& ast, const Kernels& kernels,
                                   const std::vector<std::string>& names, std::size_t index) {
   const std::string_view name = std::string_view(names[index]).substr(names[index].starts_with("::") ? 2 : 0);
+  const std::string wanted = "::" + without_spaces(std::string(name));
   const auto ends_with_name = [&](const std::string& full) {
-    return ("::" + full).ends_with(fmt::format("::{}", name));
+    return ("::" + without_spaces(full)).ends_with(wanted);
   };
   std::vector<const FunctionDecl*> exact;
   std::vector<const FunctionDecl*> in_namespaces;
@@ -151,10 +177,11 @@ const FunctionDecl& choose_kernel(ASTContext& ast, const Kernels& kernels,
   }
   std::vector<const FunctionDecl*> launched;
   for (const FunctionDecl* function : kernels.functions) {
-    const std::string full = spell(*function);
+    const std::string full = name.ends_with(')') ? spell_with_parameters(*function) : spell(*function);
     if (has_annotation(*function, "kernway.global") && ends_with_name(function->getQualifiedNameAsString()))
       launched.push_back(function);
-    if (ends_with_name(full)) (full == name ? exact : in_namespaces).push_back(function);
+    if (ends_with_name(full))
+      ("::" + without_spaces(full) == wanted ? exact : in_namespaces).push_back(function);
   }
   const std::vector<const FunctionDecl*>& found = exact.empty() ? in_namespaces : exact;
   if (found.size() == 1) return *found[0];

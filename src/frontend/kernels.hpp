@@ -35,6 +35,9 @@ struct Kernels {
   std::vector<const clang::FunctionDecl*> patterns;
 };
 
+/// Its spelling, followed by its parameters' types if another of the kernels is spelled the same.
+std::string distinct_name(const clang::FunctionDecl& kernel, const Kernels& kernels);
+
 Kernels find_kernels(clang::ASTContext& ast);
 
 /// Source that makes the instantiations among `names`, for choose_kernel to find. Throws kw::Error for a name

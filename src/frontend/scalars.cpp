@@ -38,6 +38,22 @@ Opcode float_opcode(BinaryOperatorKind operation) {
   return operation == BO_Mul ? Opcode::fmul : Opcode::fdiv;
 }
 
+/// PTX's cvt saturates. nvcc converts to 32 bits at least, and then truncates.
+ir::Value convert_as_card_does(ir::Builder& b, ir::Value number, ir::Type to, bool is_signed) {
+  const ir::Type from = b.type_of(number);
+  const ir::Type wide = to == ir::Type::i64 ? to : ir::Type::i32;
+  const std::uint64_t top_bit = std::uint64_t{1} << (ir::bit_width(wide) - 1);
+  const auto half_range = static_cast<double>(top_bit);
+  const ir::Value is_low = b.binary(Opcode::fle, number, b.floating(from, is_signed ? -half_range : 0));
+  const ir::Value is_high = b.binary(Opcode::fle, b.floating(from, half_range * (is_signed ? 1 : 2)), number);
+  ir::Value result = b.convert(is_signed ? Opcode::float_to_signed : Opcode::float_to_unsigned, number, wide);
+  result = b.select(is_low, b.constant(wide, is_signed ? top_bit : 0), result);
+  result = b.select(is_high, b.constant(wide, is_signed ? top_bit - 1 : ~std::uint64_t{0}), result);
+  const std::uint64_t of_nan = from == ir::Type::f64 || wide == ir::Type::i64 ? top_bit : 0;
+  return b.resize(b.select(b.binary(Opcode::fne, number, number), b.constant(wide, of_nan), result), to,
+                  false);
+}
+
 }  // namespace
 
 ir::Value Lowering::scalar(const Expr* expression) {
@@ -109,9 +125,13 @@ ir::Value Lowering::convert(Value value, QualType from, QualType to) {
   if (source == ir::Type::ptr)
     return builder_.resize(builder_.convert(Opcode::pointer_bits, value, ir::Type::i64), target, false);
   if (ir::is_float(source) && ir::is_float(target)) return builder_.convert(Opcode::fconvert, value, target);
-  if (ir::is_float(source))
+  if (ir::is_float(source)) {
+    // Library code, which has no location, keeps its numbers in range.
+    if (unit_.is_cuda() && builder_.location().line != 0)
+      return convert_as_card_does(builder_, value, target, is_signed(to));
     return builder_.convert(is_signed(to) ? Opcode::float_to_signed : Opcode::float_to_unsigned, value,
                             target);
+  }
   if (ir::is_float(target))
     return builder_.convert(is_signed(from) ? Opcode::signed_to_float : Opcode::unsigned_to_float, value,
                             target);

@@ -12,6 +12,8 @@ namespace {
 // last is empty, so that a cut between sections shows.
 constexpr std::string_view first_section = "kernway-image";
 constexpr std::string_view last_section = "end";
+// Its bytes are a kernel's name, and the next section's are the reason.
+constexpr std::string_view refused_section = "refused";
 constexpr std::string_view version = "1";
 
 struct Section {
@@ -45,6 +47,10 @@ std::string encode(const Image& image) {
   add("ir", image.ir);
   add("checker-ir", image.checker_ir);
   for (const NativeCode& code : image.native) add(code.instruction_set, code.library);
+  for (const RefusedKernel& kernel : image.refused) {
+    add(refused_section, kernel.name);
+    add("reason", kernel.reason);
+  }
   add(last_section, "");
   return bytes;
 }
@@ -59,7 +65,11 @@ Image decode(std::string_view bytes) {
   Image image{.ir = take_section(bytes).bytes};
   image.checker_ir = take_section(bytes).bytes;
   for (Section next = take_section(bytes); next.name != last_section; next = take_section(bytes)) {
-    image.native.push_back({next.name, next.bytes});
+    if (next.name == refused_section) {
+      image.refused.push_back({next.bytes, take_section(bytes).bytes});
+    } else {
+      image.native.push_back({next.name, next.bytes});
+    }
   }
   return image;
 }

@@ -12,11 +12,18 @@ struct NativeCode {
   std::string_view library;
 };
 
+/// A kernel of the file that could not be compiled.
+struct RefusedKernel {
+  std::string_view name;
+  std::string_view reason;
+};
+
 /// What the compiler hands to the runtime for one source file. It views bytes that the caller keeps.
 struct Image {
   std::string_view ir;  ///< The text form of the lowered kernels.
   std::vector<NativeCode> native;
   std::string_view checker_ir{};  ///< The same kernels as the reference provider interprets them.
+  std::vector<RefusedKernel> refused{};
 };
 
 std::string encode(const Image& image);

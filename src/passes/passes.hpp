@@ -54,6 +54,10 @@ void resolve_pointers(const ir::Module& module, ir::Function& kernel, bool check
 /// Drops the stated masks, and spells each subgroup barrier as a ballot between fences.
 void lower_warps(ir::Function& kernel);
 
+/// Makes a launch fail if two lanes name each other in the masks of calls that they reach by different ways.
+/// It needs resolved pointers, and lower_warps after it.
+void check_meetings(ir::Function& kernel);
+
 /// Puts subgroup barriers around each volatile store to shared memory, which is how CUDA code from before
 /// __syncwarp expects the lanes of a warp to behave. It needs resolved pointers, and lower_warps after it.
 void keep_warps_in_step(ir::Function& kernel);

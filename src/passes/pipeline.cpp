@@ -69,6 +69,7 @@ constexpr auto pipeline = std::to_array<Pass>({
     {.name = "lower-warps",
      .on_kernel =
          [](const Module&, Function& kernel, const Options& options) {
+           if (options.checked) check_meetings(kernel);
            if (options.keeps_warps_in_step) keep_warps_in_step(kernel);
            lower_warps(kernel);
          }},

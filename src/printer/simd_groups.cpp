@@ -33,18 +33,11 @@ static inline T kw_simd_shuffle(u32 own, T value, u32 lane) {
 }
 )";
 
-constexpr const char* simd_combine_text =
-    R"(// Blocks of 1, 2, 4, 8 and 16 lanes pair up. The last lane that is present in a block holds its total.
-static inline {0} {1}(u32 lane, {0} own) {{
+constexpr const char* simd_combine_text = R"(static inline {0} {1}(u32 lane, {0} own) {{
   const u32 present = kw_simd_ballot(true);
   // Read like the others', so that no sum fuses with the lane's own product.
   {0} value = kw_simd_read(own, lane);
-  for (u32 span = 1; span < 32; span *= 2) {{
-    const u32 others = {2}present & ((1u << span) - 1) << ((lane ^ span) & ~(span - 1));
-    const {0} total = kw_simd_read(value, others != 0 ? 31 - clz(others) : lane);
-    if (others != 0) value = {3};
-  }}
-  return value;
+{2}  return value;
 }}
 )";
 
@@ -76,9 +69,9 @@ Expression print_simd_group_operation(Syntax& syntax, const SubgroupCall& operat
   if (operation.type == ir::Type::i32) return call(combination.built_in, {value});
   const std::string name = fmt::format("kw_{}_{}", combination.built_in, type);
   syntax.define("kw_simd_read", simd_read_text);
-  syntax.define(name, fmt::format(fmt::runtime(simd_combine_text), type, name,
-                                  operation.code == Opcode::subgroup_scan ? "(lane & span) == 0 ? 0 : " : "",
-                                  combination.formula));
+  const std::string loop = pairing_loop({type, operation.code == Opcode::subgroup_scan ? "true" : "false",
+                                         "clz", "kw_simd_read(value, ", combination.formula});
+  syntax.define(name, fmt::format(fmt::runtime(simd_combine_text), type, name, loop));
   return call(name, {"kw_lane", value});
 }
 

@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include <fmt/format.h>
+
 #include "ir/groups.hpp"
 #include "ir/traits.hpp"
 #include "ir/walk.hpp"
@@ -98,5 +100,18 @@ void number_meeting_points(Function& kernel, bool meets_at_barriers) {
 }
 
 void expand_lane_ids(Function& kernel) { LaneIdExpander(kernel).run(); }
+
+std::string pairing_loop(const PairingWords& words) {
+  return fmt::format(
+      R"(  // Blocks of 1, 2, 4, 8 and 16 lanes pair up. The last lane that is present in a block holds its total.
+  for (u32 span = 1; span < 32; span *= 2) {{
+    const u32 block = ((1u << span) - 1) << ((lane ^ span) & ~(span - 1));
+    const u32 others = {} && (lane & span) == 0 ? 0 : present & block;
+    const {} total = {}others != 0 ? 31 - {}(others) : lane);
+    if (others != 0) value = {};
+  }}
+)",
+      words.is_scan, words.type, words.read, words.leading_zeros, words.combination);
+}
 
 }  // namespace kw::printer

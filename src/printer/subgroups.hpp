@@ -4,6 +4,8 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
+#include <string_view>
 
 #include "printer/plan.hpp"
 #include "printer/syntax.hpp"
@@ -25,6 +27,18 @@ void expand_lane_ids(ir::Function& kernel);
 
 /// Replaces the subgroup operations by shared memory and barriers.
 void emulate_subgroups(ir::Function& kernel);
+
+/// Expressions of a dialect. They may use `present`, `lane`, `span`, `others`, `value` and `total`.
+struct PairingWords {
+  std::string_view type;
+  std::string_view is_scan;
+  std::string_view leading_zeros;  ///< The function's name.
+  std::string_view read;           ///< A call that reads `value` from another lane, up to its last argument.
+  std::string_view combination;
+};
+
+/// A loop that leaves in `value` the combination over the lanes that are `present`, in the order of the IR.
+std::string pairing_loop(const PairingWords& words);
 
 /// Syntax::subgroup for CUDA.
 Expression print_warp_operation(Syntax& syntax, const SubgroupCall& operation);

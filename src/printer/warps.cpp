@@ -40,24 +40,17 @@ __device__ __forceinline__ T kw_shuffle(u32 present, T value, u32 lane) {
 }
 )";
 
-constexpr const char* combine_text =
-    R"(// Blocks of 1, 2, 4, 8 and 16 lanes pair up. The last lane that is present in a block holds its total.
-template <bool is_scan, class T, class Combine>
+std::string combine_text() {
+  return R"(template <bool is_scan, class T, class Combine>
 __device__ __forceinline__ T kw_combine(u32 present, T value, Combine combine) {
   if (!is_scan && present == ~0u) {
     for (u32 span = 1; span < 32; span *= 2) value = combine(value, __shfl_xor_sync(~0u, value, span));
     return value;
   }
   const u32 lane = kw_lane();
-  for (u32 span = 1; span < 32; span *= 2) {
-    const u32 block = ((1u << span) - 1) << ((lane ^ span) & ~(span - 1));
-    const u32 others = is_scan && (lane & span) == 0 ? 0 : present & block;
-    const T total = __shfl_sync(present, value, others != 0 ? 31 - __clz(others) : lane);
-    if (others != 0) value = combine(value, total);
-  }
-  return value;
+)" + pairing_loop({"T", "is_scan", "__clz", "__shfl_sync(present, value, ", "combine(value, total)"}) +
+         "  return value;\n}\n";
 }
-)";
 
 std::string define_combination(Syntax& syntax, Opcode code, ir::Type type) {
   const bool is_scan = code == Opcode::subgroup_scan;
@@ -75,7 +68,7 @@ std::string define_combination(Syntax& syntax, Opcode code, ir::Type type) {
           : "";
   std::string name = fmt::format("kw_subgroup_{}_{}", is_scan ? "scan" : kind, type_name(type));
   syntax.define("kw_lane", lane_text);
-  syntax.define("kw_combine", combine_text);
+  syntax.define("kw_combine", combine_text());
   syntax.define(
       name,
       fmt::format("{0}{1} {2}(u32 present, {1} value) {{\n{3}"

@@ -29,6 +29,7 @@ class CompiledModule final : public Module {
 
   [[nodiscard]] const ir::Module& kernels() const { return kernels_; }
   [[nodiscard]] std::string_view checker_ir() const { return image_.checker_ir; }
+  [[nodiscard]] const std::vector<image::RefusedKernel>& refused() const { return image_.refused; }
   /// Loads it on first use. Throws kw::Error if the image has nothing that this processor runs.
   [[nodiscard]] const cpu::NativeLibrary& native_code() const;
 

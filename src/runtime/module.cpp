@@ -80,10 +80,9 @@ Kernel Module::kernel(std::string_view name) const {
     throw Error(
         fmt::format("the module has {} kernels named '{}'; give them different names", matches.size(), name));
   }
-  if (const std::size_t warned = warnings_.find(fmt::format("kernel '{}' is passed over", name));
-      warned != std::string::npos) {
-    const std::size_t start = warnings_.rfind('\n', warned) + 1;
-    throw Error(warnings_.substr(start, warnings_.find('\n', warned) - start));
+  for (const image::RefusedKernel& refused : program_->refused()) {
+    if (same_but_for_spaces(std::string(refused.name), std::string(name)))
+      throw CompileError(std::string(refused.reason));
   }
   throw Error(fmt::format(
       "the module has no kernel '{}'; it has {}{}", name, names.empty() ? "none" : names,

@@ -41,6 +41,7 @@ class Program : public std::enable_shared_from_this<Program> {
   [[nodiscard]] std::string_view bytes() const { return compiled_.image(); }
   [[nodiscard]] const ir::Module& module() const { return compiled_.kernels(); }
   [[nodiscard]] std::size_t kernel_count() const { return kernels_.size(); }
+  [[nodiscard]] const std::vector<image::RefusedKernel>& refused() const { return compiled_.refused(); }
   [[nodiscard]] Kernel kernel(std::size_t index) const;
 
   /// The buffer of a parameter that is a variable. All kernels that use the variable share it.

@@ -142,6 +142,94 @@ def test_a_long_shift_leaves_no_bits():
     assert launch("k", 1, "n=2", "out=zeros:3", file=file, show=["out"]) == [[4, 2**30 - 1, -2]]
 
 
+@pytest.mark.parametrize("kind", ["float", "double"])
+def test_casts_to_integers_saturate(kind):
+    """As the PTX manual has it for cvt."""
+    x = np.array([0.5, 300.75, 2**31 - 128, 2**31, 2**32, 2**63, 2**64, np.inf], kind[0])
+    x = np.concatenate([x, -x, np.array([np.nan], x.dtype)])
+    types = {"int": "i4", "unsigned": "u4", "long": "i8", "size_t": "u8", "short": "i2", "uint8_t": "u1"}
+    stores = "".join(f"*out++ = ({name})x[threadIdx.x];" for name in types)
+    file = source(f"__global__ void k({kind}* x, long* out) {{ out += 6 * threadIdx.x; {stores} }}")
+    (out,) = launch("k", len(x), f"out=zeros:{len(x)}x6", file=file, show=["out"], x=x)
+    for column, (name, code) in enumerate(types.items()):
+        wide = np.iinfo(code[0] + max(code[1], "4"))
+        of_nan = 2 ** (wide.bits - 1) if kind == "double" or wide.bits == 64 else 0
+        exact = [int(min(max(v, wide.min), wide.max)) for v in x[:-1].tolist()] + [of_nan]
+        expected = np.array([v % 2**64 for v in exact], "u8").astype(code).astype("i8")
+        assert [row[column] for row in out] == expected.tolist(), name
+
+
+def test_overloads_are_named_with_their_parameters():
+    file = source("""namespace n {
+        __global__ void k(int* out) { *out = 1; }
+        __global__ void k(float* out, const unsigned by) { *out = by; }
+    }""")
+    names = [kernel["name"] for kernel in listed(file)[0]["kernels"]]
+    assert names == ["n::k(int *)", "n::k(float *, unsigned int)"]
+    assert names[1] in kernway("compile", file, "k", "--emit", "ir", status=1).stderr
+    assert launch("k(int*)", 1, "out=zeros:1", file=file, show=["out"]) == [[1]]
+    assert launch(names[1], 1, "out=zeros:1", "by=2", file=file, show=["out"]) == [[2]]
+
+
+def test_sync_calls_that_would_have_to_meet_are_an_error(device):
+    file = source("""__device__ int across(int x) { return __shfl_xor_sync(~0u, x, 16); }
+        __global__ void k(int way, int* out) {
+          const int i = threadIdx.x;
+          if (way == 0) out[i] = i < 16 ? across(i) : across(-i);
+          for (int pass = 0; way == 1 && pass < 2; ++pass)
+            if (i / 16 == pass) out[i] = across(i);
+          if (way == 2 && i < 16) { out[i] = across(i); return; }
+          if (way == 2) out[i] = across(-i);
+          if (way != 3 || i >= 24) return;
+          out[i] = i < 16 ? __shfl_sync(0xffff, i, 1) : __shfl_sync(0xffff0000, i, 17);
+        }""")
+    for way in range(3):
+        words = "run", file, "k", "--items", 32, "--group", 32, f"way={way}", "out=zeros:32", *device
+        assert "cannot meet here" in kernway(*words, status=1).stderr
+    (out,) = launch("k", 32, "way=3", "out=zeros:32", *device, file=file, show=["out"])
+    assert out == [1] * 16 + [17] * 8 + [0] * 8
+
+
+def test_what_a_missing_header_breaks_is_not_replaced_by_an_overload():
+    cases = {
+        "template <class T> struct A { enum { v = 1 }; }; template <> struct A<real> { enum { v = 2 }; };": (
+            "A<float>::v"
+        ),
+        "template <class T> int b(T) { return 1; } template <> int b<real>(real) { return 2; }": "b(1.f)",
+        "struct C { int v; C(int) : v(1) {} __device__ C(real x) : v(2) {} };": "C(1.f).v",
+        "struct D { int d(int) { return 1; } __device__ int d(real x) { return 2; } };": "D().d(1.f)",
+        "int e(int) { return 1; } HOST_DEVICE inline int e(float) { return 2; }": "e(1.f)",
+        "int f(int) { return 1; } HOST_DEVICE int f(float) { return 2; }": "f(1.f)",
+        "struct G { int v; __device__ G& operator=(const Other& g) { return *this; } };": "(G() = G()).v",
+        "struct H {}; int operator*(H, double); __device__ int operator*(H, real x);": "H() * 1.f",
+    }
+    text = "".join(
+        f"{before}\n__global__ void k{n}(int* out) {{ *out = {use}; }}\n"
+        for n, (before, use) in enumerate(cases.items())
+    )
+    host = """int scale(int x) { return x; } Image scale(Image& image);
+        struct One { __device__ Pixel pixel() const; __device__ int one() const { return 1; } };
+        template <class T> __global__ void sound(T* out) { *out = scale(One().one()); }
+        template __global__ void sound<Pixel>(Pixel*);
+        template __global__ void sound<int>(int*);"""
+    *broken, sound = listed(source('#include "types.h"\n' + text + host))[0]["kernels"]
+    assert [(kernel["obstacle"] or {}).get("line") for kernel in broken] == list(range(2, 18, 2))
+    assert (sound["name"], sound["status"]) == ("sound<int>", "ready")
+
+
+def test_extern_c_needs_no_space_after_it():
+    assert listed(source('extern "C"__global__ void k() {}'))[0]["kernels"][0]["status"] == "ready"
+
+
+def test_a_copy_of_thrust_hides_no_header_beside_it():
+    source("#error the real one", "include/thrust/version.h")
+    source("constexpr int seven = 7;", "include/cuda_helpers.cuh")
+    text = (
+        "#include <thrust/version.h>\n#include <cuda_helpers.cuh>\n__global__ void k(int* p) { *p = seven; }"
+    )
+    assert launch("k", 1, "p=zeros:1", "-Iinclude", file=source(text), show=["p"]) == [[7]]
+
+
 def test_clock_printf_and_assert():
     words = "run", PROGRAM, "report", "--items", 1
     done = kernway(*words, "limit=2")

@@ -96,7 +96,8 @@ TEST(CuFiles, ARefusedKernelLeavesTheOthersOfAModule) {
   kw::Buffer<float> data(2);
   kw::Device("cpu").launch(module.kernel("sound"), 2, data);
   EXPECT_EQ(data.read(), (Floats{1, 1}));
-  EXPECT_NE(error_of([&] { return module.kernel("samples"); }).find("refused.cu:7: "), std::string::npos);
+  EXPECT_NE(error_of([&] { return module.kernel("samples"); }).find("refused.cu:7:12: error: textures"),
+            std::string::npos);
 }
 
 }  // namespace

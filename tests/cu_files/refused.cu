@@ -51,6 +51,12 @@ __global__ void keeps_pointer(float* data) {
   saved = data;  // stops keeps_pointer: holds a pointer
 }
 
+__global__ void hoards(int* out) {  // stops hoards: bytes of local arrays
+  int all[1 << 20] = {};
+  all[out[0]] = 1;
+  out[0] = all[out[1]];
+}
+
 // Clang recovers from all that follows by leaving statements out, which must never pass for a kernel.
 typedef missing_t real;  // stops uses_alias: unknown type name 'missing_t'
 typedef real number;
@@ -75,6 +81,22 @@ constexpr int size() {
   return total;
 }
 __global__ void uses_constant(int* out) { out[0] = size(); }
+
+__constant__ int table[3] = {1, UNSET, 3};  // stops uses_table: undeclared identifier 'UNSET'
+__global__ void uses_table(int* out) { out[0] = table[2]; }
+
+__device__ float gain = UNSET;  // stops uses_gain: undeclared identifier 'UNSET'
+__global__ void uses_gain(float* out) { out[0] = gain; }
+
+struct Padded {
+  char byte;
+} __align__(UNSET);  // stops uses_attribute: undeclared identifier 'UNSET'
+__global__ void uses_attribute(int* out) { out[0] = sizeof(Padded); }
+
+struct Counter {
+  __device__ void add(step_t step) {}  // stops uses_method: unknown type name 'step_t'
+};
+__global__ void uses_method(Counter counter) { counter.add(1); }
 
 __global__ void bad_parameter(lost_t* out);
 __global__ void bad_parameter(lost_t* out) {}  // stops bad_parameter: unknown type name 'lost_t'
