@@ -1,5 +1,5 @@
 // Checks that end only a call, as those in a grain's handler do.
-#include <algorithm>
+#include <map>
 #include <tuple>
 #include <utility>
 
@@ -27,9 +27,20 @@ const char* tie_to_launch(const Function& kernel, const Op& op) {
   return space == Space::shared || space == Space::dynamic_shared ? "shared memory" : nullptr;
 }
 
+struct SiteOrder {
+  static auto key(const CheckSite& site) {
+    const Location& at = site.location;
+    return std::tie(at.line, at.column, at.file, site.code, site.immediate, site.text, site.object_name);
+  }
+  bool operator()(const CheckSite& a, const CheckSite& b) const { return key(a) < key(b); }
+};
+
 class CheckCatcher : public Rewriter {
  public:
-  using Rewriter::Rewriter;
+  /// The checker's form of a kernel starts with the table of the other, and mostly finds its sites there.
+  explicit CheckCatcher(Function& kernel) : Rewriter(kernel) {
+    for (std::size_t i = 0; i < kernel.caught.size(); ++i) numbers_.emplace(kernel.caught[i], i + 1);
+  }
 
  private:
   // The checks leave an inner block, so that the other results appear once and not at each of them.
@@ -51,16 +62,11 @@ class CheckCatcher : public Rewriter {
     b.append(std::move(block));
   }
 
-  /// The checker's form of a kernel starts with the table of the other, and mostly finds its sites there.
   std::size_t number_of(const CheckSite& site) {
-    const auto key = [](const CheckSite& each) {
-      const Location& at = each.location;
-      return std::tie(at.line, at.column, at.file, each.code, each.immediate, each.text, each.object_name);
-    };
     std::vector<CheckSite>& caught = function().caught;
-    const auto place = static_cast<std::size_t>(std::ranges::find(caught, key(site), key) - caught.begin());
-    if (place == caught.size()) caught.push_back(site);
-    return place + 1;
+    const auto [entry, is_new] = numbers_.try_emplace(site, caught.size() + 1);
+    if (is_new) caught.push_back(site);
+    return entry->second;
   }
 
   void visit_check(const Op& op) {
@@ -86,6 +92,7 @@ class CheckCatcher : public Rewriter {
   }
 
   Label failed_ = none;
+  std::map<CheckSite, std::size_t, SiteOrder> numbers_;
 };
 
 }  // namespace

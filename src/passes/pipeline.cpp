@@ -39,6 +39,8 @@ struct Pass {
   std::string_view name;
   void (*on_module)(Module&) = nullptr;
   void (*on_kernel)(const Module&, Function&, const Options&) = nullptr;
+  /// What the checker's form of a kernel gets, if not `on_kernel`.
+  void (*for_checker)(Function&) = nullptr;
 };
 
 constexpr auto pipeline = std::to_array<Pass>({
@@ -57,9 +59,15 @@ constexpr auto pipeline = std::to_array<Pass>({
          [](const Module&, Function& kernel, const Options&) {
            drop_claims(kernel);
            promote_all(kernel);
-         }},
+         },
+     .for_checker = [](Function& kernel) { promote_all(kernel, Promotion::only_sound); }},
     {.name = "copy-arguments",
-     .on_kernel = [](const Module&, Function& kernel, const Options&) { copy_written_arguments(kernel); }},
+     .on_kernel = [](const Module&, Function& kernel, const Options&) { copy_written_arguments(kernel); },
+     .for_checker =
+         [](Function& kernel) {
+           copy_written_arguments(kernel);
+           mark_lifetimes(kernel);
+         }},
     {.name = "resolve-pointers",
      .on_kernel =
          [](const Module& module, Function& kernel, const Options& options) {
@@ -72,7 +80,8 @@ constexpr auto pipeline = std::to_array<Pass>({
            if (options.checked) check_meetings(kernel);
            if (options.keeps_warps_in_step) keep_warps_in_step(kernel);
            lower_warps(kernel);
-         }},
+         },
+     .for_checker = keep_accesses},
     {.name = "simplify",
      .on_kernel = [](const Module&, Function& kernel, const Options&) { simplify(kernel); }},
     {.name = "check-atomics",
@@ -89,13 +98,15 @@ constexpr auto pipeline = std::to_array<Pass>({
      .on_kernel =
          [](const Module&, Function& kernel, const Options&) {
            if (has_divergent_barrier(kernel)) converge_barriers(kernel);
-         }},
+         },
+     .for_checker = [](Function&) {}},
     {.name = "limits",
      .on_kernel =
          [](const Module& module, Function& kernel, const Options&) {
            drop_unused_objects(kernel);
            enforce_limits(module, kernel);
-         }},
+         },
+     .for_checker = drop_unused_objects},
     {.name = "effects", .on_module = record_effects},
 });
 
@@ -105,17 +116,13 @@ void lower_for_checker(Module& module, Module& lowered) {
   for (std::size_t i = 0; i < module.functions.size(); ++i) {
     Function& kernel = module.functions[i];
     kernel.caught = lowered.functions[i].caught;
-    check_divisions(kernel);
-    promote_all(kernel, Promotion::only_sound);
-    copy_written_arguments(kernel);
-    mark_lifetimes(kernel);
-    drop_unused_objects(kernel);
-    resolve_pointers(module, kernel, true);
-    keep_accesses(kernel);
-    simplify(kernel);
-    check_atomic_alignment(kernel);
-    if (catch_checks(kernel)) simplify(kernel);
-    drop_unused_objects(kernel);
+    for (const Pass& pass : pipeline) {
+      if (pass.for_checker != nullptr) {
+        pass.for_checker(kernel);
+      } else if (pass.on_kernel != nullptr) {
+        pass.on_kernel(module, kernel, {.checked = true});
+      }
+    }
     lowered.functions[i].caught = std::exchange(kernel.caught, {});
   }
   ir::verify(module);
