@@ -1,4 +1,6 @@
 // Operations without effects: once for uniform values, on the base for affine ones, and else on vectors.
+#include <llvm/ADT/APSInt.h>
+
 #include "codegen/cpu/step_emitter.hpp"
 #include "codegen/cpu/vector_math.hpp"
 #include "ir/traits.hpp"
@@ -14,6 +16,16 @@ namespace {
 
 // Bounds the code that each use of a guarded value repeats.
 constexpr unsigned max_recipe_size = 12;
+
+/// Whether `first + reach` fits the type, as one comparison with a constant.
+Value* does_not_wrap(VectorBuilder& b, Value* first, std::int64_t reach, bool is_signed) {
+  const unsigned width = first->getType()->getIntegerBitWidth();
+  const llvm::APInt end =
+      reach < 0 ? llvm::APSInt::getMinValue(width, !is_signed) : llvm::APSInt::getMaxValue(width, !is_signed);
+  const CmpInst::Predicate within = reach < 0 ? CmpInst::ICMP_UGE : CmpInst::ICMP_ULE;
+  return b.CreateICmp(is_signed ? CmpInst::getSignedPredicate(within) : within, first,
+                      b.CreateSub(b.getInt(end), ConstantInt::getSigned(first->getType(), reach)));
+}
 
 }  // namespace
 
@@ -228,8 +240,7 @@ void StepEmitter::emit_affine(const ir::Op& op) {
   const std::int64_t reach = shape(op.operands[0]).stride * (b_.lanes() - 1);
   Value* holds = b_.getTrue();
   if (op.code == Opcode::zext || op.code == Opcode::sext) {
-    Value* last = convert(op, b_.CreateAdd(bases[0], ConstantInt::getSigned(bases[0]->getType(), reach)));
-    holds = b_.CreateICmpEQ(last, b_.CreateAdd(result.base, ConstantInt::getSigned(last->getType(), reach)));
+    holds = does_not_wrap(b_, bases[0], reach, op.code == Opcode::sext);
   } else if (divides) {
     holds = stays_in_row(op, column, bases[1]);
   } else if (op.code == Opcode::lshr || op.code == Opcode::ashr) {

@@ -16,6 +16,18 @@ using ir::Opcode;
 using llvm::Value;
 using Level = Stretches::Level;
 
+namespace {
+
+/// Whether it may go ahead of the items' earlier work, which then stays one loop with what follows.
+bool can_run_early(const ir::Op& op, const Plan& plan) {
+  if (!ir::has(op.code, ir::divides)) return ir::has(op.code, ir::pure);
+  const ir::Op& divisor = *plan.definitions[op.operands[1]];
+  return divisor.code == Opcode::constant &&
+         ir::sign_extend(divisor.immediate, plan.kernel.types[op.result()]) > 0;
+}
+
+}  // namespace
+
 bool StepEmitter::is_kept_in_frame(ir::Value value) const {
   return plan_.stretches && plan_.stretches->levels[value] == Level::item && !is_in_stretch_;
 }
@@ -41,7 +53,7 @@ void StepEmitter::emit_group_region(const ir::Region& region) {
       flush();
       emit_op(op);
     } else if (!is_construct && stretches.runs_once(op)) {
-      if (!ir::has(op.code, ir::pure)) flush();
+      if (!can_run_early(op, plan_)) flush();
       emit_op(op);
     } else if (op.results.empty() || stretches.levels[op.result()] != Level::recomputed) {
       if (is_closed) flush();
