@@ -72,6 +72,18 @@ TEST(Specialised, IndicesThatWrapIn32Bits) {
   }
 }
 
+TEST(Specialised, AnUnsignedDifferenceWrapsInActiveLanesOrOnlyInInactiveOnes) {
+  constexpr std::uint32_t items = 100;
+  const kw::Kernel kernel = specialised_kernel("look_back");
+  const vector<int> in = random_integers(items);
+  const vector<int> out(items);
+  for (const std::uint32_t distance : {2U, 7U, 15U, 16U, 17U, 35U}) {
+    for (const std::uint32_t first : {distance, distance + 1})
+      expect_as_on_host<specialised::look_back>(kernel, {.items = items}, in, out, first, distance);
+    expect_sole_fault(kernel, items, {distance - 1}, bad_read(~0U), in, out, distance - 1, distance);
+  }
+}
+
 TEST(Specialised, LoopsThatAreEmptyOrTooFarOutToProve) {
   constexpr int items = 512;
   constexpr int lowest = std::numeric_limits<int>::min();

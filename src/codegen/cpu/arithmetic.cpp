@@ -27,6 +27,12 @@ Value* does_not_wrap(VectorBuilder& b, Value* first, std::int64_t reach, bool is
                       b.CreateSub(b.getInt(end), ConstantInt::getSigned(first->getType(), reach)));
 }
 
+bool is_difference(const ir::Op& op, const Plan& plan) {
+  if (op.code != Opcode::add) return op.code == Opcode::sub;
+  const ir::Op& term = *plan.definitions[op.operands[1]];
+  return term.code == Opcode::constant && ir::sign_extend(term.immediate, plan.kernel.types[op.result()]) < 0;
+}
+
 }  // namespace
 
 CmpInst::Predicate StepEmitter::predicate_of(Opcode code) {
@@ -219,6 +225,24 @@ Value* StepEmitter::convert(const ir::Op& op, Value* operand) {
   return b_.CreateTrunc(b_.CreateFreeze(converted), type);
 }
 
+/// Whether a widened value is still affine. An unsigned `i - k` under `if (i >= k)` wraps in the first
+/// vector, but only in inactive lanes, so there the base is counted back from the last lane.
+Value* StepEmitter::guard_extension(const ir::Op& op, std::int64_t reach, Lanes& result) {
+  const ir::Value narrow = op.operands[0];
+  Value* first = base(narrow);
+  Value* fits = does_not_wrap(b_, first, reach, op.code == Opcode::sext);
+  if (op.code == Opcode::sext || reach <= 0 || VectorBuilder::is_known_true(mask_) ||
+      !is_difference(*plan_.definitions[narrow], plan_))
+    return fits;
+  Value* last = convert(op, b_.CreateAdd(first, ConstantInt::get(first->getType(), reach)));
+  result.base = b_.CreateSub(last, ConstantInt::get(last->getType(), reach));
+  return b_.choose(
+      fits, Odds::likely, [&] { return b_.getTrue(); },
+      [&] {
+        return b_.CreateNot(b_.any(b_.both(mask_, b_.CreateICmpUGE(vector(narrow), b_.splat(first)))));
+      });
+}
+
 void StepEmitter::emit_affine(const ir::Op& op) {
   Lanes result{.guard = b_.getTrue(), .recipe = &op, .recipe_size = 1};
   std::vector<Value*> bases;
@@ -240,7 +264,7 @@ void StepEmitter::emit_affine(const ir::Op& op) {
   const std::int64_t reach = shape(op.operands[0]).stride * (b_.lanes() - 1);
   Value* holds = b_.getTrue();
   if (op.code == Opcode::zext || op.code == Opcode::sext) {
-    holds = does_not_wrap(b_, bases[0], reach, op.code == Opcode::sext);
+    holds = guard_extension(op, reach, result);
   } else if (divides) {
     holds = stays_in_row(op, column, bases[1]);
   } else if (op.code == Opcode::lshr || op.code == Opcode::ashr) {

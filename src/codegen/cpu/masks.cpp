@@ -25,6 +25,19 @@ bool is_logic(const Instruction& instruction) {
          llvm::isa<PHINode, llvm::SelectInst, llvm::FreezeInst>(instruction);
 }
 
+/// The optimiser shares a mask's bits between a test for any lane and the rare loops over lanes, so they
+/// would be packed every time.
+void pack_bits_where_used(llvm::Function& function) {
+  for (Instruction& bits : llvm::instructions(function)) {
+    if (!llvm::isa<llvm::BitCastInst>(bits) || !is_mask(*bits.getOperand(0))) continue;
+    for (llvm::Use& use : llvm::make_early_inc_range(bits.uses())) {
+      auto* user = llvm::cast<Instruction>(use.getUser());
+      if (user->getParent() != bits.getParent() && !llvm::isa<PHINode>(user))
+        use.set(llvm::IRBuilder<>(user).Insert(bits.clone()));
+    }
+  }
+}
+
 /// The masks that cross blocks, and those from which logic makes them.
 llvm::SetVector<Instruction*> find_masks(llvm::Function& function) {
   llvm::SetVector<Instruction*> masks;
@@ -133,6 +146,7 @@ class Widener {
 }  // namespace
 
 void widen_masks(llvm::Function& function, unsigned register_bytes) {
+  pack_bits_where_used(function);
   const Widener widener(function, register_bytes);
 }
 

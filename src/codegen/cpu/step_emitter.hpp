@@ -135,6 +135,7 @@ class StepEmitter {
   Value* add_floats(const ir::Op& op, Value* x, Value* y);
   Value* convert(const ir::Op& op, Value* operand);
   void emit_affine(const ir::Op& op);
+  Value* guard_extension(const ir::Op& op, std::int64_t reach, Lanes& result);
 
   // division.cpp
   Value* divide(const ir::Op& op, Value* dividend, Value* divisor);

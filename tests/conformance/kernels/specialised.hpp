@@ -31,6 +31,11 @@ KW_KERNEL void wrap(Input in, Output out, std::uint32_t start, std::uint32_t str
   }
 }
 
+KW_KERNEL void look_back(Input in, Output out, std::uint32_t first, std::uint32_t distance) {
+  const auto i = static_cast<std::uint32_t>(kw::global_id());
+  if (i >= first) out[i] = in[i - distance];
+}
+
 KW_KERNEL void windows(Input in, Output out, int first, int last, int step, unsigned depth) {
   const int i = static_cast<int>(kw::global_id());
   int sum = 0;
