@@ -4,6 +4,7 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/CFG.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 
@@ -25,14 +26,28 @@ bool is_logic(const Instruction& instruction) {
          llvm::isa<PHINode, llvm::SelectInst, llvm::FreezeInst>(instruction);
 }
 
+/// Whether every way from `start` to `end`, which it dominates, enters a loop.
+bool has_loop_between(const llvm::DominatorTree& tree, const llvm::BasicBlock* start,
+                      const llvm::BasicBlock* end) {
+  for (const llvm::BasicBlock* block = end; block != start;
+       block = tree.getNode(block)->getIDom()->getBlock()) {
+    const auto leads_back = [&](const llvm::BasicBlock* from) { return tree.dominates(block, from); };
+    if (llvm::any_of(llvm::predecessors(block), leads_back)) return true;
+  }
+  return false;
+}
+
 /// The optimiser shares a mask's bits between a test for any lane and the rare loops over lanes, so they
-/// would be packed every time.
+/// would be packed every time. Across a loop they stay shared, since they take fewer registers than the mask.
 void pack_bits_where_used(llvm::Function& function) {
+  const llvm::DominatorTree tree(function);
   for (Instruction& bits : llvm::instructions(function)) {
     if (!llvm::isa<llvm::BitCastInst>(bits) || !is_mask(*bits.getOperand(0))) continue;
     for (llvm::Use& use : llvm::make_early_inc_range(bits.uses())) {
       auto* user = llvm::cast<Instruction>(use.getUser());
-      if (user->getParent() != bits.getParent() && !llvm::isa<PHINode>(user))
+      const llvm::BasicBlock* block = user->getParent();
+      if (block != bits.getParent() && !llvm::isa<PHINode>(user) && tree.isReachableFromEntry(block) &&
+          !has_loop_between(tree, bits.getParent(), block))
         use.set(llvm::IRBuilder<>(user).Insert(bits.clone()));
     }
   }
