@@ -31,6 +31,7 @@ class Workload:
 
 
 ROWS = f"--items {LONG} --group 256"
+STRIDES = f"--items {LONG // 8} --group 256"
 PICTURE = f"--items {SIDE},{SIDE} --group 16,16"
 PRODUCT = f"--items {MATRIX},{MATRIX} --group 16,16"
 FACTORS = f"size={MATRIX} a=square.npy b=square.npy c=zeros:{MATRIX**2}"
@@ -38,7 +39,7 @@ PARTICLES = f"x=x.npy y=y.npy z=z.npy mass=x.npy acceleration=zeros:{3 * BODIES}
 OPTIONS = f"spot=long.npy strike=long.npy years=long.npy price=zeros:{LONG}"
 WORKLOADS = [
     Workload("saxpy", ROWS, "a=2 x=long.npy y=long.npy", "y", LONG),
-    Workload("strided_saxpy", f"--items {LONG // 8} --group 256", "a=2 x=long.npy y=long.npy", "y", LONG),
+    Workload("strided_saxpy", STRIDES, "a=2 x=long.npy y=long.npy", "y", LONG),
     Workload("black_scholes", ROWS, OPTIONS, "price", LONG),
     Workload("mandelbrot", PICTURE, f"size={SIDE} counts=zeros:{LONG}", "counts"),
     Workload("nbody", f"--items {BODIES} --group 256", PARTICLES, "acceleration", BODIES),
@@ -47,6 +48,7 @@ WORKLOADS = [
     Workload("matmul", PRODUCT, FACTORS, "c"),
     Workload("histogram", ROWS, "bytes=bytes.npy bins=zeros:256", "bins", LONG),
     Workload("reduction", f"{ROWS} --shared 1024", f"values=long.npy sums=zeros:{LONG // 256}", "sums"),
+    Workload("strided_reduction", f"{STRIDES} --shared 1024", "values=long.npy sums=zeros:512", "sums", LONG),
     Workload("warp_sums", ROWS, f"values=long.npy sums=zeros:{LONG // 32}", "sums"),
 ]
 

@@ -29,6 +29,20 @@ KW_KERNEL void reduction(std::span<const float> values, std::span<float> sums) {
   if (own == 0) sums[kw::group_id()] = partial[0];
 }
 
+KW_KERNEL void strided_reduction(std::span<const float> values, std::span<float> sums) {
+  const std::span partial = kw::dynamic_shared<float>();
+  const std::size_t own = kw::local_id();
+  float sum = 0;
+  for (std::size_t i = kw::global_id(); i < values.size(); i += kw::global_size()) sum += values[i];
+  partial[own] = sum;
+  kw::barrier();
+  for (std::size_t step = kw::group_size() / 2; step > 0; step /= 2) {
+    if (own < step) partial[own] += partial[own + step];
+    kw::barrier();
+  }
+  if (own == 0) sums[kw::group_id()] = partial[0];
+}
+
 KW_KERNEL void warp_sums(std::span<const float> values, std::span<float> sums) {
   const std::size_t i = kw::global_id();
   float sum = values[i];

@@ -105,6 +105,21 @@ __global__ void reduction(const float* values, float* sums) {
 }
 
 template <class Index>
+__global__ void strided_reduction(Index n, const float* values, float* sums) {
+  extern __shared__ float partial[];
+  const Index own = threadIdx.x;
+  float sum = 0;
+  for (Index i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) sum += values[i];
+  partial[own] = sum;
+  __syncthreads();
+  for (Index step = blockDim.x / 2; step > 0; step /= 2) {
+    if (own < step) partial[own] += partial[own + step];
+    __syncthreads();
+  }
+  if (own == 0) sums[blockIdx.x] = partial[0];
+}
+
+template <class Index>
 __global__ void warp_sums(const float* values, float* sums) {
   const Index i = blockIdx.x * blockDim.x + threadIdx.x;
   float sum = values[i];
