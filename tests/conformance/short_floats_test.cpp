@@ -78,7 +78,7 @@ class ShortFloats : public testing::Test {
       };
       all[bits] = {
           moved(static_cast<float>(tie)), moved(tie),
-          std::abs(tie) < 0x1p31 ? static_cast<int>(tie) + side : std::numeric_limits<int>::min() + side + 1,
+          std::abs(tie) < 0x1p31 ? static_cast<int>(tie) + side : std::numeric_limits<int>::min() + 1 + side,
           (std::abs(tie) < 0x1p64 ? static_cast<std::uint64_t>(std::abs(tie)) : 0) + side};
     }
     all[0].wide = side * 1e300;

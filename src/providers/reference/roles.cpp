@@ -1,6 +1,7 @@
 #include "providers/reference/roles.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -46,15 +47,15 @@ class Marks {
 /// Adds what the marked values are made from.
 void add_origins(const Program& program, Marks& marks) {
   while (marks.has_grown()) {
-    for (auto at = program.code.rbegin(); at != program.code.rend(); ++at) {
-      if (at->step == Step::jump) {
-        for (std::size_t i = 0; i < at->in.size(); ++i) {
-          if (marks.has(at->out[i])) marks.add(at->in[i]);
+    for (const Instruction& user : std::views::reverse(program.code)) {
+      if (user.step == Step::jump) {
+        for (std::size_t i = 0; i < user.in.size(); ++i) {
+          if (marks.has(user.out[i])) marks.add(user.in[i]);
         }
-      } else if (at->op->code == Opcode::store) {
-        if (marks.has_object(*at->op)) marks.add(at->in[1]);
-      } else if (marks.has_any(at->out)) {
-        at->step == Step::access ? marks.add_object(*at->op) : marks.add_all(at->in);
+      } else if (user.op->code == Opcode::store) {
+        if (marks.has_object(*user.op)) marks.add(user.in[1]);
+      } else if (marks.has_any(user.out)) {
+        user.step == Step::access ? marks.add_object(*user.op) : marks.add_all(user.in);
       }
     }
   }
