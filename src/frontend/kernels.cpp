@@ -140,6 +140,9 @@ std::string_view grain_kernel_header(std::string_view name) {
 std::string distinct_name(const FunctionDecl& kernel, const Kernels& kernels) {
   const std::string name = spell(kernel);
   const auto is_overload = [&](const FunctionDecl* other) {
+    // Spelling every instance of a template for every other would be slow.
+    if (kernel.getPrimaryTemplate() != nullptr && other->getPrimaryTemplate() == kernel.getPrimaryTemplate())
+      return false;
     return other->getDeclName() == kernel.getDeclName() && other->getFirstDecl() != kernel.getFirstDecl() &&
            spell(*other) == name;
   };
