@@ -20,7 +20,7 @@ constexpr unsigned max_recipe_size = 12;
 /// Whether `first + reach` fits the type, as one comparison with a constant.
 Value* does_not_wrap(VectorBuilder& b, Value* first, std::int64_t reach, bool is_signed) {
   const unsigned width = first->getType()->getIntegerBitWidth();
-  const llvm::APInt end =
+  const llvm::APSInt end =
       reach < 0 ? llvm::APSInt::getMinValue(width, !is_signed) : llvm::APSInt::getMaxValue(width, !is_signed);
   const CmpInst::Predicate within = reach < 0 ? CmpInst::ICMP_UGE : CmpInst::ICMP_ULE;
   return b.CreateICmp(is_signed ? CmpInst::getSignedPredicate(within) : within, first,
