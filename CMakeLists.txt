@@ -38,6 +38,11 @@ if(KERNWAY_BUILD_CLI)
   add_subdirectory(src/cli)
 endif()
 
+option(KERNWAY_BUILD_PYTHON "Build the Python package; Python_EXECUTABLE must have nanobind" OFF)
+if(KERNWAY_BUILD_PYTHON)
+  add_subdirectory(src/python)
+endif()
+
 option(KERNWAY_BUILD_EXAMPLES "Build Kernway's examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 if(KERNWAY_BUILD_EXAMPLES)
   add_subdirectory(examples)

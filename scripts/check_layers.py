@@ -29,6 +29,7 @@ LAYERS = [
     "query",
     "grains",
     "cli",
+    "python",
 ]
 # These stay in the compiler's own process, so that Clang and LLVM never enter a user's.
 COMPILER_LAYERS = {"frontend", "codegen", "compiler"}

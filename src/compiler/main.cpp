@@ -44,6 +44,7 @@ void add_compile_options(CLI::App& command, Job& job) {
   command.add_option("--instantiate", job.request.instantiations, "Such as scale<float>")
       ->allow_extra_args(false);
   command.add_option("--instances", job.instances_file, "What scan wrote");
+  command.add_flag("--grains", job.compiles_grains, "Adds the turns of each grain type to --kernel");
   command.add_option("--isa", job.instruction_sets)
       ->allow_extra_args(false)
       ->check(one_of(kw::image::cpu::instruction_sets));

@@ -18,6 +18,7 @@ struct Job {
 
   frontend::Request request;
   std::string instances_file;
+  bool compiles_grains = false;
   std::string emit;
   std::vector<std::string> instruction_sets;
   bool all_instruction_sets = false;

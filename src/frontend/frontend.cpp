@@ -225,6 +225,14 @@ Scan scan(const Source& source, const std::vector<std::string>& users,
   return result;
 }
 
+std::vector<std::string> grain_kernels(const Source& source) {
+  std::vector<std::string> kernels;
+  std::vector<std::string> files_read;
+  parse(source, {.ignores_errors = true, .skips_bodies = true}, files_read,
+        [&](const ParsedFile& file) { kernels = GrainSurvey(file.ast).all_kernels(); });
+  return kernels;
+}
+
 std::string naming_source(std::string_view variable, std::string_view kernel) {
   if (!is_grain_kernel(kernel)) return fmt::format("constexpr auto {} = (&{});\n", variable, kernel);
   // The type may be a private member of a class, which only an explicit instantiation may name.

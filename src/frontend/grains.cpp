@@ -80,15 +80,16 @@ void GrainSurvey::add_type(const TagDecl& type) {
   sees_grains_ = true;
   const ASTContext& ast = type.getASTContext();
   const SourceManager& sources = ast.getSourceManager();
-  // A type that only this file can name gets its kernel where this file uses it.
-  if (record->isDependentContext() || !record->isExternallyVisible() || !has_kernel_handlers(*record) ||
-      !sources.isWrittenInMainFile(sources.getExpansionLoc(record->getLocation()))) {
-    return;
-  }
+  if (record->isDependentContext() || !has_kernel_handlers(*record)) return;
   PrintingPolicy policy = ast.getPrintingPolicy();
   policy.PrintCanonicalTypes = true;
   policy.SuppressUnwrittenScope = true;
-  own_kernels_.push_back("kw::detail::take_turns<" + ast.getRecordType(record).getAsString(policy) + ">");
+  all_kernels_.push_back("kw::detail::take_turns<" + ast.getRecordType(record).getAsString(policy) + ">");
+  // A type that only this file can name gets its kernel where this file uses it.
+  if (record->isExternallyVisible() &&
+      sources.isWrittenInMainFile(sources.getExpansionLoc(record->getLocation()))) {
+    own_kernels_.push_back(all_kernels_.back());
+  }
 }
 
 bool GrainSurvey::can_make(const FunctionDecl& instance) const {

@@ -6,6 +6,7 @@ kernway_add_layer(grains
     effects.cpp
     engine.cpp
     engine_calls.cpp
+    grain_type.cpp
     grains.cpp
     metrics.cpp
     population.cpp

@@ -25,13 +25,17 @@ Schema schema_from(std::string_view name, const ir::Layout& key, const ir::Layou
                    const ir::Layout& messages) {
   if (name.empty() || name.size() > max_name_bytes)
     throw Error(fmt::format("a grain_name must have 1 to {} bytes, but has {}", max_name_bytes, name.size()));
-  Schema schema{std::string(name), key_type_of(key), state};
-  for (const ir::Layout* each = &messages; !each->fields.empty(); each = &each->fields.at(1).layout)
-    schema.messages.push_back(each->fields[0].layout);
-  return schema;
+  return {std::string(name), key_type_of(key), state, layouts_in(messages)};
 }
 
 }  // namespace
+
+std::vector<ir::Layout> layouts_in(const ir::Layout& each_of) {
+  std::vector<ir::Layout> layouts;
+  for (const ir::Layout* each = &each_of; !each->fields.empty(); each = &each->fields.at(1).layout)
+    layouts.push_back(each->fields[0].layout);
+  return layouts;
+}
 
 Schema schema_of(std::string_view name, const Kernel& take_turns) {
   const std::span parameters = parameters_of(take_turns);

@@ -34,6 +34,9 @@ struct Schema {
   [[nodiscard]] std::size_t message_words(std::size_t kind) const { return words_for(messages[kind].size); }
 };
 
+/// The members of an EachOf.
+std::vector<ir::Layout> layouts_in(const ir::Layout& each_of);
+
 /// From an instance of take_turns. Throws kw::Error if the name is empty or too long.
 Schema schema_of(std::string_view name, const Kernel& take_turns);
 /// The same, from show_layout for an Outline.

@@ -4,6 +4,7 @@
 #include "crash_test.cpp"
 #include "durability_test.cpp"
 #include "flow_test.cpp"
+#include "grain_type_test.cpp"
 #include "lifetime_test.cpp"
 #include "model_test.cpp"
 #include "placement_test.cpp"

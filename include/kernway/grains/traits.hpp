@@ -1,10 +1,13 @@
 // What a grain type declares about itself:
 //
 //   static constexpr std::string_view grain_name = "twin";   names it in the store and in metrics
-//   using Messages = kw::Messages<Reading, Status>;          each has a method `on(message)` or `on(message,
-//   turn)` using Events = kw::Events<Alarm>;                        optional: what it emits using Key =
-//   kw::StringKey<32>;                           optional: or std::int64_t; std::uint64_t by default static
-//   constexpr std::size_t outbox_bytes = 1024;        optional: room for what one turn sends; 512 by default
+//   using Messages = kw::Messages<Reading, Status>;          each has `on(message)` or `on(message, turn)`
+//
+// And, if it likes:
+//
+//   using Events = kw::Events<Alarm>;                        what it emits
+//   using Key = kw::StringKey<32>;                           or std::int64_t; std::uint64_t by default
+//   static constexpr std::size_t outbox_bytes = 1024;        room for what one turn sends; 512 by default
 #pragma once
 
 #include <array>

@@ -5,6 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string_view>
+#include <type_traits>
+#include <utility>
 
 #include <kernway/grains/handlers.hpp>
 #include <kernway/kernel.hpp>
@@ -19,11 +22,29 @@ struct EachOf<Messages<First, Rest...>> {
   EachOf<Messages<Rest...>> rest;
 };
 
+struct NoReply {};
+
+template <class Grain, class... Kinds>
+auto list_replies(Messages<Kinds...>)
+    -> Messages<std::conditional_t<std::is_void_v<ReplyOf<Grain, Kinds>>, NoReply, ReplyOf<Grain, Kinds>>...>;
+template <class... Kinds>
+auto list_events(Events<Kinds...>) -> Messages<Kinds...>;
+
+/// A layout holds no values, so text travels in the name of this type, with a number for each byte.
+template <int... Bytes>
+struct Spelling {};
+template <class Grain, std::size_t... Places>
+auto spell_name(std::index_sequence<Places...>)
+    -> EachOf<Messages<Spelling<static_cast<unsigned char>(std::string_view(Grain::grain_name)[Places])...>>>;
+
 /// Never made. The silo learns about a grain type from the layouts of the kernel's parameters.
 template <class Grain>
 struct Catalog {
   EachOf<typename Grain::Messages> messages;
   typename Handlers<Grain>::Actions actions;
+  EachOf<decltype(detail::list_replies<Grain>(typename Grain::Messages{}))> replies;
+  EachOf<decltype(detail::list_events(typename EventsTrait<Grain>::Type{}))> events;
+  decltype(spell_name<Grain>(std::make_index_sequence<std::string_view(Grain::grain_name).size()>{})) name;
 };
 
 /// One item for each grain that has messages.

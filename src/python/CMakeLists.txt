@@ -1,0 +1,22 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+  OUTPUT_STRIP_TRAILING_WHITESPACE OUTPUT_VARIABLE nanobind_ROOT COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(kernway_python NB_SUPPRESS_WARNINGS
+  extension.cpp
+)
+target_compile_options(kernway_python PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
+target_include_directories(kernway_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(kernway_python PRIVATE Kernway::kernway fmt::fmt)
+kernway_unite_by_folder(python)
+
+# With PYTHONPATH at the build's python/, the package can be imported without installing it.
+set(package_folder "${PROJECT_BINARY_DIR}/python/kernway")
+set_target_properties(kernway_python PROPERTIES
+  OUTPUT_NAME _kernway LIBRARY_OUTPUT_DIRECTORY "${package_folder}" CXX_EXTENSIONS OFF UNITY_BUILD ON)
+file(MAKE_DIRECTORY "${package_folder}")
+file(GLOB entries CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/python/kernway" "${PROJECT_SOURCE_DIR}/python/kernway/*")
+foreach(entry IN LISTS entries)
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/python/kernway/${entry}" "${package_folder}/${entry}" SYMBOLIC)
+endforeach()
