@@ -18,10 +18,11 @@
 namespace kw::detail {
 
 struct Function {
-  /// The library has its own code for all but the first two.
+  /// The library has its own code for all but the first three.
   enum class Kind : std::uint8_t {
     lambda,
     functor,
+    text,
     column,
     member,
     plus,
@@ -52,6 +53,11 @@ struct Function {
   std::string_view name{};
   std::string signature{};
   std::vector<std::string> state{};
+
+  /// Of text: C++ statements that return the result, from the arguments a0, a1 and so on, and from the bound
+  /// values b0, b1 and so on. Those travel as arguments of the kernel.
+  std::string body{};
+  std::vector<Value> bound{};
 };
 
 template <class F, class... Arguments>
