@@ -26,6 +26,10 @@ class Event {
   /// Whether the launch has finished, well or badly.
   [[nodiscard]] bool ready() const;
 
+  /// Asks that the launch end soon, with a kw::CancelledError unless it is already over, and does not wait.
+  /// Returns false if the device cannot promise that.
+  bool cancel() const;
+
   /// Waits like wait(), and returns how long the kernel ran, without its time in the queue. Throws kw::Error
   /// unless the queue is timed.
   [[nodiscard]] std::chrono::nanoseconds duration() const;
