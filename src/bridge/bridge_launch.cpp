@@ -124,6 +124,8 @@ void LiveAttempt::was_queued(Lock& lock, std::span<const BufferUse> uses) {
   entry.reset();
 }
 
+void LiveAttempt::call_off() { errand_->call_off(); }
+
 void LiveAttempt::withdraw() {
   {
     const Lock lock = lock_runtime();

@@ -55,6 +55,7 @@ class LiveAttempt final : public Attempt {
   void clear_the_way(Lock& lock) override;
   [[nodiscard]] std::shared_ptr<Recipe> recipe() const override;
   void was_queued(Lock& lock, std::span<const BufferUse> uses) override;
+  void call_off() override;
   void retire() noexcept override;
 
   bool reserve_place();

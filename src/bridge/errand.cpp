@@ -7,6 +7,7 @@
 #include "bridge/recovery/background.hpp"
 #include "bridge/recovery/entry.hpp"
 #include "bridge/recovery/replay.hpp"
+#include "runtime/interruption.hpp"
 #include "runtime/scheduler.hpp"
 
 namespace kw::detail {
@@ -23,6 +24,7 @@ Errand::Errand(std::shared_ptr<BridgeCore> core, std::shared_ptr<const Call> cal
 
 void Errand::start() {
   try {
+    Interruption::refuse_if_requested();
     queue_somewhere();
   } catch (...) {
     is_remembered_ = false;
@@ -140,6 +142,13 @@ bool Errand::ready() {
 void Errand::wait() {
   settle();
   if (failure_) failure_->acknowledge(Scheduler::instance().now());
+}
+
+bool Errand::cancel() {
+  if (is_over()) return true;
+  call_off();
+  // A replay that has begun runs to its end.
+  return attempt_->cancel() && !needs_replay();
 }
 
 std::chrono::nanoseconds Errand::duration() {

@@ -25,6 +25,7 @@ class Errand final : public EventState, public std::enable_shared_from_this<Erra
 
   [[nodiscard]] bool ready() override;
   void wait() override;
+  bool cancel() override;
   [[nodiscard]] std::chrono::nanoseconds duration() override;
   [[nodiscard]] LaunchReport report() override;
 

@@ -76,6 +76,13 @@ HostMemory HostMemory::copy_of(std::span<const std::byte> bytes) {
   return copy;
 }
 
+HostMemory HostMemory::borrowing(std::span<std::byte> bytes) {
+  HostMemory memory;
+  memory.data_ = bytes.data();
+  memory.size_ = bytes.size();
+  return memory;
+}
+
 void HostMemory::Release::operator()(void* block) const {
   if (mapped_bytes == 0) {
     std::free(block);

@@ -18,6 +18,8 @@ class HostMemory {
   /// For bytes that kernels work on. Where a GPU may map them, they take whole pages.
   static HostMemory for_kernels(std::size_t size, std::size_t alignment);
   static HostMemory copy_of(std::span<const std::byte> bytes);
+  /// Owns nothing.
+  static HostMemory borrowing(std::span<std::byte> bytes);
 
   /// Throws kw::OutOfMemoryError if the size is more than this process could ever use.
   static void check_size(std::size_t size);

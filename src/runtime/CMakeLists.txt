@@ -1,6 +1,7 @@
 kernway_add_layer(runtime
   SOURCES
     arguments.cpp
+    borrowing.cpp
     buffer.cpp
     buffer_state.cpp
     cache.cpp
@@ -22,6 +23,7 @@ kernway_add_layer(runtime
     halt.cpp
     host.cpp
     host_subgroups.cpp
+    interruption.cpp
     launch.cpp
     memory_pool.cpp
     module.cpp
@@ -54,7 +56,7 @@ kernway_add_layer(runtime
   USES kernway_base kernway_image kernway_ir kernway_providers)
 target_link_libraries(kernway_runtime PRIVATE Threads::Threads)
 kernway_add_kernels(kernway_runtime probe_kernel.hpp MATH precise)
-set_target_properties(kernway_runtime PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 14)
+set_target_properties(kernway_runtime PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 15)
 
 cmake_path(ABSOLUTE_PATH KERNWAY_PLUGIN_DESTINATION BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}"
   OUTPUT_VARIABLE plugin_folder)

@@ -83,7 +83,7 @@ void BufferState::detach(Site site) {
     segment.copies[site] = {};
   });
   entry.device->residents.erase(entry.resident);
-  entry.device->pool.give_back(std::move(block));
+  if (!block.is_borrowed) entry.device->pool.give_back(std::move(block));
 }
 
 void BufferState::touch(Site site) {

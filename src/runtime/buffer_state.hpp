@@ -18,6 +18,13 @@ namespace kw::detail {
 
 class DeviceState;
 
+/// Whose memory a buffer has borrowed. See borrowing.hpp.
+struct Lender {
+  providers::Memory memory = 0;
+  /// Null for the host.
+  DeviceState* device = nullptr;
+};
+
 /// What a buffer and its views share. No command keeps it alive: when the last handle goes, its blocks return
 /// to their pools at once, along with the fences of their users. The runtime's lock guards it.
 class BufferState : public std::enable_shared_from_this<BufferState> {
@@ -40,6 +47,7 @@ class BufferState : public std::enable_shared_from_this<BufferState> {
   bool is_journaled = false;
   /// See set_origin().
   std::shared_ptr<Snapshot> origin;
+  std::optional<Lender> lender;
 
   [[nodiscard]] Range whole() const { return {0, size}; }
   void allocate_host_memory(Lock& lock);
@@ -53,6 +61,8 @@ class BufferState : public std::enable_shared_from_this<BufferState> {
   [[nodiscard]] std::uint64_t serial(Site site) const {
     return site == host_site ? host_serial_ : replica(site).block.serial;
   }
+  /// Their sites follow the host's.
+  [[nodiscard]] std::size_t replica_count() const { return replicas_.size(); }
   /// Not for the host's site.
   [[nodiscard]] DeviceState& device_at(Site site) const { return *replica(site).device; }
 

@@ -5,6 +5,7 @@
 
 #include "runtime/access.hpp"
 #include "runtime/grid.hpp"
+#include "runtime/interruption.hpp"
 #include "runtime/launch.hpp"
 #include "runtime/placement.hpp"
 #include "runtime/watchdog.hpp"
@@ -86,6 +87,7 @@ void PreparedCall::bind(Lock& lock, const Call& call, std::span<providers::Bindi
 }
 
 Event launch_on(const QueueLease& lease, Call call) {
+  Interruption::refuse_if_requested();
   const std::vector<BufferUse> uses = std::move(call.arguments.buffers);
   std::shared_ptr<Launch> launch = std::make_shared<SingleLaunch>(lease.queue.device, std::move(call));
   Launch::submit(launch, lease, uses);

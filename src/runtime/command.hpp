@@ -49,6 +49,8 @@ class Command {
 
   /// Transfers end by themselves, so only launches are ever cancelled.
   [[nodiscard]] virtual bool is_launch() const { return false; }
+  /// It is about to be cancelled on purpose, and must not be tried again. The runtime's lock is held.
+  virtual void call_off() {}
 
   /// Whether its verdicts are known. If it has finished but they depend on another queue, which has not yet
   /// heard from its device, `missing` becomes the fence to wait for. The runtime's lock is held.

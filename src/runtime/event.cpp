@@ -10,6 +10,8 @@ void Event::wait() const {
 
 bool Event::ready() const { return !state_ || state_->ready(); }
 
+bool Event::cancel() const { return !state_ || state_->cancel(); }
+
 std::chrono::nanoseconds Event::duration() const {
   return state_ ? state_->duration() : std::chrono::nanoseconds{};
 }

@@ -13,6 +13,7 @@ class EventState {
 
   [[nodiscard]] virtual bool ready() = 0;
   virtual void wait() = 0;
+  virtual bool cancel() = 0;
   [[nodiscard]] virtual std::chrono::nanoseconds duration() = 0;
   [[nodiscard]] virtual LaunchReport report() = 0;
 

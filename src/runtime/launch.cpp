@@ -193,6 +193,8 @@ bool Launch::ready() {
   return fence.passed();
 }
 
+bool Launch::cancel() { return ready() || fence.queue->call_off(fence.ticket, fence.ticket); }
+
 void Launch::wait() {
   fence.wait();
   if (failure_) failure_->acknowledge(Scheduler::instance().now());

@@ -29,6 +29,7 @@ class Launch : public Command, public EventState {
                      std::span<const BufferUse> uses);
 
   [[nodiscard]] bool ready() override;
+  bool cancel() override;
   /// These two throw the launch's error.
   void wait() override;
   [[nodiscard]] std::chrono::nanoseconds duration() override;

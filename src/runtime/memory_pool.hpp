@@ -26,6 +26,8 @@ struct Block {
   const QueueState* queue = nullptr;
   /// Commands that still use it for an earlier buffer.
   Fences users;
+  /// It belongs to a Lender, and never enters the pool.
+  bool is_borrowed = false;
 };
 
 /// One device's blocks that belong to no buffer. The runtime's lock guards it.

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "runtime/borrowing.hpp"
 #include "runtime/claim.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/movement.hpp"
@@ -113,6 +114,7 @@ std::vector<Range> only_current_at(const BufferState& buffer, Site site) {
 
 Site place_buffer(Lock& lock, BufferState& buffer, QueueState& queue) {
   DeviceState& device = queue.device;
+  if (buffer.lender && device.metal && device.uses_host_memory()) move_into_own_pages(lock, buffer);
   if (const std::optional<Site> site = buffer.site_for(device)) return *site;
   if (device.uses_host_memory()) {
     buffer.allocate_host_memory(lock);

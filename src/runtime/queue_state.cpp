@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "runtime/device_state.hpp"
+#include "runtime/interruption.hpp"
 #include "runtime/watchdog.hpp"
 
 namespace kw::detail {
@@ -56,6 +57,7 @@ void QueueState::submit(Lock& lock, const Fences& after, std::shared_ptr<Command
       if (command->time_limit) command->time_limit->is_issued.store(true, std::memory_order_relaxed);
       command->fence = {this, issue(*queue_)};
     });
+    Interruption::note(command->fence);
   }
   last_ticket_ = command->fence.ticket;
   // The provider now points to the command, so there is no way back.
@@ -82,6 +84,7 @@ void QueueState::make_room(Lock& lock) {
 }
 
 void QueueState::wait(providers::Ticket ticket) {
+  Interruption::note({this, ticket});
   queue_->wait(ticket);
   Lock lock = lock_runtime();
   retire(lock, ticket);
@@ -97,13 +100,26 @@ providers::Ticket QueueState::poll() {
 bool QueueState::cancel(providers::Ticket ticket) { return queue_->cancel(ticket); }
 
 bool QueueState::cancel_launches() {
+  return cancel_launches([](Command& /*command*/) { return true; });
+}
+
+bool QueueState::call_off(providers::Ticket first, providers::Ticket last) {
+  return cancel_launches([&](Command& command) {
+    const bool is_chosen = first <= command.fence.ticket && command.fence.ticket <= last;
+    if (is_chosen) command.call_off();
+    return is_chosen;
+  });
+}
+
+bool QueueState::cancel_launches(const std::function<bool(Command&)>& choose) {
   std::vector<providers::Ticket> tickets;
   {
     const Lock lock = lock_runtime();
     providers::Ticket next = retired_ + 1;
     for (const std::shared_ptr<Command>& command : commands_) {
+      const bool is_chosen = command->is_launch() && choose(*command);
       for (; next <= command->fence.ticket; ++next) {
-        if (command->is_launch()) tickets.push_back(next);
+        if (is_chosen) tickets.push_back(next);
       }
     }
   }

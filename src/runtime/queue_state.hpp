@@ -47,9 +47,12 @@ class QueueState {
   /// Returns the last ticket that has finished.
   providers::Ticket poll();
 
-  /// These two return whether the provider promises that the launches end soon. The lock is not held.
+  /// These return whether the provider promises that the launches end soon. The lock is not held.
   bool cancel(providers::Ticket ticket);
   bool cancel_launches();
+  /// Cancels the launches whose last tickets are in that range, and keeps a bridge from trying them again.
+  bool call_off(providers::Ticket first, providers::Ticket last);
+  bool call_off_up_to(providers::Ticket last) { return call_off(0, last); }
 
   /// For the watchdog, which holds the lock.
   [[nodiscard]] bool has_commands() const { return !commands_.empty() || !entering_.empty(); }
@@ -59,6 +62,8 @@ class QueueState {
  private:
   class Entering;
 
+  /// Those that `choose` accepts, which runs under the lock.
+  bool cancel_launches(const std::function<bool(Command&)>& choose);
   void hold_back(const Fences& after);
   /// The commands up to `finished` certainly have; later ones retire too if they can without a wait.
   void retire(Lock& lock, providers::Ticket finished);

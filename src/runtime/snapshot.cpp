@@ -112,7 +112,7 @@ void preserve_snapshots(Lock& lock, BufferState& buffer, const Range& range) {
 
 void abandon_to_snapshots(Lock& lock, BufferState& buffer, const Range& range) {
   const auto is_borrowed = [](const Segment& segment) { return !segment.snapshot.expired(); };
-  if (range.size() < buffer.size || !buffer.segments.all_of(range, is_borrowed)) {
+  if (range.size() < buffer.size || buffer.lender || !buffer.segments.all_of(range, is_borrowed)) {
     return preserve_snapshots(lock, buffer, range);
   }
   buffer.replace_host_memory(lock);

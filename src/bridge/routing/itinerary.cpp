@@ -60,7 +60,8 @@ std::exception_ptr reworded(const std::exception_ptr& error, const std::string& 
 Route& Itinerary::next() {
   if (final_error_) std::rethrow_exception(final_error_);
   if (is_called_off_) {
-    throw CancelledError(fmt::format("a reset of the bridge cancelled kernel '{}'", kernel_.function.name),
+    throw CancelledError(fmt::format("kernel '{}' was cancelled, by its owner or by a reset of the bridge",
+                                     kernel_.function.name),
                          FailureEffect::not_started);
   }
   Route* route = first_pass();
