@@ -1,10 +1,8 @@
-file(GLOB kernel_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
-  ${PROJECT_SOURCE_DIR}/include/kernway/kernel/*.hpp ${PROJECT_SOURCE_DIR}/include/kernway/cuda/*.hpp)
-foreach(name handlers keys records stamp traits turn turn_kernel vector_clock)
-  list(APPEND kernel_headers kernway/grains/${name}.hpp)
-endforeach()
+# All of them, since a file that is compiled at run time may be a C++ program's header too.
+file(GLOB_RECURSE public_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
+  ${PROJECT_SOURCE_DIR}/include/kernway/*.hpp)
 set(header_table "")
-foreach(header IN LISTS kernel_headers ITEMS kernway/kernel.hpp kernway/cuda.hpp kernway/grain.hpp)
+foreach(header IN LISTS public_headers)
   file(READ ${PROJECT_SOURCE_DIR}/include/${header} text)
   string(APPEND header_table "{\"${header}\", R\"kernway(${text})kernway\"},\n")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/${header})

@@ -228,8 +228,13 @@ Scan scan(const Source& source, const std::vector<std::string>& users,
 std::vector<std::string> grain_kernels(const Source& source) {
   std::vector<std::string> kernels;
   std::vector<std::string> files_read;
-  parse(source, {.ignores_errors = true, .skips_bodies = true}, files_read,
-        [&](const ParsedFile& file) { kernels = GrainSurvey(file.ast).all_kernels(); });
+  parse(source, {.ignores_errors = true, .skips_bodies = true}, files_read, [&](const ParsedFile& file) {
+    const GrainSurvey survey(file.ast);
+    for (const std::string& type : survey.all_types()) {
+      kernels.push_back(fmt::format("kw::detail::take_turns<{}>", type));
+      kernels.push_back(fmt::format("kw::detail::make_defaults<{}>", type));
+    }
+  });
   return kernels;
 }
 

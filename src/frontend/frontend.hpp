@@ -108,7 +108,7 @@ struct Scan {
 Scan scan(const Source& source, const std::vector<std::string>& users,
           const std::vector<std::string>& listed);
 
-/// The kernels that take the turns of each grain type that the source defines or includes.
+/// The kernels take_turns and make_defaults, for each grain type that the source defines or includes.
 std::vector<std::string> grain_kernels(const Source& source);
 
 /// Source for the global namespace that makes `variable` a constant pointer to the kernel.

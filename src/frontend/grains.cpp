@@ -84,11 +84,11 @@ void GrainSurvey::add_type(const TagDecl& type) {
   PrintingPolicy policy = ast.getPrintingPolicy();
   policy.PrintCanonicalTypes = true;
   policy.SuppressUnwrittenScope = true;
-  all_kernels_.push_back("kw::detail::take_turns<" + ast.getRecordType(record).getAsString(policy) + ">");
+  all_types_.push_back(ast.getRecordType(record).getAsString(policy));
   // A type that only this file can name gets its kernel where this file uses it.
   if (record->isExternallyVisible() &&
       sources.isWrittenInMainFile(sources.getExpansionLoc(record->getLocation()))) {
-    own_kernels_.push_back(all_kernels_.back());
+    own_kernels_.push_back("kw::detail::take_turns<" + all_types_.back() + ">");
   }
 }
 

@@ -19,8 +19,8 @@ class GrainSurvey {
   [[nodiscard]] bool sees_grains() const { return sees_grains_; }
   /// For the types that the file itself defines. Another target may use them, where no scan looks.
   [[nodiscard]] const std::vector<std::string>& own_kernels() const { return own_kernels_; }
-  /// Also for those of the headers that it includes.
-  [[nodiscard]] const std::vector<std::string>& all_kernels() const { return all_kernels_; }
+  /// Their names, and those of the types in the headers that it includes.
+  [[nodiscard]] const std::vector<std::string>& all_types() const { return all_types_; }
   /// Whether the file can make this instance of a grain kernel, which another file uses.
   [[nodiscard]] bool can_make(const clang::FunctionDecl& instance) const;
 
@@ -30,7 +30,7 @@ class GrainSurvey {
 
   bool sees_grains_ = false;
   std::vector<std::string> own_kernels_;
-  std::vector<std::string> all_kernels_;
+  std::vector<std::string> all_types_;
   std::set<std::string> defined_types_;
 };
 

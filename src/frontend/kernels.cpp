@@ -132,6 +132,7 @@ std::string spell(const FunctionDecl& function) {
 std::string_view grain_kernel_header(std::string_view name) {
   name = name.substr(0, name.find('<'));
   if (name == "kw::detail::serve_ring") return "kernway/grains/ring_kernel.hpp";
+  if (name == "kw::detail::make_defaults") return "kernway/grains/defaults_kernel.hpp";
   if (name == "kw::detail::take_turns" || name == "kw::detail::show_layout")
     return "kernway/grains/turn_kernel.hpp";
   return {};
