@@ -170,6 +170,7 @@ bool compile(const Job& job) {
   request.needs_linkage = job.emit == "cpp";
   const bool lists = job.emit.starts_with("list");
   request.passes_over_refused = lists || (job.source.is_cuda() && request.kernels.empty());
+  request.takes_only_named = job.compiles_grains;
   if (job.compiles_grains)
     std::ranges::move(frontend::grain_kernels(job.source), std::back_inserter(request.kernels));
   std::istringstream instances(job.instances_file.empty() ? "" : read_file(job.instances_file));

@@ -184,9 +184,10 @@ std::optional<Translation> translate(const Source& source, const Request& reques
       }
     }
     Translator translator(source, request, file, result);
-    for (const clang::FunctionDecl* kernel : request.kernels.empty() ? visible.functions : chosen)
+    const bool takes_all = request.kernels.empty() && !request.takes_only_named;
+    for (const clang::FunctionDecl* kernel : takes_all ? visible.functions : chosen)
       translator.add_kernel(*kernel, distinct_name(*kernel, visible));
-    if (request.passes_over_refused && request.kernels.empty()) translator.add_the_rest(visible);
+    if (request.passes_over_refused && takes_all) translator.add_the_rest(visible);
     if (request.needs_linkage && !source.is_cuda()) result.exports = export_callables(file);
     result.final_counter = file.final_counter;
   });

@@ -33,6 +33,8 @@ struct Request {
   bool needs_linkage = false;
   /// A kernel that is refused is no error, and has its reason in Translation::found.
   bool passes_over_refused = false;
+  /// Empty `kernels` then means none.
+  bool takes_only_named = false;
 };
 
 /// Where a public member lies, for the host compiler to confirm.

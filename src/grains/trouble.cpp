@@ -7,6 +7,14 @@
 #include <kernway/base/error.hpp>
 
 namespace kw::detail {
+namespace {
+
+thread_local int impatience_of_thread = 0;
+
+}  // namespace
+
+Impatience::Impatience() { ++impatience_of_thread; }
+Impatience::~Impatience() { --impatience_of_thread; }
 
 SteadyTime time_after(SteadyTime start, std::chrono::nanoseconds delay) {
   return delay >= SteadyTime::max() - start ? SteadyTime::max() : start + delay;
@@ -58,6 +66,7 @@ void Trouble::throw_if_abandoned() const {
 }
 
 void Trouble::throw_if_overdue(SteadyTime since) const {
+  if (impatience_of_thread > 0) throw Impatience::GivenUp{};
   if (!is_stalled()) return;
   const std::lock_guard lock(mutex_);
   if (error_ && std::chrono::steady_clock::now() - std::max(since, since_) >= stall_timeout_)

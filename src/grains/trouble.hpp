@@ -20,6 +20,18 @@ struct Abandoned {
   std::exception_ptr error;
 };
 
+/// While one lives, a call of this thread that has waited for a silo, and would wait again, throws
+/// Impatience::GivenUp. A single message is then not queued.
+class Impatience {
+ public:
+  struct GivenUp {};
+
+  Impatience();
+  Impatience(const Impatience&) = delete;
+  Impatience& operator=(const Impatience&) = delete;
+  ~Impatience();
+};
+
 /// Why a silo makes no progress, if it makes none. The silo's thread reports, and any thread asks.
 class Trouble {
  public:
