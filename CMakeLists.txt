@@ -2,6 +2,10 @@ cmake_minimum_required(VERSION 3.25)
 if(CMAKE_HOST_APPLE)
   include(cmake/Homebrew.cmake)
 endif()
+# scikit-build-core sets this for whatever it builds, and Kernway may be a part of that.
+if(SKBUILD AND CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  include(cmake/Wheel.cmake)
+endif()
 project(Kernway VERSION 0.1.0 LANGUAGES C CXX)
 
 include(GNUInstallDirs)

@@ -19,7 +19,7 @@ export CTEST_PARALLEL_LEVEL ?= $(JOBS)
 # A path as one shell word, whatever it holds. Some shells leave the ~ of IMAGE=~/photo.jpg to us.
 quoted = $(subst <start>,,$(subst <start>'~/,~/',<start>'$(subst ','\'',$(value $1))'))
 
-.PHONY: build configure packages emulation demo test accuracy bench bench-docs bench-peers gpu-bundle gpu-registers install lint macos-check format asan tsan clean
+.PHONY: build configure packages emulation demo test accuracy bench bench-docs bench-peers gpu-bundle gpu-registers install wheel deb lint macos-check format asan tsan clean
 .NOTPARALLEL:
 
 build: configure
@@ -74,6 +74,13 @@ gpu-registers: build
 
 install: build
 	cmake --install $(BUILD) --prefix $(call quoted,PREFIX)
+
+wheel: packages
+	/usr/bin/python3 -m venv build/pip
+	build/pip/bin/pip wheel --no-deps --wheel-dir build/dist .
+
+deb: packages build
+	cpack --config $(BUILD)/CPackConfig.cmake -B build/dist
 
 lint: packages configure
 	scripts/lint.sh check

@@ -42,6 +42,11 @@ if(TARGET kernway_cli)
 endif()
 
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/kernway" TYPE INCLUDE)
+if(KERNWAY_WHEEL)
+  include("${CMAKE_CURRENT_LIST_DIR}/InstallWheel.cmake")
+  return()
+endif()
+
 install(FILES "${PROJECT_SOURCE_DIR}/LICENSE" TYPE DOC)
 install(TARGETS kernway_library kernway_plugin kernway_grains kernway_query kernway_algorithms kernway_bridge
   kernway_runtime kernway_providers kernway_printer kernway_passes kernway_image kernway_ir kernway_base
@@ -67,3 +72,7 @@ install(
     "${CMAKE_CURRENT_LIST_DIR}/KernwayDependencies.cmake"
     "${CMAKE_CURRENT_LIST_DIR}/KernwayRunCompiler.cmake"
   DESTINATION "${package_destination}")
+
+if(PROJECT_IS_TOP_LEVEL AND LINUX)
+  include("${CMAKE_CURRENT_LIST_DIR}/Debian.cmake")
+endif()

@@ -17,16 +17,22 @@ endforeach()
 find_program(KERNWAY_CLANG_DRIVER clang++ HINTS ${KERNWAY_HOMEBREW}/opt/llvm@19/bin ${LLVM_TOOLS_BINARY_DIR}
   NO_DEFAULT_PATH REQUIRED DOC "The Clang whose headers kernels are compiled with")
 
+set(llvm_libraries LLVM)
+set(clang_libraries ${KERNWAY_CLANG_LIBRARY})
+if(KERNWAY_SELF_CONTAINED)
+  include(${CMAKE_CURRENT_LIST_DIR}/StaticLlvm.cmake)
+endif()
+
 add_library(kernway_llvm INTERFACE)
 target_include_directories(kernway_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
-target_link_libraries(kernway_llvm INTERFACE LLVM)
+target_link_libraries(kernway_llvm INTERFACE ${llvm_libraries})
 # The time goes into LLVM's own code, so optimising these layers further would only slow the build.
 target_compile_options(kernway_llvm INTERFACE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 # g++ 12 sees null pointers that are not there in the inline functions of Clang's headers.
 target_compile_options(kernway_llvm INTERFACE -Wno-nonnull)
 
 add_library(kernway_clang INTERFACE)
-target_link_libraries(kernway_clang INTERFACE ${KERNWAY_CLANG_LIBRARY} kernway_llvm)
+target_link_libraries(kernway_clang INTERFACE ${clang_libraries} kernway_llvm)
 
 add_library(kernway_lld INTERFACE)
 target_include_directories(kernway_lld SYSTEM INTERFACE ${KERNWAY_LLD_INCLUDE_DIR})

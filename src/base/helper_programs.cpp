@@ -14,12 +14,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Never freed, as threads may look for a program while the process exits.
+const fs::path* carried_folder = nullptr;
+
 bool is_file(const fs::path& path) {
   std::error_code unreadable;
   return fs::is_regular_file(path, unreadable);
 }
 
 }  // namespace
+
+void set_helper_folder(const fs::path& folder) { carried_folder = new fs::path(folder); }
 
 fs::path find_helper_program(std::string_view name, const char* variable, const fs::path& packaged) {
   // A set-user-id program must not run what its caller names.
@@ -28,6 +33,7 @@ fs::path find_helper_program(std::string_view name, const char* variable, const 
     return fs::absolute(chosen);
   }
   std::vector<fs::path> places;
+  if (carried_folder != nullptr) places.push_back(*carried_folder / name);
   if (const fs::path folder = platform::current_executable().parent_path(); !folder.empty()) {
     places.push_back(folder / name);
     places.push_back((folder / KERNWAY_HELPER_FOLDER_FROM_COMMAND / name).lexically_normal());

@@ -10,7 +10,7 @@ add_executable(kernway_cli
   cache.cpp check.cpp device_names.cpp itinerary.cpp job.cpp json.cpp list.cpp reset.cpp settings.cpp stream.cpp verify.cpp)
 target_compile_options(kernway_cli PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
 target_include_directories(kernway_cli PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(kernway_cli PRIVATE kernway_npy Kernway::kernway fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(kernway_cli PRIVATE kernway_npy kernway_movable fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(kernway_cli PROPERTIES
   OUTPUT_NAME kernway RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin CXX_EXTENSIONS OFF
   UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)

@@ -14,7 +14,7 @@ kernway_add_layer(frontend
           initializers.cpp intrinsics.cpp kernels.cpp lifetimes.cpp math_builtins.cpp memory.cpp memory_builtins.cpp
           grains.cpp opening.cpp parser.cpp precompiled.cpp
           places.cpp printf.cpp scalars.cpp signature.cpp statements.cpp types.cpp unit.cpp watched_files.cpp
-          cuda_source.cpp cuda_variables.cpp held_errors.cpp lost_names.cpp prototypes.cpp
+          cuda_source.cpp cuda_variables.cpp held_errors.cpp lost_names.cpp prototypes.cpp toolchain.cpp
           ${CMAKE_CURRENT_BINARY_DIR}/embedded_headers.cpp
   USES kernway_ir kernway_clang)
 target_compile_definitions(kernway_frontend PRIVATE KERNWAY_CLANG_DRIVER="${KERNWAY_CLANG_DRIVER}")

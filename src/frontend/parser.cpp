@@ -1,6 +1,5 @@
 #include "frontend/parser.hpp"
 
-#include <cstdlib>
 #include <exception>
 #include <filesystem>
 #include <memory>
@@ -21,6 +20,7 @@
 #include "frontend/cuda_source.hpp"
 #include "frontend/held_errors.hpp"
 #include "frontend/precompiled.hpp"
+#include "frontend/toolchain.hpp"
 #include "frontend/watched_files.hpp"
 
 namespace kw::frontend {
@@ -102,6 +102,7 @@ llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_with_embedded_headers(
     std::unique_ptr<llvm::MemoryBuffer> precompiled = nullptr) {
   auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(
       source.is_cuda() ? as_seen_from_cuda(watched_files(inputs)) : watched_files(inputs));
+  if (auto carried = carried_clang_headers()) files->pushOverlay(std::move(carried));
   auto embedded = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
   files->pushOverlay(embedded);
   for (const EmbeddedHeader& header : embedded_headers()) {
@@ -122,20 +123,6 @@ llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_with_embedded_headers(
   embedded->addFile(precompiled_source, 0, llvm::MemoryBuffer::getMemBufferCopy(includes));
   if (precompiled) embedded->addFile(precompiled_path, 0, std::move(precompiled));
   return files;
-}
-
-/// The driver is never run. From its path it finds its own headers, the C++ library, and the configuration
-/// files in which Homebrew names Apple's SDK. Those paths climb out of the folder, so links must be resolved.
-std::string driver_path() {
-  const char* chosen = std::getenv("KERNWAY_CLANG");
-  const bool is_chosen = chosen != nullptr && *chosen != '\0';
-  const std::filesystem::path driver = std::filesystem::absolute(is_chosen ? chosen : KERNWAY_CLANG_DRIVER);
-  std::error_code error;
-  const std::filesystem::path folder = std::filesystem::canonical(driver.parent_path(), error);
-  if (error && is_chosen)
-    throw Error(
-        fmt::format("KERNWAY_CLANG is '{}', but its folder cannot be found: {}", chosen, error.message()));
-  return error ? driver : folder / driver.filename();
 }
 
 std::shared_ptr<clang::CompilerInvocation> make_invocation(const Source& source, Inputs& inputs) {
@@ -167,6 +154,7 @@ std::shared_ptr<clang::CompilerInvocation> make_invocation(const Source& source,
   options.Diags = clang::CompilerInstance::createDiagnostics(new clang::DiagnosticOptions);
   std::shared_ptr invocation = clang::createInvocation(arguments, options);
   if (!invocation || options.Diags->hasErrorOccurred()) return nullptr;
+  require_system_headers(invocation->getHeaderSearchOpts());
   // C++20 turns these on. From macOS 27, <math.h> then leaves INFINITY and NAN to the <float.h> of Clang 22.
   invocation->getLangOpts().Modules = invocation->getLangOpts().CPlusPlusModules = 0;
   clang::FrontendInputFile& input = invocation->getFrontendOpts().Inputs.front();

@@ -1,6 +1,10 @@
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
-  OUTPUT_STRIP_TRAILING_WHITESPACE OUTPUT_VARIABLE nanobind_ROOT COMMAND_ERROR_IS_FATAL ANY)
+  OUTPUT_STRIP_TRAILING_WHITESPACE OUTPUT_VARIABLE nanobind_cmake COMMAND_ERROR_IS_FATAL ANY)
+# pip puts nanobind into a new folder for each build. A copy in the tree lets ccache recognise it.
+cmake_path(GET nanobind_cmake PARENT_PATH nanobind_source)
+file(COPY "${nanobind_source}/" DESTINATION "${CMAKE_CURRENT_BINARY_DIR}/nanobind" NO_SOURCE_PERMISSIONS)
+set(nanobind_DIR "${CMAKE_CURRENT_BINARY_DIR}/nanobind/cmake")
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(kernway_python NB_SUPPRESS_WARNINGS
@@ -8,7 +12,7 @@ nanobind_add_module(kernway_python NB_SUPPRESS_WARNINGS
 )
 target_compile_options(kernway_python PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
 target_include_directories(kernway_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(kernway_python PRIVATE Kernway::kernway fmt::fmt)
+target_link_libraries(kernway_python PRIVATE kernway_movable fmt::fmt)
 kernway_unite_by_folder(python)
 
 # With PYTHONPATH at the build's python/, the package can be imported without installing it.
@@ -19,4 +23,7 @@ file(MAKE_DIRECTORY "${package_folder}")
 file(GLOB entries CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/python/kernway" "${PROJECT_SOURCE_DIR}/python/kernway/*")
 foreach(entry IN LISTS entries)
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/python/kernway/${entry}" "${package_folder}/${entry}" SYMBOLIC)
+endforeach()
+foreach(folder bin libexec)
+  file(CREATE_LINK "../../${folder}" "${package_folder}/${folder}" SYMBOLIC)
 endforeach()

@@ -1,3 +1,8 @@
 #include <nanobind/nanobind.h>
 
-NB_MODULE(_kernway, module) { module.doc() = "Kernway's C++ library. Import kernway instead."; }
+#include "python/package_files.hpp"
+
+NB_MODULE(_kernway, module) {
+  module.doc() = "Kernway's C++ library. Import kernway instead.";
+  kw::python::use_package_files(module);
+}
