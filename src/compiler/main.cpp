@@ -2,6 +2,7 @@
 // kernway_add_kernels run it; its options are theirs to rely on, not users'.
 #include <algorithm>
 #include <iostream>
+#include <iterator>
 #include <map>
 #include <span>
 #include <utility>
@@ -82,6 +83,12 @@ int run(std::span<char*> arguments) {
   app.require_subcommand(1);
   CLI::App& compile = add_command(app, "compile", "Compiles a file's kernels", job);
   add_compile_options(compile, job);
+  const auto read_text = [&job](const std::string& language) {
+    job.source.text.emplace(std::istreambuf_iterator<char>(std::cin), std::istreambuf_iterator<char>());
+    job.source.says_cuda = language == "cuda";
+  };
+  compile.add_option_function<std::string>("--stdin", read_text, "Has the file's text, in this language")
+      ->check(CLI::IsMember({"c++", "cuda"}));
   CLI::App& bundle = *app.add_subcommand("bundle", "Compiles the library's bundle on standard input");
   add_compile_options(bundle, job);
   CLI::App& scan =

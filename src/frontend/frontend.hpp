@@ -18,8 +18,14 @@ struct Source {
   std::vector<std::string> clang_flags;
   /// Texts by name, found as Kernway's own headers are. If there are any, `path` names one of them.
   std::map<std::string, std::string> bundled{};
+  /// Stands in for the file, which need not exist.
+  std::optional<std::string> text{};
+  /// Otherwise the path's extension tells.
+  std::optional<bool> says_cuda{};
 
-  [[nodiscard]] bool is_cuda() const { return path.ends_with(".cu") || path.ends_with(".cuh"); }
+  [[nodiscard]] bool is_cuda() const {
+    return says_cuda.value_or(path.ends_with(".cu") || path.ends_with(".cuh"));
+  }
 };
 
 struct Request {

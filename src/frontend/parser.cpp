@@ -196,8 +196,11 @@ bool parse(const Source& source, const ParseOptions& options, std::vector<std::s
            const std::function<void(const ParsedFile&)>& use) {
   Inputs unwanted;
   Inputs& inputs = options.inputs != nullptr ? *options.inputs : unwanted;
-  std::string text = source.bundled.empty() ? read_file(source.path) : source.bundled.at(source.path);
-  inputs.read(source.path, text);
+  std::string text = source.text.value_or("");
+  if (!source.text) {
+    text = source.bundled.empty() ? read_file(source.path) : source.bundled.at(source.path);
+    inputs.read(source.path, text);
+  }
   if (source.is_cuda()) turn_cuda_into_cpp(text);
   text += options.epilogue;
   const std::shared_ptr invocation = make_invocation(source, inputs);

@@ -54,7 +54,7 @@ std::string compile_grains(const std::filesystem::path& source, const GrainCompi
   } else if (const auto sets = image::cpu::usable_instruction_sets(); !sets.empty()) {
     flags.insert(flags.end(), {"--isa", std::string(sets.front())});
   }
-  return run_compiler(source, compile, flags, options.packaged_compiler).output;
+  return run_compiler(source, compile, flags, options.packaged_compiler, options.text).output;
 }
 
 std::vector<GrainType> grain_types_in(const Module& module) {

@@ -9,6 +9,7 @@
 #include <kernway/runtime/module.hpp>
 
 #include "grains/schema.hpp"
+#include "runtime/compiler_client.hpp"
 
 namespace kw::detail {
 
@@ -36,6 +37,7 @@ struct GrainCompileOptions {
   bool is_portable = false;
   /// Where the caller's build saw the compiler.
   std::filesystem::path packaged_compiler{};
+  std::optional<SourceText> text{};
 };
 
 /// An image, for Module::from_image, with each grain type that the file defines or includes. Throws

@@ -9,8 +9,18 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(kernway_python NB_SUPPRESS_WARNINGS
   extension.cpp
+  core/bindings.cpp
+  core/deferred.cpp
+  core/devices.cpp
+  core/errors.cpp
+  core/options.cpp
+  core/reports.cpp
+  core/settings.cpp
+  core/sources.cpp
+  core/targets.cpp
 )
 target_compile_options(kernway_python PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
+target_compile_definitions(kernway_python PRIVATE KERNWAY_VERSION="${PROJECT_VERSION}")
 target_include_directories(kernway_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(kernway_python PRIVATE kernway_movable fmt::fmt)
 kernway_unite_by_folder(python)

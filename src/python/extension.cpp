@@ -1,8 +1,10 @@
 #include <nanobind/nanobind.h>
 
+#include "python/core/bindings.hpp"
 #include "python/package_files.hpp"
 
 NB_MODULE(_kernway, module) {
   module.doc() = "Kernway's C++ library. Import kernway instead.";
   kw::python::use_package_files(module);
+  kw::python::bind_core(module);
 }

@@ -22,10 +22,10 @@ constexpr std::array variables_of_the_compiler{"CPATH",
 
 }  // namespace
 
-CachedCompilation::CachedCompilation(std::span<const std::string> command, const std::string& source) {
+CachedCompilation::CachedCompilation(std::span<const std::string> command, const std::string& content) {
   // The command holds the source's path as it was spelled, which messages and __FILE__ repeat.
   for (const std::string& word : command) inputs_key_.add(word);
-  inputs_key_.add(Inputs::stamp_of(command.front())).add(digest_of_file(source).value_or(""));
+  inputs_key_.add(Inputs::stamp_of(command.front())).add(content);
   for (const char* name : variables_of_the_compiler) {
     const char* value = std::getenv(name);
     inputs_key_.add(value != nullptr ? std::string("=") + value : "");

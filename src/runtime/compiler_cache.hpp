@@ -15,8 +15,8 @@ namespace kw {
 
 class CachedCompilation {
  public:
-  /// `command` starts with the compiler's path.
-  CachedCompilation(std::span<const std::string> command, const std::string& source);
+  /// `command` starts with the compiler's path. `content` is the source's text or its digest.
+  CachedCompilation(std::span<const std::string> command, const std::string& content);
 
   [[nodiscard]] std::optional<CompilerOutput> find() const;
   /// `inputs` is the encoding that the compiler gave. An empty one keeps nothing.

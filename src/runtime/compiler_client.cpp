@@ -36,11 +36,13 @@ std::string without_final_newline(std::string text) {
 }  // namespace
 
 CompilerOutput run_compiler(const fs::path& source, const CompileOptions& options,
-                            std::span<const std::string> flags, const fs::path& packaged) {
+                            std::span<const std::string> flags, const fs::path& packaged,
+                            const std::optional<SourceText>& text) {
   std::vector<std::string> command{
       find_helper_program("kernway-compiler", "KERNWAY_COMPILER", packaged).string(), "compile",
       as_operand(source), "--with-inputs"};
   if (options.math) command.insert(command.end(), {"--math", name_of(*options.math)});
+  if (text) command.insert(command.end(), {"--stdin", text->is_cuda ? "cuda" : "c++"});
   if (options.unchecked) command.emplace_back("--unchecked");
   for (const std::string& kernel : options.kernels) command.insert(command.end(), {"--kernel", kernel});
   command.insert(command.end(), flags.begin(), flags.end());
@@ -54,10 +56,10 @@ CompilerOutput run_compiler(const fs::path& source, const CompileOptions& option
     command.push_back("-D" + definition);
   }
 
-  const CachedCompilation cached(command, source.string());
+  const CachedCompilation cached(command, text ? text->text : digest_of_file(source).value_or(""));
   if (std::optional<CompilerOutput> known = cached.find()) return std::move(*known);
 
-  ProcessResult result = run_process(command);
+  ProcessResult result = run_process(command, text ? std::string_view(text->text) : "");
   if (result.succeeded()) {
     const std::string inputs = take_inputs(result.output);
     CompilerOutput compiled{std::move(result.output), std::move(result.errors)};

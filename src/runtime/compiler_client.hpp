@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -16,11 +17,18 @@ struct CompilerOutput {
   std::string warnings;
 };
 
+/// Stands in for a file, whose path then serves only for messages and to find the headers beside it.
+struct SourceText {
+  std::string text;
+  bool is_cuda = false;
+};
+
 /// Runs `kernway-compiler compile`, unless the disk cache has its result. `flags` holds at least `--emit
 /// KIND`. Throws kw::CompileError if the source is at fault, and kw::Error if anything else is. `packaged` is
 /// where the caller's build saw the compiler.
 CompilerOutput run_compiler(const std::filesystem::path& source, const CompileOptions& options,
-                            std::span<const std::string> flags, const std::filesystem::path& packaged = {});
+                            std::span<const std::string> flags, const std::filesystem::path& packaged = {},
+                            const std::optional<SourceText>& text = {});
 
 /// For a run that did not succeed.
 [[noreturn]] void throw_compiler_failure(const std::string& compiler, std::string_view source,

@@ -9,6 +9,7 @@
 #include <kernway/base/findings.hpp>
 
 #include "ir/report.hpp"
+#include "runtime/printing.hpp"
 #include "runtime/scheduler.hpp"
 #include "runtime/watchdog.hpp"
 
@@ -67,6 +68,8 @@ void Launch::Step::print(std::uint64_t site, const std::uint64_t* words) noexcep
     const std::string text = ir::format_print(print, {words, print.operands.size()});
     if (launch_.print_sink_) {
       (*launch_.print_sink_)(text);
+    } else if (const auto printer = standard_printer.load()) {
+      printer(text);
     } else {
       std::fwrite(text.data(), 1, text.size(), stdout);
       launch_.printed_to_stdout_ = true;

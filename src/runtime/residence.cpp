@@ -8,6 +8,7 @@
 
 #include "ir/report.hpp"
 #include "runtime/access.hpp"
+#include "runtime/printing.hpp"
 #include "runtime/program.hpp"
 #include "runtime/stopping.hpp"
 
@@ -55,6 +56,7 @@ void Residence::print(std::uint64_t site, const std::uint64_t* words) noexcept {
     const ir::Op& print = *Access::state(kernel_)->report_sites.at(site);
     const std::string text = ir::format_print(print, {words, print.operands.size()});
     if (print_sink_) return (*print_sink_)(text);
+    if (const auto printer = standard_printer.load()) return printer(text);
     std::fwrite(text.data(), 1, text.size(), stdout);
     std::fflush(stdout);
   } catch (...) {  // NOLINT(*-empty-catch): no launch is there to fail.

@@ -1,4 +1,6 @@
+#include "bridge/config/from_toml.hpp"
 #include <algorithm>
+
 #include <cmath>
 #include <iterator>
 #include <map>
@@ -87,6 +89,7 @@ class FieldReader {
     if (list == nullptr || !std::all_of(list->begin(), list->end(), std::mem_fn(&toml::node::is_string))) {
       refuse(R"(a list of strings such as ["cuda", "cpu"])");
     }
+    names->clear();
     for (const toml::node& name : *list) names->push_back(name.as_string()->get());
   }
 
@@ -166,6 +169,8 @@ constexpr std::string_view version_path = "selection.min_compute_capability";
 
 class FileReader {
  public:
+  explicit FileReader(BridgeOptions start = {}) : options_(std::move(start)) {}
+
   BridgeOptions read(const toml::table& root) {
     // The other keys change what the preset gives, wherever they stand.
     if (const toml::node* preset = root.at_path("reset.preset").node()) {
@@ -273,6 +278,11 @@ class FileReader {
 };
 
 }  // namespace
+
+BridgeOptions changed_by_toml(BridgeOptions options, std::string_view text) {
+  return FileReader(std::move(options)).read(toml::parse(text));
+}
+
 }  // namespace kw::detail
 
 kw::BridgeOptions kw::BridgeOptions::from_toml(const std::filesystem::path& file) {
