@@ -32,7 +32,7 @@ class Errand final : public EventState, public std::enable_shared_from_this<Erra
   /// With or without the lock.
   [[nodiscard]] bool is_over() const { return stage_ == Stage::over; }
   /// Waits until it is over, replaying it if need be.
-  void settle();
+  void settle() override;
 
   /// It is not tried again. With or without the lock.
   void call_off() { itinerary_.call_off(); }

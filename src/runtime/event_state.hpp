@@ -13,6 +13,8 @@ class EventState {
 
   [[nodiscard]] virtual bool ready() = 0;
   virtual void wait() = 0;
+  /// Waits without throwing, and so leaves the error for others to find.
+  virtual void settle() = 0;
   virtual bool cancel() = 0;
   [[nodiscard]] virtual std::chrono::nanoseconds duration() = 0;
   [[nodiscard]] virtual LaunchReport report() = 0;

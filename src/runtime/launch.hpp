@@ -29,6 +29,7 @@ class Launch : public Command, public EventState {
                      std::span<const BufferUse> uses);
 
   [[nodiscard]] bool ready() override;
+  void settle() override { fence.wait(); }
   bool cancel() override;
   /// These two throw the launch's error.
   void wait() override;

@@ -183,6 +183,7 @@ void Itinerary::failed(const std::exception_ptr& error) {
     return;
   }
 
+  if (is_called_off_) return;  // That says nothing about the device.
   const std::optional<FailureClass> timeout = class_of_timeout(error);
   if (timeout == FailureClass::kernel_bug) {
     final_error_ = error;
@@ -203,7 +204,7 @@ void Itinerary::failed(const std::exception_ptr& error) {
 }
 
 void Itinerary::failed_for_good(const std::exception_ptr& error) {
-  if (class_of_timeout(error) != FailureClass::kernel_bug) attempted_->gave_up(kernel_, words_of(error));
+  if (!is_called_off_ && class_of_timeout(error) != FailureClass::kernel_bug) attempted_->gave_up(kernel_, words_of(error));
 }
 
 void Itinerary::input_was_spoilt(const std::exception_ptr& error) {

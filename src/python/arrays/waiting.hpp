@@ -21,6 +21,12 @@ void run_or_stop(const std::function<void()>& work, const std::function<void()>&
 /// so it must own all that it uses, and nothing of Python's.
 void run_or_leave(std::function<void()> work);
 
+/// For work that is sure to end soon. It runs on the calling thread.
+void run_briefly(const std::function<void()>& work);
+
+/// Whether Python runs the handlers of signals on this thread.
+bool takes_signals();
+
 /// Like run_or_stop, and returns the result.
 template <class Work>
 auto interruptibly(Work&& work, const std::function<void()>& stop = {}) {
