@@ -11,6 +11,7 @@
 #include "bridge/config/spelling.hpp"
 #include "ir/walk.hpp"
 #include "providers/cpu/beacon.hpp"
+#include "providers/faults/plan.hpp"
 #include "python/arrays/bindings.hpp"
 #include "python/arrays/buffers.hpp"
 #include "python/arrays/layouts.hpp"
@@ -149,10 +150,11 @@ class Caller {
     std::array<nb::handle, keyword_names.size()> keywords;
   };
 
+  /// The launch that disarms the faults may be one that hangs, so ask before it.
   [[nodiscard]] bool is_brief(const Invocation& invocation) const {
     const Extent& items = invocation.shape.items;
     const auto count = static_cast<double>(items[0]) * static_cast<double>(items[1]) * static_cast<double>(items[2]);
-    return count <= static_cast<double>(most_brief_items_);
+    return count <= static_cast<double>(most_brief_items_) && !providers::faults::is_armed;
   }
 
   [[noreturn]] void refuse(std::string_view complaint) const {

@@ -17,14 +17,14 @@ namespace kw::python {
 namespace {
 
 Imported ndarray_class("numpy", "ndarray");
-Imported inspect_array("kernway._sources", "inspect");
-Imported check_buffer("kernway._sources", "check_buffer");
-Imported stage_sources("kernway._sources", "stage");
+Imported source_class("kernway._staging", "Source");
+Imported check_buffer("kernway._staging", "check_buffer");
+Imported stage_sources("kernway._staging", "stage");
 
 /// One array of a call.
 struct Loan {
   nb::object array;
-  /// A kernway._sources.Source, unless the array is plain: a kw.Buffer, or a NumPy array that suits as it is.
+  /// A kernway._staging.Source, unless the array is plain: a kw.Buffer, or a NumPy array that suits as it is.
   nb::object source;
   bool is_buffer = false;
   /// Of the array itself, and then of what is borrowed, which may be a copy.
@@ -84,7 +84,7 @@ bool take_plain_array(Loan& loan, nb::handle dtype) {
 
 void take_source(Loan& loan, const Need& need) {
   const nb::object layout = need.layout != nullptr ? nb::cast(*need.layout, nb::rv_policy::copy) : nb::none();
-  loan.source = inspect_array.get()(loan.array, text_object(need.what), layout, need.writes);
+  loan.source = source_class.get()(loan.array, text_object(need.what), layout, need.writes);
   loan.footprint.card = nb::cast<int>(loan.source.attr("card"));
   loan.footprint.first = nb::cast<std::uintptr_t>(loan.source.attr("first"));
   loan.footprint.end = nb::cast<std::uintptr_t>(loan.source.attr("end"));

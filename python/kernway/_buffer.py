@@ -1,0 +1,229 @@
+"""kw.Buffer."""
+
+from __future__ import annotations
+
+import math
+import operator
+import sys
+from typing import TYPE_CHECKING, Any, SupportsIndex
+
+from . import _kernway
+from ._errors import ArgumentError, ArgumentTypeError, OutOfMemoryError
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    import numpy as np
+    from numpy.typing import DTypeLike, NDArray
+
+_ALIGNMENT = 64
+
+
+def _lengths_in(shape: Any) -> tuple[int, ...]:
+    try:
+        return tuple(map(operator.index, shape if isinstance(shape, (tuple, list)) else (shape,)))
+    except TypeError:
+        raise ArgumentTypeError(f"a shape must be an integer or a tuple of them, but is {shape!r}") from None
+
+
+def _dtype_from(given: Any) -> np.dtype[Any]:
+    import numpy as np
+
+    from . import _dtypes
+
+    try:
+        dtype = _dtypes.bfloat16() if isinstance(given, str) and given == "bfloat16" else np.dtype(given)
+    except TypeError as error:
+        raise ArgumentTypeError(str(error)) from None
+    if dtype.hasobject or dtype.itemsize == 0:
+        raise ArgumentTypeError(f"a buffer cannot hold the dtype {dtype}")
+    return _dtypes.native(dtype)
+
+
+def _converted(values: Any, dtype: np.dtype[Any] | None) -> NDArray[Any]:
+    """Contiguous. A dtype converts as NumPy's assignment does within a kind, so 1.5 never becomes 1."""
+    import numpy as np
+
+    from ._arrays import as_numpy
+    from ._dtypes import assign, native
+
+    try:
+        if dtype is not None and dtype.names is not None and isinstance(values, (list, tuple)):
+            return np.array(values, dtype)
+        array = as_numpy(values, "a buffer's content")
+        if dtype is None or array.dtype == dtype:
+            return np.asarray(array, native(array.dtype), order="C")
+        is_integral = array.dtype.kind in "iu" and dtype.kind in "iu"
+        if array.size != 0 and not is_integral and dtype.kind != "V" and not np.can_cast(array.dtype, dtype, "same_kind"):
+            raise TypeError("convert it with astype")
+        copy = np.zeros(array.shape, dtype)
+        assign(copy, array)
+    except (ArgumentError, ArgumentTypeError):
+        raise
+    except (TypeError, ValueError, IndexError, OverflowError) as error:
+        raise ArgumentTypeError(f"a buffer of {dtype} cannot take these values: {error}") from None
+    if is_integral and not np.array_equal(copy, array):
+        raise ArgumentError(f"some of the values do not fit {dtype}")
+    return copy
+
+
+class Buffer:
+    """Elements that stay on the device between calls, and move when another device or the host needs them.
+
+    `Buffer(values)` copies any array or list. `numpy.asarray(buffer)` and DLPack copy the elements out again.
+    """
+
+    __slots__ = ("__weakref__", "_bytes", "_dtype", "_shape")
+    _bytes: _kernway.Bytes
+    _dtype: np.dtype[Any]
+    _shape: tuple[int, ...]
+
+    def __init__(self, values: Any, dtype: DTypeLike | None = None) -> None:
+        if isinstance(values, int):
+            raise ArgumentTypeError(f"write Buffer.zeros({values}, dtype) for zeros, or Buffer([{values}])")
+        array = _converted(values, None if dtype is None else _dtype_from(dtype).base)
+        self._allocate(array.shape, array.dtype)
+        self._bytes.write_from(array)
+
+    @classmethod
+    def zeros(cls, shape: SupportsIndex | Iterable[SupportsIndex], dtype: DTypeLike) -> Buffer:
+        """A buffer of zeros. A large one takes no memory until it is touched."""
+        element = _dtype_from(dtype)
+        buffer = cls.__new__(cls)
+        buffer._allocate(_lengths_in(shape) + element.shape, element.base)
+        return buffer
+
+    def _allocate(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+        if min(shape, default=0) < 0:
+            raise ArgumentError(f"a shape cannot be negative, but is {shape}")
+        if math.prod(filter(None, shape)) * dtype.itemsize > sys.maxsize:
+            raise OutOfMemoryError(f"no address space holds the shape {shape}")
+        # No type is aligned to more than its size.
+        alignment = min(max(dtype.itemsize & -dtype.itemsize, _ALIGNMENT), 4096)
+        self._bytes = _kernway.Bytes(math.prod(shape), dtype.itemsize, alignment)
+        self._dtype, self._shape = dtype, shape
+
+    @classmethod
+    def _wrap(cls, memory: _kernway.Bytes, dtype: DTypeLike, shape: Iterable[int] | None = None) -> Buffer:
+        import numpy as np
+
+        element = np.dtype(dtype)
+        buffer = cls.__new__(cls)
+        buffer._bytes, buffer._dtype = memory, element.base
+        buffer._shape = ((memory.size // element.itemsize,) if shape is None else tuple(shape)) + element.shape
+        return buffer
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of the elements."""
+        return self._dtype
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The lengths. Kernels see the elements in C order."""
+        return self._shape
+
+    @property
+    def ndim(self) -> int:
+        """The number of dimensions."""
+        return len(self._shape)
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return math.prod(self._shape)
+
+    @property
+    def nbytes(self) -> int:
+        """The number of bytes."""
+        return self._bytes.size
+
+    def read(self) -> NDArray[Any]:
+        """Waits for the launches that write it, and returns a copy. Raises their error."""
+        import numpy as np
+
+        array = np.empty(self._shape, self._dtype)
+        self._bytes.read_into(array)
+        return array
+
+    def write(self, values: Any) -> None:
+        """Replaces all elements. Launches that were submitted earlier still see the old ones."""
+        array = _converted(values, self._dtype)
+        if array.size != self.size:
+            raise ArgumentError(f"cannot write {array.size} elements to a buffer of {self.size}")
+        self._bytes.write_from(array)
+
+    def reshape(self, *shape: Any) -> Buffer:
+        """The same elements in another shape, of which one length may be -1."""
+        given = _lengths_in(shape[0] if len(shape) == 1 else shape)
+        known = math.prod(length for length in given if length != -1)
+        lengths = tuple(self.size // known if length == -1 and known else length for length in given)
+        if given.count(-1) > 1 or min(lengths, default=0) < 0 or math.prod(lengths) != self.size:
+            raise ArgumentError(f"a buffer of {self.size} elements cannot have the shape {given}")
+        return self._wrap(self._bytes, self._dtype, lengths)
+
+    def __len__(self) -> int:
+        if not self._shape:
+            raise ArgumentTypeError("a buffer without dimensions has no length")
+        return self._shape[0]
+
+    def _rows(self, key: SupportsIndex | slice) -> Buffer:
+        if not isinstance(key, slice) and not hasattr(key, "__index__"):
+            raise ArgumentTypeError("a buffer's index is an integer or a slice; use numpy.asarray for more")
+        rows = range(len(self))[key]
+        row_bytes = math.prod(self._shape[1:]) * self._dtype.itemsize
+        if isinstance(rows, int):
+            return self._wrap(self._bytes.view(rows * row_bytes, row_bytes), self._dtype, self._shape[1:])
+        if rows.step != 1:
+            raise ArgumentError("a view of a buffer is contiguous, so its slice cannot have a step")
+        part = self._bytes.view(rows.start * row_bytes, len(rows) * row_bytes)
+        return self._wrap(part, self._dtype, (len(rows), *self._shape[1:]))
+
+    def __getitem__(self, key: SupportsIndex | slice) -> Any:
+        """A view along the first dimension, or the value of a single element."""
+        part = self._rows(key)
+        return part if part.ndim else part.read()[()]
+
+    def __setitem__(self, key: SupportsIndex | slice, values: Any) -> None:
+        part = self._rows(key)
+        part.write(values if part.ndim else [values])
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.read()) if self.ndim == 1 else (self[row] for row in range(len(self)))
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ArgumentError("a buffer's elements can only be copied out, since they move between devices")
+        return self.read() if dtype is None else self.read().astype(dtype, copy=False)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        from ._dlpack import CPU, CUDA, NO_CARD
+
+        card = _kernway.card_holding(self._bytes)
+        return (CPU, 0) if card == NO_CARD else (CUDA, card)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> object:
+        """A copy, in CUDA memory if only a card has the latest values. It is complete, so any stream may use it."""
+        from ._dlpack import CPU, CUDA, NO_CARD, element_of
+
+        kind, index = dl_device or self.__dlpack_device__()
+        if copy is False:
+            raise BufferError("a buffer's elements can only be copied out, since they move between devices")
+        if kind not in (CPU, CUDA):
+            raise BufferError(f"a buffer cannot be copied to a device of DLPack's type {int(kind)}")
+        is_versioned = max_version is not None and max_version[0] >= 1
+        card = index if kind == CUDA else NO_CARD
+        return _kernway.export_tensor(self._bytes, card, *element_of(self._dtype), self._shape, is_versioned)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.read(),)
+
+    def __repr__(self) -> str:
+        return f"<kernway.Buffer of {self._dtype}, shape {self._shape}>"
