@@ -2,6 +2,7 @@
 
 from . import _kernway
 from ._bridge import Bridge
+from ._buffer import Buffer
 from ._cache import cache_status, clear_cache, trim_cache
 from ._device import (
     Device,
@@ -36,6 +37,8 @@ from ._errors import (
     TimeoutError,
     UnsupportedError,
 )
+from ._event import Event
+from ._kernel import Kernel
 from ._module import Module, compile, load
 from ._reports import (
     BatcherStatistics,
@@ -70,6 +73,7 @@ __all__ = [
     "ArgumentTypeError",
     "BatcherStatistics",
     "Bridge",
+    "Buffer",
     "BufferComparison",
     "CacheStatus",
     "CacheUsage",
@@ -88,10 +92,12 @@ __all__ = [
     "DroppedError",
     "DuplicateError",
     "Error",
+    "Event",
     "FailedAttempt",
     "Finding",
     "FindingSite",
     "HealthSnapshot",
+    "Kernel",
     "KernelError",
     "KernelHealth",
     "LaunchReport",

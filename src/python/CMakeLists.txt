@@ -9,6 +9,16 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(kernway_python NB_SUPPRESS_WARNINGS
   extension.cpp
+  arrays/bindings.cpp
+  arrays/buffers.cpp
+  arrays/cards.cpp
+  arrays/dlpack.cpp
+  arrays/kernels.cpp
+  arrays/layouts.cpp
+  arrays/loans.cpp
+  arrays/submissions.cpp
+  arrays/values.cpp
+  arrays/waiting.cpp
   core/bindings.cpp
   core/deferred.cpp
   core/devices.cpp

@@ -1,5 +1,6 @@
 #include <nanobind/nanobind.h>
 
+#include "python/arrays/bindings.hpp"
 #include "python/core/bindings.hpp"
 #include "python/package_files.hpp"
 
@@ -7,4 +8,5 @@ NB_MODULE(_kernway, module) {
   module.doc() = "Kernway's C++ library. Import kernway instead.";
   kw::python::use_package_files(module);
   kw::python::bind_core(module);
+  kw::python::bind_arrays(module);
 }

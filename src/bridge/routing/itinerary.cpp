@@ -204,7 +204,8 @@ void Itinerary::failed(const std::exception_ptr& error) {
 }
 
 void Itinerary::failed_for_good(const std::exception_ptr& error) {
-  if (!is_called_off_ && class_of_timeout(error) != FailureClass::kernel_bug) attempted_->gave_up(kernel_, words_of(error));
+  if (!is_called_off_ && class_of_timeout(error) != FailureClass::kernel_bug)
+    attempted_->gave_up(kernel_, words_of(error));
 }
 
 void Itinerary::input_was_spoilt(const std::exception_ptr& error) {

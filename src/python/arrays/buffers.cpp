@@ -28,7 +28,8 @@ void write_from(UntypedBuffer& buffer, nb::handle array) {
 }  // namespace
 
 nb::object make_buffer(UntypedBuffer bytes, nb::handle dtype, nb::handle shape) {
-  return buffer_class.get().attr("_wrap")(std::move(bytes), dtype, shape.is_valid() ? shape : nb::handle(Py_None));
+  return buffer_class.get().attr("_wrap")(std::move(bytes), dtype,
+                                          shape.is_valid() ? shape : nb::handle(Py_None));
 }
 
 std::optional<UntypedBuffer> bytes_of(nb::handle buffer) {
@@ -41,7 +42,8 @@ void bind_buffers(nb::module_& module) {
   nb::class_<UntypedBuffer>(module, "Bytes")
       .def(nb::init<std::size_t, std::size_t, std::size_t>())
       .def_prop_ro("size", &UntypedBuffer::size_bytes)
-      .def("view", [](UntypedBuffer& buffer, std::size_t first, std::size_t count) { return buffer.view(first, count); })
+      .def("view", [](UntypedBuffer& buffer, std::size_t first,
+                      std::size_t count) { return buffer.view(first, count); })
       .def("read_into", read_into)
       .def("write_from", write_from);
 }

@@ -66,9 +66,10 @@ detail::DeviceState& card_state(int card) {
   const nb::gil_scoped_release unlocked;
   detail::DeviceState& state = *detail::Access::state(Device(fmt::format("cuda:{}", card)));
   if (state.is_isolated) {
-    throw UnsupportedError(fmt::format(
-        "{} runs in an isolated worker, which cannot reach this process's CUDA memory; copy the array to the host",
-        state.id));
+    throw UnsupportedError(
+        fmt::format("{} runs in an isolated worker, which cannot reach this process's CUDA memory; copy the "
+                    "array to the host",
+                    state.id));
   }
   state.open();
   return state;
@@ -85,7 +86,8 @@ std::shared_ptr<void> copy_to_card(const UntypedBuffer& buffer, int card) {
       doorway.copy(from.memory + from.offset, block->get(), buffer.size_bytes());
     };
     if (!detail::read_on_device(buffer, state, copy_there))
-      buffer.read_in_place([&](std::span<const std::byte> bytes) { doorway.context.write(bytes, block->get()); });
+      buffer.read_in_place(
+          [&](std::span<const std::byte> bytes) { doorway.context.write(bytes, block->get()); });
     return std::shared_ptr<void>(block, reinterpret_cast<void*>(block->get()));
   });
 }

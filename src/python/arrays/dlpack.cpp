@@ -68,7 +68,8 @@ nb::tuple consume(nb::handle capsule) {
   return nb::make_tuple(owner, reinterpret_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset,
                         nb::make_tuple(tensor.device.device_type, tensor.device.device_id),
                         nb::make_tuple(tensor.dtype.code, tensor.dtype.bits, tensor.dtype.lanes),
-                        numbers_at(tensor.shape, tensor.ndim), numbers_at(tensor.strides, tensor.ndim), flags);
+                        numbers_at(tensor.shape, tensor.ndim), numbers_at(tensor.strides, tensor.ndim),
+                        flags);
 }
 
 nb::tuple import_tensor(nb::handle capsule) {
@@ -106,8 +107,8 @@ nb::object capsule_of(Exported exported, dltensor tensor) {
 
 std::shared_ptr<void> copy_to_host(const UntypedBuffer& buffer) {
   constexpr std::size_t dlpack_alignment = 256;
-  const auto copy =
-      std::make_shared<providers::HostMemory>(std::max<std::size_t>(buffer.size_bytes(), 1), dlpack_alignment);
+  const auto copy = std::make_shared<providers::HostMemory>(std::max<std::size_t>(buffer.size_bytes(), 1),
+                                                            dlpack_alignment);
   run_or_stop([&] { buffer.read({copy->data(), buffer.size_bytes()}); });
   return {copy, copy->data()};
 }

@@ -57,8 +57,9 @@ Launcher with_timeout(const Target& target, nb::handle device, nb::handle timeou
   if (limit.count() == 0) throw_value_error("timeout must be more than 0 seconds, or None");
   const Queue* queue = std::get_if<Queue>(&launcher);
   if (queue == nullptr || *queue != queue->device().default_queue()) {
-    throw_value_error(fmt::format("timeout cannot be given with a {}, which has an option of its own for that",
-                                  nb::type_name(device.type()).c_str()));
+    throw_value_error(
+        fmt::format("timeout cannot be given with a {}, which has an option of its own for that",
+                    nb::type_name(device.type()).c_str()));
   }
   const nb::gil_scoped_release unlocked;
   return Queue(queue->device(), {.timeout = limit});
@@ -104,8 +105,8 @@ class Caller {
       if (parameter.is_variable()) break;
       const std::string name =
           parameter.name.empty() ? std::to_string(needs_.size() + 1) : "'" + parameter.name + "'";
-      needs_.push_back(
-          {fmt::format("argument {} of kernel '{}'", name, function.name), &parameter.layout, parameter.writes});
+      needs_.push_back({fmt::format("argument {} of kernel '{}'", name, function.name), &parameter.layout,
+                        parameter.writes});
     }
     parameters_ = parameters_.first(needs_.size());
     dtypes_.resize(needs_.size());
@@ -153,7 +154,8 @@ class Caller {
   /// The launch that disarms the faults may be one that hangs, so ask before it.
   [[nodiscard]] bool is_brief(const Invocation& invocation) const {
     const Extent& items = invocation.shape.items;
-    const auto count = static_cast<double>(items[0]) * static_cast<double>(items[1]) * static_cast<double>(items[2]);
+    const auto count =
+        static_cast<double>(items[0]) * static_cast<double>(items[1]) * static_cast<double>(items[2]);
     return count <= static_cast<double>(most_brief_items_) && !providers::faults::is_armed;
   }
 
@@ -196,8 +198,9 @@ class Caller {
       if (given.arguments[index].is_valid()) continue;
       const std::string& name = parameters_[index].name;
       const bool is_taken = std::ranges::find(keyword_names, name) != keyword_names.end();
-      refuse(fmt::format("lacks argument {} ('{}'){}", index + 1, name,
-                         is_taken ? ", which goes by position since the call has a keyword of that name" : ""));
+      refuse(
+          fmt::format("lacks argument {} ('{}'){}", index + 1, name,
+                      is_taken ? ", which goes by position since the call has a keyword of that name" : ""));
     }
     if (!given.keywords[items_keyword].is_valid()) refuse("needs items=, the number of items to run");
     return given;
@@ -226,7 +229,8 @@ class Caller {
     invocation.arguments.reserve(parameters_.size());
     for (std::size_t index = 0; index < parameters_.size(); ++index) {
       const bool is_buffer = parameters_[index].is_buffer;
-      invocation.arguments.push_back(is_buffer ? Argument(nullptr) : value_argument(given.arguments[index], index));
+      invocation.arguments.push_back(is_buffer ? Argument(nullptr)
+                                               : value_argument(given.arguments[index], index));
       if (!is_array(index)) continue;
       if (!dtypes_[index].is_valid()) dtypes_[index] = dtype_of(parameters_[index].layout);
       invocation.loans->add(given.arguments[index], needs_[index], dtypes_[index]);
@@ -292,7 +296,8 @@ void bind_kernels(nb::module_& module) {
       .def_prop_ro("name", &Kernel::name)
       .def_prop_ro("parameters", parameters_of)
       .def("variable", variable_of);
-  static const std::array<PyType_Slot, 2> slots{{{Py_tp_call, reinterpret_cast<void*>(call_slot)}, {0, nullptr}}};
+  static const std::array<PyType_Slot, 2> slots{
+      {{Py_tp_call, reinterpret_cast<void*>(call_slot)}, {0, nullptr}}};
   nb::class_<Caller>(module, "Caller", nb::type_slots(slots.data()))
       .def(nb::init<const Kernel&>())
       .def("_submit", [](Caller& caller, const nb::tuple& positional, const nb::dict& keywords) {

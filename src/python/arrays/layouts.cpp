@@ -66,7 +66,9 @@ nb::object unpacked(const ir::Layout& layout, nb::handle object) {
 
 }  // namespace
 
-nb::object dtype_of(const ir::Layout& layout) { return make_dtype.get()(nb::cast(layout, nb::rv_policy::copy)); }
+nb::object dtype_of(const ir::Layout& layout) {
+  return make_dtype.get()(nb::cast(layout, nb::rv_policy::copy));
+}
 
 void bind_layouts(nb::module_& module) {
   nb::class_<ir::Layout>(module, "Layout")

@@ -61,7 +61,8 @@ nb::object pin_owner_of(nb::handle array) {
     return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(ndarray_class.get().ptr())) != 0;
   };
   if (!is_array(owner)) return {};
-  for (nb::object base = attribute(owner, name, "base"); is_array(base); base = attribute(owner, name, "base"))
+  for (nb::object base = attribute(owner, name, "base"); is_array(base);
+       base = attribute(owner, name, "base"))
     owner = base;
   return nb::weakref(owner, nb::handle());
 }
@@ -88,7 +89,8 @@ void take_source(Loan& loan, const Need& need) {
   loan.footprint.card = nb::cast<int>(loan.source.attr("card"));
   loan.footprint.first = nb::cast<std::uintptr_t>(loan.source.attr("first"));
   loan.footprint.end = nb::cast<std::uintptr_t>(loan.source.attr("end"));
-  loan.footprint.is_in_place = loan.footprint.card == no_card && !nb::cast<bool>(loan.source.attr("needs_copy"));
+  loan.footprint.is_in_place =
+      loan.footprint.card == no_card && !nb::cast<bool>(loan.source.attr("needs_copy"));
   loan.alignment = nb::cast<std::size_t>(loan.source.attr("alignment"));
   loan.pin = pin_owner_of(loan.source.attr("array"));
 }
@@ -106,7 +108,8 @@ struct Loans::State {
     nb::list written_in_place;
     for (const Loan& loan : loans) {
       if (loan.source.is_valid()) sources.append(loan.source);
-      if (!loan.source.is_valid() && !loan.is_buffer && loan.footprint.writes) written_in_place.append(loan.array);
+      if (!loan.source.is_valid() && !loan.is_buffer && loan.footprint.writes)
+        written_in_place.append(loan.array);
     }
     stage_sources.get()(sources, written_in_place);
     for (Loan& loan : loans) {
@@ -122,7 +125,8 @@ struct Loans::State {
     for (const Loan* loan : group) alignment = std::max(alignment, loan->alignment);
     detail::Lender lender{.memory = first.address};
     if (first.footprint.card != no_card) lender.device = &card_state(first.footprint.card);
-    Stretch& stretch = stretches.emplace_back(Stretch{detail::borrow(lender, end - first.address, alignment)});
+    Stretch& stretch =
+        stretches.emplace_back(Stretch{detail::borrow(lender, end - first.address, alignment)});
     for (Loan* loan : group) {
       loan->bytes = stretch.whole.view(loan->address - first.address, loan->size);
       if (loan->footprint.writes) stretch.written.push_back(loan->bytes);
@@ -136,10 +140,12 @@ struct Loans::State {
     for (Loan& loan : loans) {
       if (loan.size != 0) order.push_back(&loan);
     }
-    std::ranges::sort(order, {}, [](const Loan* loan) { return std::pair(loan->footprint.card, loan->address); });
+    std::ranges::sort(order, {},
+                      [](const Loan* loan) { return std::pair(loan->footprint.card, loan->address); });
     for (auto first = order.begin(), last = first; first != order.end(); first = last) {
       std::uintptr_t end = (*first)->address + (*first)->size;
-      while (++last != order.end() && (*last)->footprint.card == (*first)->footprint.card && (*last)->address < end)
+      while (++last != order.end() && (*last)->footprint.card == (*first)->footprint.card &&
+             (*last)->address < end)
         end = std::max(end, (*last)->address + (*last)->size);
       borrow_together({first, last}, end);
     }

@@ -34,7 +34,8 @@ class Submission {
 
   Submissions::iterator place;
 
-  [[nodiscard]] bool conflicts_with(std::span<const Footprint> others, const detail::DeviceState* line) const {
+  [[nodiscard]] bool conflicts_with(std::span<const Footprint> others,
+                                    const detail::DeviceState* line) const {
     // A signal's handler, or a destructor, may run in the midst of finish().
     if (finisher_ == std::this_thread::get_id()) return false;
     return std::ranges::any_of(footprints_, [&](const Footprint& own) {
@@ -114,10 +115,12 @@ void bind_event(nb::module_& module) {
       .def("cancel", &Event::cancel, nb::call_guard<nb::gil_scoped_release>())
       .def("duration",
            [](const Event& event) {
-             return std::chrono::duration<double>(ask_when_ready(event, [&] { return event.duration(); })).count();
+             return std::chrono::duration<double>(ask_when_ready(event, [&] { return event.duration(); }))
+                 .count();
            })
-      .def("report",
-           [](const Event& event) { return report_of(ask_when_ready(event, [&] { return event.report(); })); });
+      .def("report", [](const Event& event) {
+        return report_of(ask_when_ready(event, [&] { return event.report(); }));
+      });
 }
 
 }  // namespace

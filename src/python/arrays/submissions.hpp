@@ -13,7 +13,8 @@
 namespace kw::python {
 
 /// Returns what kw.Event needs to end the loans: a _kernway.Submission. `line` is that of Loans::open.
-nanobind::object keep_until_finished(Event event, std::unique_ptr<Loans> loans, const detail::DeviceState* line);
+nanobind::object keep_until_finished(Event event, std::unique_ptr<Loans> loans,
+                                     const detail::DeviceState* line);
 
 bool has_submissions();
 

@@ -106,7 +106,8 @@ class Packer {
   void store_float() const {
     require_single_number();
     const double exact = PyFloat_AsDouble(value_.ptr());
-    if (PyErr_Occurred() != nullptr) PyErr_ExceptionMatches(PyExc_OverflowError) != 0 ? refuse_range() : refuse_type();
+    if (PyErr_Occurred() != nullptr)
+      PyErr_ExceptionMatches(PyExc_OverflowError) != 0 ? refuse_range() : refuse_type();
     const auto rounded = static_cast<Float>(exact);
     if (std::isinf(static_cast<double>(rounded)) && !std::isinf(exact)) refuse_range();
     std::memcpy(to_, &rounded, sizeof rounded);
@@ -170,8 +171,8 @@ class Packer {
 
   void store_in_order(std::size_t count, std::string_view parts) const {
     if (nb::len(value_) != count) {
-      throw_value_error(fmt::format("{} must be {}, which has {} {}, but has {}", place(), layout_.name, count,
-                                    parts, nb::len(value_)));
+      throw_value_error(fmt::format("{} must be {}, which has {} {}, but has {}", place(), layout_.name,
+                                    count, parts, nb::len(value_)));
     }
     for (std::size_t index = 0; index < count; ++index) store_part(value_[nb::int_(index)], index);
   }
@@ -191,8 +192,8 @@ class Packer {
     for (const nb::handle name : names) {
       const std::string text = bytes_of_text(nb::str(name));
       if (std::ranges::find(layout_.fields, text, &ir::Field::name) != layout_.fields.end()) continue;
-      throw_type_error(fmt::format("{} has the field '{}', but those of {} are {}", place(), text, layout_.name,
-                                   names_in(layout_.fields)));
+      throw_type_error(fmt::format("{} has the field '{}', but those of {} are {}", place(), text,
+                                   layout_.name, names_in(layout_.fields)));
     }
     for (std::size_t index = 0; index < layout_.fields.size(); ++index) {
       const nb::str name = text_object(layout_.fields[index].name);

@@ -70,7 +70,7 @@ class Deputy {
  private:
   /// Never destroyed. The child of a fork lacks the thread.
   static std::shared_ptr<Deputy>& idle() {
-    static auto& deputy = [] () -> auto& {
+    static auto& deputy = []() -> auto& {
       ::pthread_atfork(nullptr, nullptr, [] { std::construct_at(&idle()); });
       return *new std::shared_ptr<Deputy>;
     }();
