@@ -54,7 +54,12 @@ def _converted(values: Any, dtype: np.dtype[Any] | None) -> NDArray[Any]:
         if dtype is None or array.dtype == dtype:
             return np.asarray(array, native(array.dtype), order="C")
         is_integral = array.dtype.kind in "iu" and dtype.kind in "iu"
-        if array.size != 0 and not is_integral and dtype.kind != "V" and not np.can_cast(array.dtype, dtype, "same_kind"):
+        if (
+            array.size != 0
+            and not is_integral
+            and dtype.kind != "V"
+            and not np.can_cast(array.dtype, dtype, "same_kind")
+        ):
             raise TypeError("convert it with astype")
         copy = np.zeros(array.shape, dtype)
         assign(copy, array)
@@ -110,7 +115,9 @@ class Buffer:
         element = np.dtype(dtype)
         buffer = cls.__new__(cls)
         buffer._bytes, buffer._dtype = memory, element.base
-        buffer._shape = ((memory.size // element.itemsize,) if shape is None else tuple(shape)) + element.shape
+        buffer._shape = (
+            (memory.size // element.itemsize,) if shape is None else tuple(shape)
+        ) + element.shape
         return buffer
 
     @property

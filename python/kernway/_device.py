@@ -34,7 +34,10 @@ class Launcher:
 
     def synchronize(self) -> None:
         """Waits for every launch so far. Raises, once, the earliest error that nobody has waited for."""
-        self._native.synchronize()
+        try:
+            self._native.synchronize()
+        finally:
+            _kernway.finish_ready_submissions()
 
     def redirect_printf(self, sink: Callable[[str], object] | None) -> None:
         """Gives each printf call of later launches to `sink`, by the end of their wait. None ends that."""

@@ -63,7 +63,9 @@ def _scalars_in(dtype: np.dtype[Any]) -> set[np.dtype[Any]]:
 def _count_scalars(dtype: np.dtype[Any]) -> int:
     base = dtype.base
     is_scalar = base.names is None or is_bfloat16(base)
-    return math.prod(dtype.shape) * (1 if is_scalar else sum(_count_scalars(base[n]) for n in base.names or ()))
+    return math.prod(dtype.shape) * (
+        1 if is_scalar else sum(_count_scalars(base[n]) for n in base.names or ())
+    )
 
 
 def _as_vector(dtype: np.dtype[Any]) -> tuple[np.dtype[Any], int] | None:

@@ -41,7 +41,9 @@ def view_of(given: Any, what: str, layout: Layout | None, writes: bool) -> NDArr
         view: NDArray[Any] | _dlpack.Tensor = np.asarray(given)
     elif isinstance(given, (list, tuple, range)):
         if writes:
-            raise ArgumentTypeError(f"{what} is written, so it must be an array and not a {type(given).__name__}")
+            raise ArgumentTypeError(
+                f"{what} is written, so it must be an array and not a {type(given).__name__}"
+            )
         view = _dtypes.from_list(given, layout, what)
     elif isinstance(given, (int, float, complex, np.generic)) and layout is None and not writes:
         view = np.asarray(given)
@@ -95,7 +97,9 @@ class Source:
         self.shape = self.array.shape
         self.copy: NDArray[Any] | None = None
         own = self.array.dtype if isinstance(self.array, np.ndarray) else self.array.dtype(what)
-        self.dtype = _dtypes.native(own) if layout is None else _dtypes.stored_as(own, self.shape, layout, what)
+        self.dtype = (
+            _dtypes.native(own) if layout is None else _dtypes.stored_as(own, self.shape, layout, what)
+        )
         self.size = math.prod(self.shape) * self.dtype.itemsize
         natural = min(self.dtype.itemsize & -self.dtype.itemsize, _WIDEST_ALIGNMENT)
         self.alignment = natural if layout is None else layout.alignment
@@ -110,7 +114,9 @@ class Source:
         is_laid_out = array.flags.c_contiguous and array.dtype == self.dtype
         self.needs_copy = self.size != 0 and not (is_laid_out and self.address % self.alignment == 0)
         if self.writes and self.needs_copy and _may_overlap_itself(array):
-            raise ArgumentError(f"{self.what} is written, but its elements share memory, as broadcast ones do")
+            raise ArgumentError(
+                f"{self.what} is written, but its elements share memory, as broadcast ones do"
+            )
 
     def _place_on_card(self, tensor: _dlpack.Tensor) -> None:
         self.card, self.address, self.needs_copy = tensor.card, tensor.address, False
@@ -118,7 +124,9 @@ class Source:
         if not tensor.is_contiguous():
             raise ArgumentError(f"{self.what} is in CUDA memory, so it must be contiguous in C order")
         if self.size != 0 and self.address % self.alignment != 0:
-            raise ArgumentError(f"{self.what} is in CUDA memory, so it must be aligned to {self.alignment} bytes")
+            raise ArgumentError(
+                f"{self.what} is in CUDA memory, so it must be aligned to {self.alignment} bytes"
+            )
 
     def gather(self, array: NDArray[Any]) -> NDArray[Any]:
         room = np.zeros(self.size + self.alignment, np.uint8)

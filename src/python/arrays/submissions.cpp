@@ -70,7 +70,7 @@ class Submission {
   }
 
   bool try_to_finish() {
-    if (loans_ && finisher_ == std::thread::id() && event_.ready()) finish();
+    if (loans_ && event_.ready()) finish();
     return !loans_;
   }
 

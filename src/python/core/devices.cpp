@@ -110,11 +110,6 @@ void bind_bridge(nb::module_& module) {
 
 }  // namespace
 
-[[gnu::weak]] void run_or_stop(const std::function<void()>& work, const std::function<void()>&) {
-  briefly(work);
-}
-[[gnu::weak]] void run_or_leave(std::function<void()> work) { briefly(work); }
-
 void bind_devices(nb::module_& module) {
   bind_device(module);
   bind_queue(module);
