@@ -1,10 +1,11 @@
-#include <kernway/algorithms/histogram.hpp>
+#include "algorithms/histogram.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include <fmt/format.h>
+#include <kernway/algorithms/histogram.hpp>
 
 #include "algorithms/checks.hpp"
 #include "algorithms/chunks.hpp"
@@ -91,6 +92,12 @@ void require_room_for_counts(const Work& work, const Column& input, const Column
                           input.size(), most));
 }
 
+void count_between_edges(Work& work, const Column& input, const Column& counts, const EvenBins& bins) {
+  const Rows given(input);
+  count_bins(work, "tally_range", given.mapped({column_as(given.types(), 0, bins.edges.type)}), counts,
+             bins.edges, bins.first, bins.last, bins.scale, bins.shift);
+}
+
 }  // namespace
 
 void histogram(const Target& target, const Column& input, const Column& counts) {
@@ -115,11 +122,22 @@ void histogram(const Target& target, const Column& input, const Column& counts, 
   }
   const bool is_empty = input.size() == 0 || counts.size() == 0;
   if (const auto bins = is_empty ? std::nullopt : even_bins(input.type, low, high, counts.size())) {
-    const Rows given(input);
-    count_bins(work, "tally_range", given.mapped({column_as(given.types(), 0, bins->edges.type)}), counts,
-               bins->edges, bins->first, bins->last, bins->scale, bins->shift);
+    count_between_edges(work, input, counts, *bins);
   } else {
     fill(work, counts, zero_of(counts.type));
+  }
+  work.finish();
+}
+
+void histogram_by_edges(const Target& target, const Column& input, const Column& counts, const Column& edges) {
+  Work work(target, "histogram");
+  require_room_for_counts(work, input, counts);
+  require_shape(work, "the buffer of edges", edges, {1, counts.size() + 1});
+  if (input.size() == 0 || counts.size() == 0) {
+    fill(work, counts, zero_of(counts.type));
+  } else {
+    count_between_edges(work, input, counts,
+                        {edges.view(0, counts.size()), work.read(edges), work.read(edges, counts.size()), 0, 0});
   }
   work.finish();
 }

@@ -20,6 +20,7 @@ bool is_double(const ElementType& type) { return type == element_type_of<double>
 bool works_with_soft_double(const Function& function) {
   using Kind = Function::Kind;
   if (function.kind == Kind::lambda || function.kind == Kind::functor) return true;
+  if (function.kind == Kind::text) return false;
   if (function.kind == Kind::column || function.kind == Kind::member) {
     const ElementType& taken =
         function.kind == Kind::column ? function.arguments.at(function.argument) : function.member;
@@ -195,6 +196,12 @@ class InstanceWriter {
       if (!function.state.empty()) initializer = (*this)(exported.object);
       body = fmt::format("{} result; {}(result, object{}); return static_cast<Result>(result);", returned,
                          name, arguments);
+    } else if (function.kind == Function::Kind::text) {
+      for (std::size_t i = 0; i < function.bound.size(); ++i)
+        member += fmt::format("{} b{}; ", spell(function.bound[i].type), i);
+      initializer = list(function.bound);
+      body = function.body;
+      uses_complex |= body.find("std::complex") != std::string::npos;
     } else {
       member = neutral_member(function);
       body = fmt::format("return static_cast<Result>({});", built_in_expression(function, is_soft_));
@@ -222,6 +229,7 @@ class InstanceWriter {
   std::string declarations;
   std::vector<std::string> parameters;
   std::optional<MathMode> math_of_callables;
+  bool uses_complex = false;
 
  private:
   [[nodiscard]] std::string spell(const ElementType& type) const { return spell_type(type, is_soft_); }
@@ -263,9 +271,9 @@ Instance::Instance(const LibraryKernel& kernel, std::span<const Operand> operand
   const bool is_soft = (writer.declarations + parameters + call).find(soft_double) != std::string::npos;
   // The standard headers come first, so that their precompiled form is used.
   source = fmt::format(
-      "#include <algorithm>\n#include <cmath>\n#include <span>\n{}#include \"{}\"\n// {} math\n"
+      "#include <algorithm>\n#include <cmath>\n#include <span>\n{}{}#include \"{}\"\n// {} math\n"
       "namespace kw::builtin {{\n{}KW_KERNEL void {}({}) {{\n  library::{}({});\n}}\n}}\n",
-      is_soft ? "#include \"algorithms/kernels/soft_double.hpp\"\n" : "", kernel.header, ir::name_of(math),
+      writer.uses_complex ? "#include <complex>\n" : "", is_soft ? "#include \"algorithms/kernels/soft_double.hpp\"\n" : "", kernel.header, ir::name_of(math),
       writer.declarations, kernel.function, parameters, kernel.function, call);
 }
 
