@@ -9,6 +9,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(kernway_python NB_SUPPRESS_WARNINGS
   extension.cpp
+  algorithms/bindings.cpp
   arrays/bindings.cpp
   arrays/buffers.cpp
   arrays/cards.cpp

@@ -41,8 +41,12 @@ def _edges_for(call: Call, source: Input, bins: Any, limits: Any, device: Where)
 
 def _compared_edges(edges: Edges, elements: DType) -> Edges:
     """The same bins, in a type that the elements can be converted to."""
+    if elements.kind in "biu" and elements.itemsize <= 4:
+        # Whole edges need no doubles, which some devices lack.
+        near = np.clip(edges.astype(np.float64), -(2.0**40), 2.0**40)
+        return np.append(np.ceil(near[:-1]), np.floor(near[-1])).astype(INT64)
     common = summed_as(promoted(elements, edges.dtype))
-    return edges.astype(common if common.itemsize >= 4 else np.int32)
+    return edges.astype(common)
 
 
 def histogram(
