@@ -1,6 +1,7 @@
 #include <nanobind/nanobind.h>
 
 #include "python/arrays/bindings.hpp"
+#include "python/algorithms/bindings.hpp"
 #include "python/core/bindings.hpp"
 #include "python/package_files.hpp"
 
@@ -9,4 +10,5 @@ NB_MODULE(_kernway, module) {
   kw::python::use_package_files(module);
   kw::python::bind_core(module);
   kw::python::bind_arrays(module);
+  kw::python::bind_algorithms(module);
 }

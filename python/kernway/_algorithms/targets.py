@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple, Union
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from .._errors import ArgumentTypeError
 from .._kernway import algorithms as native
 
 if TYPE_CHECKING:
-    from .. import Bridge, Device, Queue
+    from .. import _device
 
-Where = Union[str, "Device", "Queue", "Bridge", "Target", None]
+Where: TypeAlias = "_device.Target | Target"
 
 
 class Target:
