@@ -394,3 +394,31 @@ def test_what_cannot_be_done_is_refused_with_the_reason(call, error, message):
     with pytest.raises(error, match=message) as caught:
         call()
     assert isinstance(caught.value, kw.Error)
+
+
+@pytest.mark.parametrize("fault", ["cpu:partial:1", "cpu:partial:2,cpu:partial:4"])
+def test_a_bridge_repeats_launches_that_fail_halfway(faults, fault):
+    bridge = kw.Bridge(default_backend="cpu", retry_backoff=0)
+    x = sample((5, 7))
+    faults(fault)
+    in_place = x.copy()
+    kw.sort(in_place, out=in_place, device=bridge)
+    same(in_place, np.sort(x))
+    assert kw.injected_fault_count() > 0
+    faults(fault)
+    close(kw.matmul(x, kw.matmul(x.T, x, device=bridge), device=bridge), x @ x.T @ x)
+
+
+def test_a_result_outlives_its_device_and_a_change_to_the_input(faults, opencl):
+    bridge = kw.Bridge(default_backend="opencl", fallback_chain=["cpu"], retry_backoff=0)
+    x = sample((5, 7))
+    expected = x.T.copy()
+    try:
+        turned = kw.transpose(x, device=bridge)
+        x[:] = 0
+        faults("opencl:lost:1")
+        same(kw.transpose(turned, device=bridge), expected.T)
+        assert kw.injected_fault_count() == 1
+        same(turned, expected)
+    finally:
+        bridge.reset()

@@ -70,8 +70,6 @@ class Call:
     def look(self, array: Array, name: str, kinds: str | None = None) -> Input:
         """An input, whose dtype must be of one of these kinds."""
         what = f"{self.name}: '{name}'"
-        if type(array) is not np.ndarray and isinstance(array, np.ndarray) and hasattr(array, "mask"):
-            raise ArgumentTypeError(f"{what} is a masked array; pass its compressed() or filled() form")
         stays = isinstance(array, Buffer) or (
             hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] != _DLPACK_CPU
         )
@@ -86,8 +84,6 @@ class Call:
             found = Input(host, what, host.dtype, host.shape)
         if kinds:
             require_kind(found.dtype, kinds, what)
-        elif found.dtype.hasobject:
-            raise ArgumentTypeError(f"{what} holds Python objects, which cannot go to a device")
         return found
 
     def look_at_output(self, out: Array) -> Input:

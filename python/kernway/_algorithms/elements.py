@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._buffer import Buffer
+from .._buffer import Buffer, _dtype_from
 from .._dtypes import is_bfloat16
 from .._errors import ArgumentError, ArgumentTypeError
 from .._kernway import algorithms as native
@@ -43,12 +43,9 @@ def require_kind(dtype: DType, kinds: str, what: str) -> None:
 
 def number_dtype(given: object, what: str) -> DType:
     """What `dtype=` names."""
-    try:
-        dtype: DType = np.dtype(given)  # type: ignore[call-overload]
-    except TypeError as error:
-        raise ArgumentTypeError(f"{what}: {error}") from None
+    dtype = _dtype_from(given)
     require_kind(dtype, NUMBER, what)
-    return dtype.newbyteorder("=")
+    return dtype
 
 
 def is_short_float(dtype: DType) -> bool:
@@ -97,7 +94,7 @@ def element_type(dtype: DType) -> native.ElementType:
         kind_of(dtype)
     )
     if kind is None:
-        return _bytes_type(dtype.itemsize, dtype.alignment)
+        return _bytes_type(dtype.itemsize, dtype.alignment if dtype.kind == "c" else _word_of(dtype))
     if is_short_float(dtype):
         kind = kinds.bfloat16 if is_bfloat16(dtype) else kinds.half
     return native.ElementType(kind, dtype.itemsize, dtype.itemsize)
@@ -106,9 +103,14 @@ def element_type(dtype: DType) -> native.ElementType:
 def moved_type(dtype: DType, count: int = 1) -> native.ElementType:
     """For `count` elements that are only moved, and so can share a kernel with others of their size."""
     size = dtype.itemsize * count
-    if size == dtype.alignment and size <= 8:
+    if size == _word_of(dtype):
         return native.ElementType(native.Kind.unsigned_integer, size, size)
-    return _bytes_type(size, dtype.alignment)
+    return _bytes_type(size, _word_of(dtype))
+
+
+def _word_of(dtype: DType) -> int:
+    """Buffers and borrowed arrays are aligned to this even if their records are packed."""
+    return math.gcd(dtype.itemsize, 8)
 
 
 def _bytes_type(size: int, alignment: int) -> native.ElementType:
@@ -116,7 +118,7 @@ def _bytes_type(size: int, alignment: int) -> native.ElementType:
         raise ArgumentError(
             f"an algorithm moves elements or rows of 1 to {_MOST_ELEMENT_BYTES} bytes, but these have {size}"
         )
-    return native.ElementType(native.Kind.aggregate, size, math.gcd(size, alignment, 8))
+    return native.ElementType(native.Kind.aggregate, size, alignment)
 
 
 def column(buffer: Buffer) -> native.Column:
