@@ -1,5 +1,7 @@
 """Write a compute kernel once, in C++ or CUDA, and run it on the CPU's vector units or a GPU."""
 
+from typing import TYPE_CHECKING
+
 from . import _kernway
 from ._bridge import Bridge
 from ._buffer import Buffer
@@ -81,6 +83,7 @@ __all__ = [
     "CheckError",
     "CompileError",
     "CompileWarning",
+    "CsrMatrix",
     "Detour",
     "Device",
     "DeviceCapabilities",
@@ -93,6 +96,8 @@ __all__ = [
     "DuplicateError",
     "Error",
     "Event",
+    "ExplainedLaunch",
+    "Explanation",
     "FailedAttempt",
     "Finding",
     "FindingSite",
@@ -105,30 +110,120 @@ __all__ = [
     "LoadReport",
     "MemoryStatistics",
     "Module",
+    "Normal",
     "NotFoundError",
     "OutOfMemoryError",
     "OwnershipError",
     "Queue",
     "QueueFullError",
+    "RandomBits",
     "RankedDevice",
     "ResetResult",
     "SourceNotFoundError",
     "StoreError",
     "StreamResult",
     "StreamShare",
+    "Target",
     "TimeoutError",
+    "TopK",
     "TraceSpan",
     "UnavailableProvider",
+    "UniformInteger",
+    "UniformReal",
     "UnsupportedError",
     "Verification",
+    "arg_max",
+    "arg_min",
+    "bincount",
     "cache_status",
     "clear_cache",
+    "compact",
     "compile",
+    "convolve",
     "devices",
+    "exclusive_scan",
+    "explain",
+    "fft",
+    "fill",
+    "fill_random",
+    "gather",
+    "histogram",
+    "inclusive_scan",
     "inject_faults",
     "injected_fault_count",
+    "inverse_fft",
     "load",
+    "matmul",
     "rank_devices",
+    "reduce",
+    "scatter",
+    "segmented_exclusive_scan",
+    "segmented_inclusive_scan",
+    "sort",
+    "sort_by_key",
+    "sparse_multiply",
+    "top_k",
+    "transform",
+    "transform_reduce",
+    "transpose",
     "trim_cache",
     "unavailable_providers",
+    "unique",
+    "without_libraries",
 ]
+
+if TYPE_CHECKING:
+    from ._algorithms import (
+        CsrMatrix,
+        ExplainedLaunch,
+        Explanation,
+        Normal,
+        RandomBits,
+        Target,
+        TopK,
+        UniformInteger,
+        UniformReal,
+        arg_max,
+        arg_min,
+        bincount,
+        compact,
+        convolve,
+        exclusive_scan,
+        explain,
+        fft,
+        fill,
+        fill_random,
+        gather,
+        histogram,
+        inclusive_scan,
+        inverse_fft,
+        matmul,
+        reduce,
+        scatter,
+        segmented_exclusive_scan,
+        segmented_inclusive_scan,
+        sort,
+        sort_by_key,
+        sparse_multiply,
+        top_k,
+        transform,
+        transform_reduce,
+        transpose,
+        unique,
+        without_libraries,
+    )
+else:
+
+    def __getattr__(name: str) -> object:
+        """The algorithms need NumPy, so they are imported at first use."""
+        if name not in __all__:
+            nearest = _kernway.nearest_name(name, __all__)
+            advice = f"; did you mean {nearest!r}?" if nearest else ""
+            raise AttributeError(f"module 'kernway' has no attribute {name!r}{advice}")
+        from . import _algorithms
+
+        globals()[name] = getattr(_algorithms, name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -226,11 +226,21 @@ class algorithms:
 
     class Function:
         @staticmethod
-        def of_operator(operator: algorithms.Operator, element: algorithms.ElementType, /) -> algorithms.Function: ...
+        def of_operator(
+            operator: algorithms.Operator, element: algorithms.ElementType, /
+        ) -> algorithms.Function: ...
         @staticmethod
-        def of_column(arguments: Sequence[algorithms.ElementType], index: int, result: algorithms.ElementType, /) -> algorithms.Function: ...
+        def of_column(
+            arguments: Sequence[algorithms.ElementType], index: int, result: algorithms.ElementType, /
+        ) -> algorithms.Function: ...
         @staticmethod
-        def of_text(arguments: Sequence[algorithms.ElementType], result: algorithms.ElementType, body: str, bound: Sequence[algorithms.Value], /) -> algorithms.Function: ...
+        def of_text(
+            arguments: Sequence[algorithms.ElementType],
+            result: algorithms.ElementType,
+            body: str,
+            bound: Sequence[algorithms.Value],
+            /,
+        ) -> algorithms.Function: ...
 
     class MatrixShape:
         def __init__(self, rows: int, columns: int, /) -> None: ...
@@ -253,48 +263,143 @@ class algorithms:
         bytes_downloaded: int
 
     @staticmethod
-    def explain(target: algorithms.Target, work: Callable[[algorithms.Target], object], /) -> algorithms.Explanation: ...
+    def explain(
+        target: algorithms.Target, work: Callable[[algorithms.Target], object], /
+    ) -> algorithms.Explanation: ...
     @staticmethod
     def fill(target: algorithms.Target, output: algorithms.Column, value: algorithms.Value, /) -> None: ...
     @staticmethod
-    def transform(target: algorithms.Target, inputs: Sequence[algorithms.Column], output: algorithms.Column, function: algorithms.Function, /) -> None: ...
+    def transform(
+        target: algorithms.Target,
+        inputs: Sequence[algorithms.Column],
+        output: algorithms.Column,
+        function: algorithms.Function,
+        /,
+    ) -> None: ...
     @staticmethod
-    def compact(target: algorithms.Target, inputs: Sequence[algorithms.Column], predicate: algorithms.Function, /) -> algorithms.Column: ...
+    def compact(
+        target: algorithms.Target, inputs: Sequence[algorithms.Column], predicate: algorithms.Function, /
+    ) -> algorithms.Column: ...
     @staticmethod
-    def gather(target: algorithms.Target, x: algorithms.Column, indices: algorithms.Column, output: algorithms.Column, /) -> None: ...
+    def gather(
+        target: algorithms.Target,
+        x: algorithms.Column,
+        indices: algorithms.Column,
+        output: algorithms.Column,
+        /,
+    ) -> None: ...
     @staticmethod
-    def scatter(target: algorithms.Target, x: algorithms.Column, indices: algorithms.Column, output: algorithms.Column, /) -> None: ...
+    def scatter(
+        target: algorithms.Target,
+        x: algorithms.Column,
+        indices: algorithms.Column,
+        output: algorithms.Column,
+        /,
+    ) -> None: ...
     @staticmethod
-    def find_extreme(target: algorithms.Target, x: algorithms.Column, extreme: algorithms.Operator, /) -> int | None: ...
+    def find_extreme(
+        target: algorithms.Target, x: algorithms.Column, extreme: algorithms.Operator, /
+    ) -> int | None: ...
     @staticmethod
-    def histogram(target: algorithms.Target, x: algorithms.Column, counts: algorithms.Column, edges: algorithms.Column, /) -> None: ...
+    def histogram(
+        target: algorithms.Target,
+        x: algorithms.Column,
+        counts: algorithms.Column,
+        edges: algorithms.Column,
+        /,
+    ) -> None: ...
     @staticmethod
     def bincount(target: algorithms.Target, x: algorithms.Column, counts: algorithms.Column, /) -> None: ...
     @staticmethod
     def sort(target: algorithms.Target, keys: algorithms.Column, descends: bool, /) -> None: ...
     @staticmethod
-    def sort_by_key(target: algorithms.Target, keys: algorithms.Column, values: algorithms.Column, descends: bool, /) -> None: ...
+    def sort_by_key(
+        target: algorithms.Target, keys: algorithms.Column, values: algorithms.Column, descends: bool, /
+    ) -> None: ...
     @staticmethod
-    def top_k(target: algorithms.Target, x: algorithms.Column, k: int, descends: bool, /) -> tuple[algorithms.Column, algorithms.Column]: ...
+    def top_k(
+        target: algorithms.Target, x: algorithms.Column, k: int, descends: bool, /
+    ) -> tuple[algorithms.Column, algorithms.Column]: ...
     @staticmethod
     def unique(target: algorithms.Target, x: algorithms.Column, /) -> algorithms.Column: ...
     @staticmethod
-    def reduce(target: algorithms.Target, inputs: Sequence[algorithms.Column], function: algorithms.Function, operation: algorithms.Function, is_reproducible: bool, /) -> algorithms.Value | None: ...
+    def reduce(
+        target: algorithms.Target,
+        inputs: Sequence[algorithms.Column],
+        function: algorithms.Function,
+        operation: algorithms.Function,
+        is_reproducible: bool,
+        /,
+    ) -> algorithms.Value | None: ...
     @staticmethod
-    def scan(target: algorithms.Target, x: algorithms.Column, heads: algorithms.Column | None, output: algorithms.Column, operation: algorithms.Function, initial: algorithms.Value | None, /) -> None: ...
+    def scan(
+        target: algorithms.Target,
+        x: algorithms.Column,
+        heads: algorithms.Column | None,
+        output: algorithms.Column,
+        operation: algorithms.Function,
+        initial: algorithms.Value | None,
+        /,
+    ) -> None: ...
     @staticmethod
     def convolved_size(signal: int, taps: int, part: algorithms.Convolution, /) -> int: ...
     @staticmethod
-    def matmul(target: algorithms.Target, a: algorithms.Column, b: algorithms.Column, c: algorithms.Column, shape: algorithms.MatmulShape, /) -> None: ...
+    def matmul(
+        target: algorithms.Target,
+        a: algorithms.Column,
+        b: algorithms.Column,
+        c: algorithms.Column,
+        shape: algorithms.MatmulShape,
+        /,
+    ) -> None: ...
     @staticmethod
-    def transpose(target: algorithms.Target, x: algorithms.Column, shape: algorithms.MatrixShape, output: algorithms.Column, /) -> None: ...
+    def transpose(
+        target: algorithms.Target,
+        x: algorithms.Column,
+        shape: algorithms.MatrixShape,
+        output: algorithms.Column,
+        /,
+    ) -> None: ...
     @staticmethod
-    def convolve(target: algorithms.Target, image: algorithms.Column, shape: algorithms.MatrixShape, taps: algorithms.Column, taps_shape: algorithms.MatrixShape, output: algorithms.Column, part: algorithms.Convolution, /) -> None: ...
+    def convolve(
+        target: algorithms.Target,
+        image: algorithms.Column,
+        shape: algorithms.MatrixShape,
+        taps: algorithms.Column,
+        taps_shape: algorithms.MatrixShape,
+        output: algorithms.Column,
+        part: algorithms.Convolution,
+        /,
+    ) -> None: ...
     @staticmethod
-    def sparse_multiply(target: algorithms.Target, offsets: algorithms.Column, columns: algorithms.Column, values: algorithms.Column, x: algorithms.Column, output: algorithms.Column, /) -> None: ...
+    def sparse_multiply(
+        target: algorithms.Target,
+        offsets: algorithms.Column,
+        columns: algorithms.Column,
+        values: algorithms.Column,
+        x: algorithms.Column,
+        output: algorithms.Column,
+        /,
+    ) -> None: ...
     @staticmethod
-    def fft(target: algorithms.Target, x: algorithms.Column, output: algorithms.Column, length: int, is_inverse: bool, /) -> None: ...
+    def fft(
+        target: algorithms.Target,
+        x: algorithms.Column,
+        output: algorithms.Column,
+        length: int,
+        is_inverse: bool,
+        /,
+    ) -> None: ...
     @staticmethod
-    def fill_random(target: algorithms.Target, output: algorithms.Column, law: algorithms.Law, first: algorithms.Value, second: algorithms.Value, seed: int, offset: int, /) -> None: ...
+    def fill_random(
+        target: algorithms.Target,
+        output: algorithms.Column,
+        law: algorithms.Law,
+        first: algorithms.Value,
+        second: algorithms.Value,
+        seed: int,
+        offset: int,
+        /,
+    ) -> None: ...
 
 # src/python/grains

@@ -129,15 +129,17 @@ void histogram(const Target& target, const Column& input, const Column& counts, 
   work.finish();
 }
 
-void histogram_by_edges(const Target& target, const Column& input, const Column& counts, const Column& edges) {
+void histogram_by_edges(const Target& target, const Column& input, const Column& counts,
+                        const Column& edges) {
   Work work(target, "histogram");
   require_room_for_counts(work, input, counts);
   require_shape(work, "the buffer of edges", edges, {1, counts.size() + 1});
   if (input.size() == 0 || counts.size() == 0) {
     fill(work, counts, zero_of(counts.type));
   } else {
-    count_between_edges(work, input, counts,
-                        {edges.view(0, counts.size()), work.read(edges), work.read(edges, counts.size()), 0, 0});
+    count_between_edges(
+        work, input, counts,
+        {edges.view(0, counts.size()), work.read(edges), work.read(edges, counts.size()), 0, 0});
   }
   work.finish();
 }

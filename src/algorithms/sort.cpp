@@ -79,7 +79,8 @@ void sort(const Target& target, const Column& elements, const Function& key, Ord
   const SortKey direct{key, order == Order::descending};
   const Rows keys = Rows(elements).mapped({key});
   // A direct sort asks for each key several times, and would lose elements if the answers differed.
-  const bool may_differ = key.kind == Function::Kind::text || (direct.is_users_code() && !find_exported(key).is_exact);
+  const bool may_differ =
+      key.kind == Function::Kind::text || (direct.is_users_code() && !find_exported(key).is_exact);
   if (are_wide({elements}, keys) || may_differ) {
     sort_through_indices(work, {elements}, keys, {&order, 1});
   } else if (elements.size() >= 2) {

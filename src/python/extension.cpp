@@ -1,7 +1,7 @@
 #include <nanobind/nanobind.h>
 
-#include "python/arrays/bindings.hpp"
 #include "python/algorithms/bindings.hpp"
+#include "python/arrays/bindings.hpp"
 #include "python/core/bindings.hpp"
 #include "python/package_files.hpp"
 

@@ -3,10 +3,9 @@
 import functools
 import os
 
+import kernway as kw
 import numpy as np
 import pytest
-
-import kernway as kw
 
 HAS_ALL = os.environ.get("KERNWAY_TEST_ALL_DTYPES") == "1"
 INTEGERS = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"]
@@ -105,7 +104,9 @@ def test_several_keys_and_rows():
     same(kw.sort_by_key(keys, rows)[1], rows[np.argsort(keys)])
     same(kw.compact(rows, keys > 0), rows[keys > 0])
     same(kw.gather(rows, [[3, 1]]), rows[[[3, 1]]])
-    same(kw.scatter([1, 2, 3], [[1], [0]], np.zeros((3, 3), "u1")), np.array([[1, 2, 3]] * 2 + [[0] * 3], "u1"))
+    same(
+        kw.scatter([1, 2, 3], [[1], [0]], np.zeros((3, 3), "u1")), np.array([[1, 2, 3]] * 2 + [[0] * 3], "u1")
+    )
 
 
 def test_out_may_be_strided_or_overlap_the_input():
@@ -244,7 +245,12 @@ def test_extremes_treat_nan_as_numpy_does(dtype):
 def test_histogram_has_numpys_edges_and_counts(dtype):
     on_edges = np.linspace(0, 7, 71).astype(dtype)
     for x in (sample((30, 10), dtype), on_edges, on_edges[:1], on_edges[:0]):
-        for options in [{}, {"bins": 70}, {"bins": 3, "range": (0.5, 2)}, {"bins": np.array([0, 1, 1, 5], dtype)}]:
+        for options in [
+            {},
+            {"bins": 70},
+            {"bins": 3, "range": (0.5, 2)},
+            {"bins": np.array([0, 1, 1, 5], dtype)},
+        ]:
             try:
                 expected = np.histogram(x, **options)
             except ValueError:

@@ -89,7 +89,9 @@ class Call:
     def look_at_output(self, out: Array) -> Input:
         what = f"{self.name}: 'out'"
         if isinstance(out, list | tuple | range):
-            raise ArgumentTypeError(f"{what} must be an array that can be written, not a {type(out).__name__}")
+            raise ArgumentTypeError(
+                f"{what} must be an array that can be written, not a {type(out).__name__}"
+            )
         return Input(out, what, *describe(out, what))
 
     def integer(self, given: Any, name: str, least: int | None = 0) -> int:
@@ -123,7 +125,13 @@ class Call:
 
     @contextlib.contextmanager
     def writing(
-        self, *inputs: Input, out: Array, shape: Shape, dtype: DType, in_place: bool = False, keeps: bool = False
+        self,
+        *inputs: Input,
+        out: Array,
+        shape: Shape,
+        dtype: DType,
+        in_place: bool = False,
+        keeps: bool = False,
     ) -> Iterator[Sequence[Buffer]]:
         """Borrows the inputs, and adds a buffer to fill, which overlaps none unless it is one and `in_place`.
 

@@ -90,9 +90,12 @@ def spelling(dtype: DType) -> str:
 def element_type(dtype: DType) -> native.ElementType:
     """Complex numbers and records are plain bytes to the library."""
     kinds = native.Kind
-    kind = {"b": kinds.boolean, "i": kinds.signed_integer, "u": kinds.unsigned_integer, "f": kinds.floating}.get(
-        kind_of(dtype)
-    )
+    kind = {
+        "b": kinds.boolean,
+        "i": kinds.signed_integer,
+        "u": kinds.unsigned_integer,
+        "f": kinds.floating,
+    }.get(kind_of(dtype))
     if kind is None:
         return _bytes_type(dtype.itemsize, dtype.alignment if dtype.kind == "c" else _word_of(dtype))
     if is_short_float(dtype):

@@ -42,7 +42,9 @@ class Mapper:
 
     def __init__(self, call: Call, arguments: Sequence[Any], bound: Mapping[str, object]) -> None:
         if len(arguments) not in (2, 3) or any(isinstance(array, str) for array in arguments[:-1]):
-            raise ArgumentTypeError(f"{call.name} takes one or two arrays, and then one function, by position")
+            raise ArgumentTypeError(
+                f"{call.name} takes one or two arrays, and then one function, by position"
+            )
         *arrays, self._function = arguments
         self._name = call.name
         self._bound = bound
@@ -53,7 +55,9 @@ class Mapper:
         try:
             self.shape = np.broadcast_shapes(*(given.shape for given in inputs))
         except ValueError:
-            raise call.refusal(f"the shapes {inputs[0].shape} and {inputs[1].shape} do not broadcast") from None
+            raise call.refusal(
+                f"the shapes {inputs[0].shape} and {inputs[1].shape} do not broadcast"
+            ) from None
         self.inputs = [given.broadcast_to(self.shape) for given in inputs]
         self._dtypes = [given.dtype for given in inputs]
         if self._operator:
@@ -114,5 +118,7 @@ def transform(
         result = mapper.dtype() if out is None else dtype_of_output(call, out, mapper.dtype())
     function = mapper.function(result)
     with call.writing(*mapper.inputs, out=out, shape=mapper.shape, dtype=result, in_place=True) as buffers:
-        native.transform(call.target, [column(buffer) for buffer in buffers[:-1]], column(buffers[-1]), function)
+        native.transform(
+            call.target, [column(buffer) for buffer in buffers[:-1]], column(buffers[-1]), function
+        )
     return call.result

@@ -26,7 +26,9 @@ def _resized(call: Call, lines: Buffer, count: int, length: int) -> Buffer:
     return call.transposed(resized, length)
 
 
-def _transform(call: Call, x: Array, n: int | None, axis: int, norm: Norm, out: Array, is_inverse: bool) -> Any:
+def _transform(
+    call: Call, x: Array, n: int | None, axis: int, norm: Norm, out: Array, is_inverse: bool
+) -> Any:
     source = call.look(x, "x", NUMBER)
     along = call.axis(axis, source.shape)
     length = source.shape[along] if n is None else call.integer(n, "n", 1)
@@ -41,7 +43,9 @@ def _transform(call: Call, x: Array, n: int | None, axis: int, norm: Norm, out: 
         if not source.size:
             call.copy(Buffer.zeros(shape, dtype), output)
         else:
-            lines = _resized(call, call.lines(call.converted(signals, dtype), along), output.size // length, length)
+            lines = _resized(
+                call, call.lines(call.converted(signals, dtype), along), output.size // length, length
+            )
             with call.by_lines(output, along) as spectra:
                 native.fft(call.target, column(lines), column(spectra), length, is_inverse)
         if scaling != "backward":
@@ -52,14 +56,28 @@ def _transform(call: Call, x: Array, n: int | None, axis: int, norm: Norm, out: 
 
 
 def fft(
-    x: Array, /, n: int | None = None, axis: int = -1, norm: Norm = None, out: Array = None, *, device: Where = None
+    x: Array,
+    /,
+    n: int | None = None,
+    axis: int = -1,
+    norm: Norm = None,
+    out: Array = None,
+    *,
+    device: Where = None,
 ) -> Any:
     """The transform along one axis, of any length, as `numpy.fft.fft`."""
     return _transform(Call("fft", device), x, n, axis, norm, out, False)
 
 
 def inverse_fft(
-    x: Array, /, n: int | None = None, axis: int = -1, norm: Norm = None, out: Array = None, *, device: Where = None
+    x: Array,
+    /,
+    n: int | None = None,
+    axis: int = -1,
+    norm: Norm = None,
+    out: Array = None,
+    *,
+    device: Where = None,
 ) -> Any:
     """Undoes `fft`, as `numpy.fft.ifft`."""
     return _transform(Call("inverse_fft", device), x, n, axis, norm, out, True)

@@ -34,7 +34,10 @@ from .elements import (
 Function = str | Callable[..., Any]
 
 _INPUT_NAMES = ("x", "y")
-_NUMBERS = tuple(np.dtype(code) for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split())
+_NUMBERS = tuple(
+    np.dtype(code)
+    for code in ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
+)
 
 
 @dataclass(frozen=True)
@@ -105,9 +108,13 @@ def require_used(bound: Mapping[str, object], functions: Sequence[object], what:
         if name in _INPUT_NAMES:
             raise ArgumentTypeError(f"{what}: {name!r} names an input, so a value cannot have that name")
         if name not in words:
-            nearest = difflib.get_close_matches(name, [*words, "device", "dtype", "out", "axis", "initial"], 1)
+            nearest = difflib.get_close_matches(
+                name, [*words, "device", "dtype", "out", "axis", "initial"], 1
+            )
             advice = f"; did you mean {nearest[0]!r}?" if nearest and nearest[0] != name else ""
-            raise ArgumentTypeError(f"{what} has no option {name!r}, and no expression uses that name{advice}")
+            raise ArgumentTypeError(
+                f"{what} has no option {name!r}, and no expression uses that name{advice}"
+            )
 
 
 def _bound_dtype(given: object, inputs: Sequence[DType], what: str) -> DType:
@@ -145,7 +152,9 @@ class _Reader:
                 if name in self.words
             }
             name = f"Record{len(self.structs)}"
-            self.structs.append(f"struct {name} {{ {''.join(f'{t} {m}; ' for m, (t, _) in members.items())}}};")
+            self.structs.append(
+                f"struct {name} {{ {''.join(f'{t} {m}; ' for m, (t, _) in members.items())}}};"
+            )
             return name, f"{name}{{{', '.join(text for _, text in members.values())}}}"
         require_kind(dtype.base, NUMBER, f"{self.what}: what the expression reads")
         self.numbers.append(dtype.base)
@@ -174,7 +183,9 @@ class Expression:
         passed = {}
         for i, dtype in enumerate(inputs):
             read = reader.read(f"a{i}", dtype)[1]
-            passed[_INPUT_NAMES[i]] = read if operands is None else f"static_cast<{spelling(operands)}>({read})"
+            passed[_INPUT_NAMES[i]] = (
+                read if operands is None else f"static_cast<{spelling(operands)}>({read})"
+            )
         numbers = list(reader.numbers)
         self._values: list[native.Value] = []
         self._value_dtypes: list[DType] = []
@@ -210,7 +221,9 @@ class Expression:
 def _text_function(
     inputs: Sequence[DType], result: DType, body: str, values: Sequence[native.Value] = ()
 ) -> native.Function:
-    return native.Function.of_text([element_type(dtype) for dtype in inputs], element_type(result), body, values)
+    return native.Function.of_text(
+        [element_type(dtype) for dtype in inputs], element_type(result), body, values
+    )
 
 
 @functools.lru_cache(maxsize=1024)

@@ -21,12 +21,16 @@ Edges = np.ndarray[Any, Any]
 
 def _edges_for(call: Call, source: Input, bins: Any, limits: Any, device: Where) -> Edges:
     """NumPy's own, since their rounding decides where an element on an edge falls."""
-    dtype = FLOAT32 if is_bfloat16(source.dtype) else np.dtype("u1") if source.dtype.kind == "b" else source.dtype
+    dtype = (
+        FLOAT32 if is_bfloat16(source.dtype) else np.dtype("u1") if source.dtype.kind == "b" else source.dtype
+    )
     try:
         if isinstance(bins, str):
             sample = as_numpy(source.array, source.what).astype(dtype, copy=False)
         elif limits is None and np.ndim(bins) == 0 and source.size:
-            sample = np.array([reduce(source.array, end, device=device) for end in ("minimum", "maximum")], dtype)
+            sample = np.array(
+                [reduce(source.array, end, device=device) for end in ("minimum", "maximum")], dtype
+            )
         else:
             sample = np.zeros(0, dtype)
         edges: Edges = np.histogram_bin_edges(sample, bins, limits)

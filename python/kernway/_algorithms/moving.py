@@ -27,7 +27,9 @@ def compact(x: Array, /, keep: Array, *, device: Where = None, **bound: complex)
     source = call.look(x, "x")
     require_used(bound, [keep], call.name)
     if callable(keep):
-        raise ArgumentTypeError(f"compact: a device cannot call {keep!r}; give a mask, or a string such as 'x > 0'")
+        raise ArgumentTypeError(
+            f"compact: a device cannot call {keep!r}; give a mask, or a string such as 'x > 0'"
+        )
     if isinstance(keep, str):
         passes = Expression(keep, [source.dtype], call.name, bound).function(BOOL)
         with call.reading(source) as (elements,):
@@ -69,19 +71,31 @@ def _require_assignable(source: Input, dtype: DType) -> None:
     if source.dtype == dtype:
         return
     if "V" not in (kind_of(source.dtype), kind_of(dtype)):
-        if not loses_kind(source.dtype, dtype) and (kind_of(dtype) in "fc" or np.can_cast(source.dtype, dtype)):
+        if not loses_kind(source.dtype, dtype) and (
+            kind_of(dtype) in "fc" or np.can_cast(source.dtype, dtype)
+        ):
             return
-        if source.is_on_host and source.dtype.kind in INTEGER and (source.array.astype(dtype) == source.array).all():
+        if (
+            source.is_on_host
+            and source.dtype.kind in INTEGER
+            and (source.array.astype(dtype) == source.array).all()
+        ):
             return
         if source.size == 0:
             return
-    raise ArgumentTypeError(f"{source.what} has values of {source.dtype} that 'out', of {dtype}, may not hold")
+    raise ArgumentTypeError(
+        f"{source.what} has values of {source.dtype} that 'out', of {dtype}, may not hold"
+    )
 
 
 def scatter(x: Array, /, indices: Array, out: Array, *, device: Where = None) -> Any:
     """Does `out[indices] = x`, and returns `out`. Of equal indices the last wins, and none may be negative."""
     call = Call("scatter", device)
-    source, places, wanted = call.look(x, "x"), call.look(indices, "indices", INTEGER), call.look_at_output(out)
+    source, places, wanted = (
+        call.look(x, "x"),
+        call.look(indices, "indices", INTEGER),
+        call.look_at_output(out),
+    )
     width = _row_width(call, wanted)
     _require_assignable(source, wanted.dtype)
     source = as_dtype(source, wanted.dtype).broadcast_to(places.shape + wanted.shape[1:])
@@ -93,7 +107,9 @@ def scatter(x: Array, /, indices: Array, out: Array, *, device: Where = None) ->
     return out
 
 
-def transpose(x: Array, /, axes: Sequence[int] | None = None, *, out: Array = None, device: Where = None) -> Any:
+def transpose(
+    x: Array, /, axes: Sequence[int] | None = None, *, out: Array = None, device: Where = None
+) -> Any:
     """As `numpy.transpose`, but the result is a dense copy."""
     call = Call("transpose", device)
     source = call.look(x, "x")

@@ -41,7 +41,12 @@ def _computed(call: Call, text: str, dtype: DType, *inputs: Buffer, output: Buff
 
 
 def _multiply(
-    call: Call, product: Callable[[Buffer, Buffer, Buffer], None], a: Buffer, b: Buffer, output: Buffer, dtype: DType
+    call: Call,
+    product: Callable[[Buffer, Buffer, Buffer], None],
+    a: Buffer,
+    b: Buffer,
+    output: Buffer,
+    dtype: DType,
 ) -> None:
     """Runs a product of real numbers on operands converted to `dtype`: four times if that is complex."""
     a, b = call.converted(a, dtype), call.converted(b, dtype)
@@ -51,7 +56,9 @@ def _multiply(
             product(a, b, stage)
         return
     real = real_dtype(dtype)
-    a_real, a_imag, b_real, b_imag = (_computed(call, f"x.{p}()", real, z) for z in (a, b) for p in ("real", "imag"))
+    a_real, a_imag, b_real, b_imag = (
+        _computed(call, f"x.{p}()", real, z) for z in (a, b) for p in ("real", "imag")
+    )
 
     def times(left: Buffer, right: Buffer) -> Buffer:
         result = Buffer.zeros(output.shape, real)
@@ -77,7 +84,9 @@ def _stack_of(call: Call, a: Input, b: Input) -> Shape:
     if not a.shape or not b.shape:
         raise call.refusal(f"{shapes} are not both vectors or matrices")
     if a.shape[-1] != b.shape[-2:][0]:
-        raise call.refusal(f"{shapes} do not fit: 'a' has {a.shape[-1]} columns and 'b' {b.shape[-2:][0]} rows")
+        raise call.refusal(
+            f"{shapes} do not fit: 'a' has {a.shape[-1]} columns and 'b' {b.shape[-2:][0]} rows"
+        )
     try:
         return np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     except ValueError:
@@ -152,7 +161,9 @@ def convolve(
     operands = INT64 if result.kind == "b" else result
     first, second = ((1, 1, *given.shape)[-2:] for given in inputs)
     if mode == "valid" and (first[0] - second[0]) * (first[1] - second[1]) < 0:
-        raise call.refusal(f"no part is valid, since neither of the shapes {first} and {second} fits in the other")
+        raise call.refusal(
+            f"no part is valid, since neither of the shapes {first} and {second} fits in the other"
+        )
     shape = tuple(native.convolved_size(n, m, wanted) for n, m in zip(first, second, strict=True))
     shapes = native.MatrixShape(*first), native.MatrixShape(*second)
 
@@ -179,22 +190,31 @@ def sparse_multiply(matrix: Any, x: Array, /, *, out: Array = None, device: Wher
     vector = call.look(x, "x", NUMBER)
     if hasattr(matrix, "tocsr"):
         if len(matrix.shape) != 2 or matrix.shape[1:] != vector.shape:
-            raise call.refusal(f"it takes a matrix and a vector that fit, not {matrix.shape} and {vector.shape}")
+            raise call.refusal(
+                f"it takes a matrix and a vector that fit, not {matrix.shape} and {vector.shape}"
+            )
         matrix = matrix.tocsr()
         matrix = CsrMatrix(matrix.indptr, matrix.indices[: matrix.nnz], matrix.data[: matrix.nnz])
     if not isinstance(matrix, CsrMatrix):
         raise ArgumentTypeError(
             f"sparse_multiply: 'matrix' must be a kw.CsrMatrix or one of SciPy's, not {type(matrix).__name__}"
         )
-    offsets, columns = call.look(matrix.offsets, "offsets", INTEGER), call.look(matrix.columns, "columns", INTEGER)
+    offsets, columns = (
+        call.look(matrix.offsets, "offsets", INTEGER),
+        call.look(matrix.columns, "columns", INTEGER),
+    )
     values = call.look(matrix.values, "values", NUMBER)
     if any(len(given.shape) != 1 for given in (offsets, columns, values, vector)) or not offsets.size:
-        raise call.refusal("'x' and the matrix's three arrays must have one dimension, and there must be an offset")
+        raise call.refusal(
+            "'x' and the matrix's three arrays must have one dimension, and there must be an offset"
+        )
     result = promoted(values.dtype, vector.dtype)
     operands = INT64 if result.kind == "b" else summed_as(result)
     inputs = offsets, columns, as_dtype(values, operands), as_dtype(vector, operands)
     with call.writing(*inputs, out=out, shape=(offsets.size - 1,), dtype=result) as buffers:
-        starts, places = (column(b if b.dtype.itemsize >= 4 else call.converted(b, INT64)) for b in buffers[:2])
+        starts, places = (
+            column(b if b.dtype.itemsize >= 4 else call.converted(b, INT64)) for b in buffers[:2]
+        )
 
         def product(entries: Buffer, y: Buffer, z: Buffer) -> None:
             native.sparse_multiply(call.target, starts, places, column(entries), column(y), column(z))

@@ -69,9 +69,13 @@ def fill_random(
     gives_floats = isinstance(distribution, UniformReal | Normal)
     if kind_of(wanted.dtype) not in ("f" if gives_floats else INTEGER) or is_short_float(wanted.dtype):
         gives = "float32 or float64" if gives_floats else "integers"
-        raise ArgumentTypeError(f"{wanted.what} has the dtype {wanted.dtype}, but {distribution} gives {gives}")
+        raise ArgumentTypeError(
+            f"{wanted.what} has the dtype {wanted.dtype}, but {distribution} gives {gives}"
+        )
     parameters = vars(distribution) or {"min": 0, "max": 0}
-    first, second = (value(given, wanted.dtype, f"fill_random: '{name}'") for name, given in parameters.items())
+    first, second = (
+        value(given, wanted.dtype, f"fill_random: '{name}'") for name, given in parameters.items()
+    )
     place = call.integer(seed, "seed"), call.integer(offset, "offset")
     with call.writing(out=out, shape=wanted.shape, dtype=wanted.dtype) as (output,):
         native.fill_random(call.target, column(output), law, first, second, *place)

@@ -42,7 +42,9 @@ def _fold_all(
         total = operation.start(initial, "an empty input")[()]
     else:
         totals = np.frombuffer(found.bytes, operation.total)
-        total = (totals if initial is None else _from_initial(call, Buffer(totals), operation, initial).read())[0]
+        total = (
+            totals if initial is None else _from_initial(call, Buffer(totals), operation, initial).read()
+        )[0]
     return total if is_bfloat16(operation.dtype) else total.astype(operation.dtype)
 
 

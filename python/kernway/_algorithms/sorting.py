@@ -142,7 +142,9 @@ def top_k(x: Array, /, k: int, *, order: Order = "descending", device: Where = N
     if len(source.shape) != 1:
         raise call.refusal(f"'x' has the shape {source.shape}, but must have one dimension; flatten it first")
     with call.reading(source) as (elements,):
-        values, indices = native.top_k(call.target, column(elements), call.integer(k, "k"), _descends(call, order))
+        values, indices = native.top_k(
+            call.target, column(elements), call.integer(k, "k"), _descends(call, order)
+        )
     return TopK(Buffer._wrap(values.bytes, source.dtype), Buffer._wrap(indices.bytes, INT64))
 
 

@@ -72,6 +72,9 @@ def explain(work: Callable[[Target], object], *, device: Where = None) -> Explan
         raise ArgumentTypeError(f"explain: 'work' must be a function of a target, not {type(work).__name__}")
     found = native.explain(native_target(device), lambda target: work(_wrapped(target)))
     launches = (
-        ExplainedLaunch(*(getattr(launch, name) for name in ExplainedLaunch._fields)) for launch in found.launches
+        ExplainedLaunch(*(getattr(launch, name) for name in ExplainedLaunch._fields))
+        for launch in found.launches
     )
-    return Explanation(found.device, tuple(launches), found.bytes_uploaded, found.bytes_downloaded, str(found))
+    return Explanation(
+        found.device, tuple(launches), found.bytes_uploaded, found.bytes_downloaded, str(found)
+    )

@@ -273,7 +273,8 @@ Instance::Instance(const LibraryKernel& kernel, std::span<const Operand> operand
   source = fmt::format(
       "#include <algorithm>\n#include <cmath>\n#include <span>\n{}{}#include \"{}\"\n// {} math\n"
       "namespace kw::builtin {{\n{}KW_KERNEL void {}({}) {{\n  library::{}({});\n}}\n}}\n",
-      writer.uses_complex ? "#include <complex>\n" : "", is_soft ? "#include \"algorithms/kernels/soft_double.hpp\"\n" : "", kernel.header, ir::name_of(math),
+      writer.uses_complex ? "#include <complex>\n" : "",
+      is_soft ? "#include \"algorithms/kernels/soft_double.hpp\"\n" : "", kernel.header, ir::name_of(math),
       writer.declarations, kernel.function, parameters, kernel.function, call);
 }
 

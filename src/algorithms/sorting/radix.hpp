@@ -15,7 +15,8 @@ struct SortKey {
 
   /// Such a key may fault, and a launch that does so spoils what it writes. So a survey must come first.
   [[nodiscard]] bool is_users_code() const {
-    return function.kind == Function::Kind::lambda || function.kind == Function::Kind::functor || function.kind == Function::Kind::text;
+    return function.kind == Function::Kind::lambda || function.kind == Function::Kind::functor ||
+           function.kind == Function::Kind::text;
   }
 };
 

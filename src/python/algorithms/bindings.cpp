@@ -47,10 +47,8 @@ void bind_operands(nb::module_& module) {
       .def("overlaps", &detail::overlap)
       .def("coincides", &detail::coincide);
   nb::class_<Value>(module, "Value")
-      .def("__init__",
-           [](Value* self, const ElementType& type, const nb::bytes& bytes) {
-             new (self) Value{type, {bytes.c_str(), bytes.size()}};
-           })
+      .def("__init__", [](Value* self, const ElementType& type,
+                          const nb::bytes& bytes) { new (self) Value{type, {bytes.c_str(), bytes.size()}}; })
       .def_prop_ro("bytes",
                    [](const Value& value) { return nb::bytes(value.bytes.data(), value.bytes.size()); });
 }
@@ -70,12 +68,11 @@ void bind_functions(nb::module_& module) {
       .def_static("of_operator", &detail::operator_on)
       .def_static("of_column", [](const Types& arguments, std::size_t index,
                                   ElementType result) { return detail::column_as(arguments, index, result); })
-      .def_static("of_text",
-                  [](const Types& arguments, ElementType result, const std::string& body,
-                     const std::vector<Value>& bound) {
-                    return Function{
-                        .kind = Kind::text, .result = result, .arguments = arguments, .body = body, .bound = bound};
-                  });
+      .def_static("of_text", [](const Types& arguments, ElementType result, const std::string& body,
+                                const std::vector<Value>& bound) {
+        return Function{
+            .kind = Kind::text, .result = result, .arguments = arguments, .body = body, .bound = bound};
+      });
 }
 
 void bind_explanations(nb::module_& module) {
@@ -114,29 +111,34 @@ void bind_sequence_algorithms(nb::module_& module) {
   define_waiting(module, "scatter", &detail::scatter);
   define_waiting(module, "find_extreme", &detail::find_extreme);
   define_waiting(module, "histogram", &detail::histogram_by_edges);
-  define_waiting(module, "sort_by_key", +[](OnTarget target, In keys, In values, bool descends) {
-    detail::sort_by_key(target, keys, values, order_of(descends));
-  });
-  define_waiting(module, "sort", +[](OnTarget target, In keys, bool descends) {
-    detail::sort(target, keys, order_of(descends));
-  });
-  define_waiting(module, "top_k", +[](OnTarget target, In values, std::size_t k, bool descends) {
-    return detail::top_k(target, values, k, order_of(descends));
-  });
+  define_waiting(
+      module, "sort_by_key", +[](OnTarget target, In keys, In values, bool descends) {
+        detail::sort_by_key(target, keys, values, order_of(descends));
+      });
+  define_waiting(
+      module, "sort",
+      +[](OnTarget target, In keys, bool descends) { detail::sort(target, keys, order_of(descends)); });
+  define_waiting(
+      module, "top_k", +[](OnTarget target, In values, std::size_t k, bool descends) {
+        return detail::top_k(target, values, k, order_of(descends));
+      });
   define_waiting(module, "unique", &detail::unique);
-  define_waiting(module, "bincount",
-                 +[](OnTarget target, In input, In counts) { detail::histogram(target, input, counts); });
-  define_waiting(module, "reduce",
-                 +[](OnTarget target, const Columns& inputs, const Function& function, const Function& operation,
-                     bool is_reproducible) {
-                   return detail::reduce(target, "reduce", inputs, function, operation,
-                                         is_reproducible ? Reduction::reproducible : Reduction::fast);
-                 });
-  define_waiting(module, "scan",
-                 +[](OnTarget target, In input, const std::optional<Column>& heads, In output,
-                     const Function& operation, const std::optional<Value>& initial) {
-                   detail::scan(target, {input, heads, output, operation, initial});
-                 });
+  define_waiting(
+      module, "bincount",
+      +[](OnTarget target, In input, In counts) { detail::histogram(target, input, counts); });
+  define_waiting(
+      module, "reduce",
+      +[](OnTarget target, const Columns& inputs, const Function& function, const Function& operation,
+          bool is_reproducible) {
+        return detail::reduce(target, "reduce", inputs, function, operation,
+                              is_reproducible ? Reduction::reproducible : Reduction::fast);
+      });
+  define_waiting(
+      module, "scan",
+      +[](OnTarget target, In input, const std::optional<Column>& heads, In output, const Function& operation,
+          const std::optional<Value>& initial) {
+        detail::scan(target, {input, heads, output, operation, initial});
+      });
 }
 
 void bind_numeric_algorithms(nb::module_& module) {
@@ -160,14 +162,15 @@ void bind_numeric_algorithms(nb::module_& module) {
   define_waiting(module, "convolve", &detail::convolve);
   define_waiting(module, "sparse_multiply", &detail::sparse_multiply);
   define_waiting(module, "fft", &detail::fft);
-  define_waiting(module, "fill_random",
-                 +[](OnTarget target, In output, RandomLaw::Kind kind, const Value& first, const Value& second,
-                     std::uint64_t seed, std::uint64_t offset) {
-                   RandomLaw law(kind, 0, 0);
-                   law.first = first;
-                   law.second = second;
-                   detail::fill_random(target, output, law, seed, offset);
-                 });
+  define_waiting(
+      module, "fill_random",
+      +[](OnTarget target, In output, RandomLaw::Kind kind, const Value& first, const Value& second,
+          std::uint64_t seed, std::uint64_t offset) {
+        RandomLaw law(kind, 0, 0);
+        law.first = first;
+        law.second = second;
+        detail::fill_random(target, output, law, seed, offset);
+      });
 }
 
 }  // namespace
