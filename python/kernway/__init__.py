@@ -71,6 +71,7 @@ from ._reports import (
 __version__ = _kernway.version
 
 __all__ = [
+    "Answer",
     "ArgumentError",
     "ArgumentTypeError",
     "BatcherStatistics",
@@ -101,6 +102,10 @@ __all__ = [
     "FailedAttempt",
     "Finding",
     "FindingSite",
+    "GrainFailure",
+    "GrainStatistics",
+    "GrainType",
+    "Grains",
     "HealthSnapshot",
     "Kernel",
     "KernelError",
@@ -109,17 +114,23 @@ __all__ = [
     "LayoutError",
     "LoadReport",
     "MemoryStatistics",
+    "Migration",
     "Module",
     "Normal",
     "NotFoundError",
     "OutOfMemoryError",
     "OwnershipError",
+    "Producer",
     "Queue",
     "QueueFullError",
     "RandomBits",
     "RankedDevice",
     "ResetResult",
+    "SequenceNumber",
+    "Silo",
+    "Snapshot",
     "SourceNotFoundError",
+    "Stamp",
     "StoreError",
     "StreamResult",
     "StreamShare",
@@ -131,6 +142,8 @@ __all__ = [
     "UniformInteger",
     "UniformReal",
     "UnsupportedError",
+    "Value",
+    "ValueType",
     "Verification",
     "arg_max",
     "arg_min",
@@ -159,6 +172,7 @@ __all__ = [
     "scatter",
     "segmented_exclusive_scan",
     "segmented_inclusive_scan",
+    "snapshots",
     "sort",
     "sort_by_key",
     "sparse_multiply",
@@ -212,17 +226,35 @@ if TYPE_CHECKING:
         unique,
         without_libraries,
     )
+    from ._grains import (
+        Answer,
+        GrainFailure,
+        Grains,
+        GrainStatistics,
+        GrainType,
+        Migration,
+        Producer,
+        SequenceNumber,
+        Silo,
+        Snapshot,
+        Stamp,
+        Value,
+        ValueType,
+        snapshots,
+    )
 else:
 
     def __getattr__(name: str) -> object:
-        """The algorithms need NumPy, so they are imported at first use."""
+        """Algorithms and grains need NumPy, so they are imported at first use."""
         if name not in __all__:
             nearest = _kernway.nearest_name(name, __all__)
             advice = f"; did you mean {nearest!r}?" if nearest else ""
             raise AttributeError(f"module 'kernway' has no attribute {name!r}{advice}")
-        from . import _algorithms
+        from . import _algorithms as part
 
-        globals()[name] = getattr(_algorithms, name)
+        if name not in part.__all__:
+            from . import _grains as part
+        globals()[name] = getattr(part, name)
         return globals()[name]
 
     def __dir__() -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 import sys
@@ -22,6 +23,9 @@ from ._errors import (
 
 if TYPE_CHECKING:
     from ._buffer import Buffer
+    from ._grains.compiled import CompiledTypes
+    from ._grains.grain_type import GrainType
+    from ._grains.value_type import ValueType
     from ._kernel import Kernel
 
 Language = Literal["c++", "cuda"]
@@ -83,6 +87,24 @@ class Module:
                 return buffer
         raise NotFoundError(f"no kernel of {self._source.path} uses a variable {name!r}")
 
+    def grain_types(self) -> list[GrainType]:
+        """Those that the source defines or includes. `module.Twin` is one of them."""
+        return list(self._types.grain_types) if _may_have_grains(self._source) else []
+
+    def grain_type(self, name: str) -> GrainType:
+        """Compiles one by any C++ name, such as "Last<float>". If it is none, the error says why."""
+        return self._types.grain_type(name)
+
+    def value_type(self, name: str) -> ValueType:
+        """Any struct of the source, for a `kw.Migration`."""
+        return self._types.value_type(name)
+
+    @functools.cached_property
+    def _types(self) -> CompiledTypes:
+        from ._grains.compiled import CompiledTypes
+
+        return CompiledTypes(self._source)
+
     def __getitem__(self, name: str) -> Any:
         if not isinstance(name, str):
             raise ArgumentTypeError(f"a kernel's name must be a string, but is {name!r}")
@@ -92,6 +114,9 @@ class Module:
         native = self._find(key)
         if native is None and key in map(_unspaced, self._refusals):
             raise CompileError(next(why for each, why in self._refusals.items() if _unspaced(each) == key))
+        may_be_grain = native is None and not key.startswith("_") and not key.endswith(">")
+        if may_be_grain and _may_have_grains(self._source) and (grain_type := self._types.find(key)):
+            return grain_type
         if native is None and key.endswith(">"):
             native = self._instantiate(name)
         if native is None:
@@ -154,7 +179,11 @@ class Module:
 
     def _not_found(self, name: str) -> NotFoundError:
         message = f"{self._source.path} has no kernel {name!r}; it has {self._listing()}"
-        if b"template" in self._source.text and name.encode(errors="replace") in self._source.text:
+        if not name.startswith("_") and (grain_types := self.grain_types()):
+            message += f", and the grain types {', '.join(each.state.name for each in grain_types)}"
+        if b"grain_name" in self._source.text and name.encode(errors="replace") in self._source.text:
+            message += f'. If it is a grain type, module.grain_type("{name}") says what it lacks'
+        elif b"template" in self._source.text and name.encode(errors="replace") in self._source.text:
             message += f'. A template needs its arguments, as in module["{name}<float>"]'
         return NotFoundError(message)
 
@@ -214,6 +243,11 @@ def _module_of(path: str, text: bytes, language: object, options: dict[str, Any]
 
 def _looks_like_cuda(path: str, text: bytes) -> bool:
     return path.endswith((".cu", ".cuh")) or any(match[1] for match in re.finditer(_CUDA_SIGNS, text))
+
+
+def _may_have_grains(source: Source) -> bool:
+    """Spares most sources a compilation when a name is misspelt."""
+    return re.search(rb"grain_name|include(?!\s*<(kernway/|\w+>))", source.text) is not None
 
 
 def _lasting(options: dict[str, Any]) -> dict[str, Any]:

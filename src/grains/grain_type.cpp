@@ -9,13 +9,16 @@
 
 #include "grains/turn_parameters.hpp"
 #include "image/instruction_set.hpp"
+#include "runtime/access.hpp"
 #include "runtime/compiler_client.hpp"
+#include "runtime/program.hpp"
 #include "runtime/reflection.hpp"
 
 namespace kw::detail {
 namespace {
 
 constexpr std::string_view turn_kernel_prefix = "kw::detail::take_turns<";
+constexpr std::string_view defaults_kernel_prefix = "kw::detail::make_defaults<";
 
 const ir::Layout& catalog_part(const Kernel& take_turns, std::string_view name) {
   const std::vector<ir::Field>& parts = parameters_of(take_turns)[turn_parameter::catalog].layout.fields;
@@ -46,9 +49,12 @@ GrainType::GrainType(const Kernel& take_turns)
 std::string compile_grains(const std::filesystem::path& source, const GrainCompileOptions& options) {
   CompileOptions compile = options.compile;
   compile.kernels.clear();
-  for (const std::string& instance : options.instances)
-    compile.kernels.push_back(fmt::format("{}{}>", turn_kernel_prefix, instance));
-  std::vector<std::string> flags{"--emit", "image", "--grains"};
+  for (const std::string& instance : options.instances) {
+    for (const std::string_view prefix : {turn_kernel_prefix, defaults_kernel_prefix})
+      compile.kernels.push_back(fmt::format("{}{}>", prefix, instance));
+  }
+  std::vector<std::string> flags{"--emit", "image"};
+  if (options.finds_types) flags.emplace_back("--grains");
   if (options.is_portable) {
     flags.emplace_back("--all-isas");
   } else if (const auto sets = image::cpu::usable_instruction_sets(); !sets.empty()) {
@@ -70,6 +76,26 @@ std::vector<GrainType> grain_types_in(const Module& module) {
     types.push_back(std::move(added));
   }
   return types;
+}
+
+Kernel defaults_kernel_of(const GrainType& type, const Module& module) {
+  return module.kernel(std::string(defaults_kernel_prefix) +
+                       type.kernel.name().substr(turn_kernel_prefix.size()));
+}
+
+Kernel kernel_that_shows(const GrainType& type, const ir::Layout& layout) {
+  struct Showing {
+    Showing(const Kernel& lender, const ir::Layout& layout)
+        : lender(lender), state{Access::state(lender)->program, 0, function} {
+      function.parameters.push_back({.layout = layout});
+    }
+
+    Kernel lender;
+    ir::Function function;
+    KernelState state;
+  };
+  const auto showing = std::make_shared<const Showing>(type.kernel, layout);
+  return Access::make<Kernel>(std::shared_ptr<const KernelState>(showing, &showing->state));
 }
 
 }  // namespace kw::detail

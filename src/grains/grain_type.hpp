@@ -33,6 +33,8 @@ struct GrainCompileOptions {
   CompileOptions compile{};
   /// Instances of templates, such as `Meter<float>`.
   std::vector<std::string> instances{};
+  /// False leaves out the types that `instances` does not name.
+  bool finds_types = true;
   /// Has native code for every processor of this kind, so that other machines can load it.
   bool is_portable = false;
   /// Where the caller's build saw the compiler.
@@ -46,5 +48,11 @@ std::string compile_grains(const std::filesystem::path& source, const GrainCompi
 
 /// Throws kw::Error if two have one grain_name.
 std::vector<GrainType> grain_types_in(const Module& module);
+
+/// The type's instance of make_defaults, which compile_grains puts beside it.
+Kernel defaults_kernel_of(const GrainType& type, const Module& module);
+
+/// What a kw::Migration takes in place of an instance of show_layout. It cannot be launched.
+Kernel kernel_that_shows(const GrainType& type, const ir::Layout& layout);
 
 }  // namespace kw::detail

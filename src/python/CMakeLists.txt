@@ -29,6 +29,10 @@ nanobind_add_module(kernway_python NB_SUPPRESS_WARNINGS
   core/settings.cpp
   core/sources.cpp
   core/targets.cpp
+  grains/callback.cpp
+  grains/grains.cpp
+  grains/silo.cpp
+  grains/types.cpp
 )
 target_compile_options(kernway_python PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
 target_compile_definitions(kernway_python PRIVATE KERNWAY_VERSION="${PROJECT_VERSION}")

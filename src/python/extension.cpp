@@ -3,6 +3,7 @@
 #include "python/algorithms/bindings.hpp"
 #include "python/arrays/bindings.hpp"
 #include "python/core/bindings.hpp"
+#include "python/grains/bindings.hpp"
 #include "python/package_files.hpp"
 
 NB_MODULE(_kernway, module) {
@@ -11,4 +12,5 @@ NB_MODULE(_kernway, module) {
   kw::python::bind_core(module);
   kw::python::bind_arrays(module);
   kw::python::bind_algorithms(module);
+  kw::python::bind_grains(module);
 }

@@ -9,3 +9,6 @@ foreach(file IN LISTS files)
   set_tests_properties(python.${name} PROPERTIES LABELS python TIMEOUT 600 ENVIRONMENT
     "PYTHONPATH=${PROJECT_BINARY_DIR}/python;PYTHONPYCACHEPREFIX=${CMAKE_CURRENT_BINARY_DIR}/bytecode")
 endforeach()
+if(TARGET kernway_example_twins)
+  set_property(TEST python.silos APPEND PROPERTY ENVIRONMENT "KERNWAY_TEST_TWINS=$<TARGET_FILE:kernway_example_twins>")
+endif()
