@@ -4,16 +4,20 @@ The test driver runs a stream only as far as someone waits for it, so a missing 
 """
 
 import ctypes as c
+import re
 import sys
+from pathlib import Path
 
 import kernway as kw
 import numpy as np
 
 driver = c.CDLL("libcuda.so.1")
+# For the version of each function, without which the driver hands out none.
+FUNCTIONS = (Path(sys.argv[1]).parents[2] / "src/providers/cuda/functions.def").read_text()
 
 
 def cu(name, *arguments):
-    function, version = c.c_void_p(), 12000
+    function, version = c.c_void_p(), int(re.search(rf" cu{name}, (\d+),", FUNCTIONS)[1])
     driver.cuGetProcAddress_v2(f"cu{name}".encode(), c.byref(function), version, c.c_uint64(0), None)
     assert c.CFUNCTYPE(c.c_int)(function.value)(*arguments) == 0, name
 
@@ -90,7 +94,7 @@ assert y.read() == [7, 12, 24, 36]
 moved = card.memory_statistics()
 assert (moved.bytes_uploaded, moved.bytes_downloaded, moved.allocations) == (0, 0, 0)
 
-for count, device in enumerate(["cpu", kw.Bridge(provider="cuda:1")], 3):
+for count, device in enumerate(["cpu", kw.Bridge(preferred_provider="cuda:1")], 3):
     m.saxpy(1, x, y, items=3, device=device)
     assert y.read() == [7, 10 + count, 20 + 2 * count, 30 + 3 * count]
 assert x.read() == [1, 2, 3]

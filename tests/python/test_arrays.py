@@ -269,19 +269,19 @@ def test_a_failed_kernel_leaves_the_arrays_usable(m, device):
 
 def test_a_bridge_writes_exactly_once(m, faults):
     y = floats(1000)
-    faults("cpu:partial@1")
-    m.saxpy(1, floats(1000), y, items=1000, device=kw.Bridge(provider="cpu"))
+    faults("cpu:partial:1")
+    m.saxpy(1, floats(1000), y, items=1000, device=kw.Bridge(preferred_provider="cpu"))
     assert kw.injected_fault_count() == 1
     assert np.array_equal(y, 2 * floats(1000))
 
 
 @pytest.mark.parametrize("inputs", [100, 1000])
 def test_a_bridge_replays_from_what_an_array_held(m, opencl, faults, inputs):
-    bridge = kw.Bridge(provider="opencl")
+    bridge = kw.Bridge(preferred_provider="opencl")
     x, y = floats(inputs), kw.Buffer.zeros(200, "f4")
     m.saxpy(1, x, y, items=100, device=bridge)
     x[:] = -1
-    faults("opencl:partial@1")
+    faults("opencl:partial:1")
     m.saxpy(0, x, y, items=100, device=bridge)
     assert kw.injected_fault_count() == 1
     assert np.array_equal(y[:100], floats(100))
@@ -295,7 +295,7 @@ def test_a_large_array_is_not_copied(run_python):
 
         m = kw.load(sys.argv[1])
         x, y = np.ones(1 << 25, np.float32), np.zeros(4, np.float32)
-        calls = [(x, x, "cpu"), (x, y, kw.Bridge(provider="cpu")), (x, kw.Buffer(y), kw.Bridge(provider="cpu"))]
+        calls = [(x, x, "cpu"), (x, y, kw.Bridge(preferred_provider="cpu")), (x, kw.Buffer(y), kw.Bridge(preferred_provider="cpu"))]
         peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         before = peak()
         for one, other, device in calls:

@@ -3,6 +3,7 @@
 import asyncio
 import signal
 import socket
+import sys
 import threading
 import time
 import weakref
@@ -41,6 +42,11 @@ def once_it_runs(flags, action):
 
 
 def interrupt():
+    def is_blocked():
+        frame = sys._current_frames()[threading.main_thread().ident]
+        return frame.f_code.co_name in ("<lambda>", "wait", "read") and "threading" not in frame.f_code.co_filename
+
+    wait_until(is_blocked)
     signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
 
@@ -93,7 +99,7 @@ def test_writes_arrive_before_exit(run_python, tmp_path):
 
 @pytest.mark.parametrize("has_bridge", [False, True])
 def test_cancel(m, flags, has_bridge):
-    device = kw.Bridge(provider="cpu", max_retries=0) if has_bridge else "cpu"
+    device = kw.Bridge(preferred_provider="cpu", max_retries=0) if has_bridge else "cpu"
     event = m.spin.submit(flags, items=1, device=device)
     wait_until(lambda: flags[1])
     assert event.cancel()
@@ -144,7 +150,7 @@ def through_a_buffer(m, flags):
 WAITS = {
     "call": lambda m, flags: m.spin(flags, items=1, device="cpu"),
     "many-items": lambda m, flags: m.spin(flags, items=10_000, device="cpu"),
-    "bridge": lambda m, flags: m.spin(flags, items=1, device=kw.Bridge(provider="cpu")),
+    "bridge": lambda m, flags: m.spin(flags, items=1, device=kw.Bridge(preferred_provider="cpu")),
     "event": lambda m, flags: m.spin.submit(flags, items=1, device="cpu").wait(),
     "buffer": through_a_buffer,
 }
@@ -168,7 +174,7 @@ def test_a_handler_that_returns_stops_nothing(m, flags):
         earlier = signal.signal(signal.SIGINT, handler), signal.set_wakeup_fd(writer.fileno())
         try:
             once_it_runs(flags, interrupt)
-            m.spin(flags, items=1, device="cpu")
+            WAITS["call"](m, flags)
         finally:
             signal.signal(signal.SIGINT, earlier[0])
             signal.set_wakeup_fd(earlier[1])

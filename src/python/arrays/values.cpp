@@ -23,7 +23,7 @@ std::string names_in(const Entries& entries) {
 }
 
 bool type_name_starts_with(nb::handle value, std::string_view start) {
-  return std::string_view(nb::type_name(value.type()).c_str()).starts_with(start);
+  return std::string_view(Py_TYPE(value.ptr())->tp_name).starts_with(start);
 }
 
 bool is_complex_number(nb::handle value) {
