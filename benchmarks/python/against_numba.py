@@ -67,7 +67,9 @@ def call_times(timer: Timer, kernel: kw.Kernel, peer: Any, factor: object, items
 
 def import_times(rounds: int) -> list[float]:
     def milliseconds(package: str) -> float:
-        code = f"import time; start = time.perf_counter(); import {package}; print(time.perf_counter() - start)"
+        code = (
+            f"import time; start = time.perf_counter(); import {package}; print(time.perf_counter() - start)"
+        )
         return 1000 * float(subprocess.check_output([sys.executable, "-c", code]))
 
     runs = [(milliseconds("kernway"), milliseconds("numba")) for _ in range(rounds)]
@@ -76,12 +78,16 @@ def import_times(rounds: int) -> list[float]:
 
 def memory_rows(kernel: kw.Kernel, items: int) -> list[list[str]]:
     large, small = np.ones(items, np.float32), np.zeros(1024, np.float32)
-    logged, unlogged = kw.Bridge(preferred_provider="cpu"), kw.Bridge(preferred_provider="cpu", exactly_once=False)
+    logged, unlogged = kw.Bridge(default_backend="cpu"), kw.Bridge(default_backend="cpu", exactly_once=False)
     uses: dict[str, Callable[[], None]] = {
         "Updated on the CPU": lambda: kernel(1, large, large, items=items, device="cpu"),
         "Read through a bridge": lambda: kernel(1, large, small, items=len(small), device=logged),
-        "Updated through a bridge with `exactly_once=False`": lambda: kernel(1, large, large, items=items, device=unlogged),
-        "Updated through a bridge, which must be able to undo it": lambda: kernel(1, large, large, items=items, device=logged),
+        "Updated through a bridge with `exactly_once=False`": lambda: kernel(
+            1, large, large, items=items, device=unlogged
+        ),
+        "Updated through a bridge, which must be able to undo it": lambda: kernel(
+            1, large, large, items=items, device=logged
+        ),
     }
     rows = [[name, f"{extra_mib(use):.1f}"] for name, use in uses.items()]
     if not large.min() == large.max() == 8 or not np.all(small == 2):
@@ -92,7 +98,9 @@ def memory_rows(kernel: kw.Kernel, items: int) -> list[list[str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=9, help="by default %(default)s")
-    parser.add_argument("--mib", type=int, default=1024, help="the large array's size; by default %(default)s")
+    parser.add_argument(
+        "--mib", type=int, default=1024, help="the large array's size; by default %(default)s"
+    )
     options = parser.parse_args()
     module, timer = kw.compile(SOURCE), Timer(options.rounds)
     compiled = numba.njit(parallel=True)
@@ -101,16 +109,29 @@ def main() -> None:
         ("saxpy on 64 floats, us", call_times(timer, module.saxpy, without_loop, 2.0, 64), 1),
         ("A kernel with a loop on 64 floats, us", call_times(timer, module.repeat, with_loop, 2, 64), 1),
         ("saxpy on 2^20 floats, us", call_times(timer, module.saxpy, without_loop, 2.0, 2**20), 1),
-        ("The kernel with a loop on 2^20 floats, us", call_times(timer, module.repeat, with_loop, 2, 2**20), 1),
+        (
+            "The kernel with a loop on 2^20 floats, us",
+            call_times(timer, module.repeat, with_loop, 2, 2**20),
+            1,
+        ),
         ("Import, ms", import_times(options.rounds), 1 / 3),
     ]
     rows = [
-        [name, number(ours), number(theirs), f"{ours / theirs:.2f}", f"{goal:.2f}", "met" if ours <= goal * theirs else "**missed**"]
+        [
+            name,
+            number(ours),
+            number(theirs),
+            f"{ours / theirs:.2f}",
+            f"{goal:.2f}",
+            "met" if ours <= goal * theirs else "**missed**",
+        ]
         for name, (ours, theirs), goal in measures
     ]
     print(f"{kw.Device('cpu').name}; Numba {numba.__version__} on {numba.threading_layer()}.\n")
     print(table(["Measure", "Kernway", "Numba", "Share", "Goal", "Verdict"], rows), end="\n\n")
-    print(table([f"An array of {options.mib} MiB", "Extra MiB"], memory_rows(module.saxpy, options.mib << 18)))
+    print(
+        table([f"An array of {options.mib} MiB", "Extra MiB"], memory_rows(module.saxpy, options.mib << 18))
+    )
 
 
 if __name__ == "__main__":

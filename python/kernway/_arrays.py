@@ -24,7 +24,7 @@ class Need(NamedTuple):
 
 
 class Loans:
-    """Leaving its `with` block waits for the launches that use the arrays, and brings the writes into them."""
+    """Leaving its `with` block waits for the arrays' launches, and brings the writes into them."""
 
     def __init__(self) -> None:
         self._opened: list[_kernway.Loans] = []

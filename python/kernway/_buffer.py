@@ -217,7 +217,7 @@ class Buffer:
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
-        """A copy, in CUDA memory if only a card has the latest values. It is complete, so any stream may use it."""
+        """A finished copy, which any stream may use. It is on the card if only that has the values."""
         from ._dlpack import CPU, CUDA, NO_CARD, element_of
 
         kind, index = dl_device or self.__dlpack_device__()

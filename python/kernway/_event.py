@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 
     from ._reports import LaunchReport
 
-_LONGEST_PAUSE = 0.005
+_PAUSE = 0.005
 
 
 class _Collector:
-    """Gives arrays back, with their writes, after launches that nobody waits for. Its thread ends when idle."""
+    """Gives arrays back after launches that nobody waits for. Its thread ends when it is idle."""
 
     def __init__(self) -> None:
         self._is_running = self._has_news = False
@@ -38,7 +38,7 @@ class _Collector:
     def _run(self) -> None:
         while True:
             self._has_news = False
-            time.sleep(_LONGEST_PAUSE)
+            time.sleep(_PAUSE)
             if _kernway.finish_ready_submissions():
                 continue
             with self._lock:
@@ -82,7 +82,7 @@ class Event:
         return is_ready
 
     def cancel(self) -> bool:
-        """Asks that the launch end soon, with kw.CancelledError unless it is over. False if the device cannot."""
+        """Asks that the launch end soon, with kw.CancelledError. False if the device cannot do that."""
         return self._native.cancel()
 
     def duration(self) -> float:
@@ -108,7 +108,7 @@ class Event:
             # A thread for each waiter would outlive a loop that is closed.
             while not self.ready():
                 await asyncio.sleep(pause)
-                pause = min(2 * pause + 1e-5, _LONGEST_PAUSE)
+                pause = min(2 * pause + 1e-5, _PAUSE)
         except asyncio.CancelledError:
             self.cancel()
             raise

@@ -65,7 +65,9 @@ class Floats:
         host = np.array(values, np.float32)
         self.count, self.address = len(values), make("MemAlloc", c.c_size_t(host.nbytes))
         cu("MemcpyHtoDAsync", self.address, c.c_void_p(host.ctypes.data), c.c_size_t(host.nbytes), own_stream)
-        self.managed = Managed(version=(1, 0), data=self.address, device=(2, 1), ndim=1, element=(2, 32, 1, 0))
+        self.managed = Managed(
+            version=(1, 0), data=self.address, device=(2, 1), ndim=1, element=(2, 32, 1, 0)
+        )
         self.managed.shape = c.pointer(c.c_int64((self.count - first) // step))
         self.managed.steps, self.managed.offset = c.pointer(c.c_int64(step)), 4 * first
 
@@ -94,7 +96,7 @@ assert y.read() == [7, 12, 24, 36]
 moved = card.memory_statistics()
 assert (moved.bytes_uploaded, moved.bytes_downloaded, moved.allocations) == (0, 0, 0)
 
-for count, device in enumerate(["cpu", kw.Bridge(preferred_provider="cuda:1")], 3):
+for count, device in enumerate(["cpu", kw.Bridge(default_backend="cuda:1")], 3):
     m.saxpy(1, x, y, items=3, device=device)
     assert y.read() == [7, 10 + count, 20 + 2 * count, 30 + 3 * count]
 assert x.read() == [1, 2, 3]

@@ -73,7 +73,13 @@ def test_whatever_can_be_read_is_an_input(m):
     frozen = np.full(3, 2, np.float32)
     frozen.flags.writeable = False
     y = np.zeros(3, np.float32)
-    for x in [frozen, np.broadcast_to(np.float32(2), 3), [2, 2.0, 2], [[2], [2], [2]], array.array("f", [2] * 3)]:
+    for x in [
+        frozen,
+        np.broadcast_to(np.float32(2), 3),
+        [2, 2.0, 2],
+        [[2], [2], [2]],
+        array.array("f", [2] * 3),
+    ]:
         m.saxpy(1, x, y, items=3)
     assert y.tolist() == [10] * 3
     m.only_look(frozen, y, items=1)  # Its parameter is not const, but it never writes.
@@ -270,14 +276,14 @@ def test_a_failed_kernel_leaves_the_arrays_usable(m, device):
 def test_a_bridge_writes_exactly_once(m, faults):
     y = floats(1000)
     faults("cpu:partial:1")
-    m.saxpy(1, floats(1000), y, items=1000, device=kw.Bridge(preferred_provider="cpu"))
+    m.saxpy(1, floats(1000), y, items=1000, device=kw.Bridge(default_backend="cpu"))
     assert kw.injected_fault_count() == 1
     assert np.array_equal(y, 2 * floats(1000))
 
 
 @pytest.mark.parametrize("inputs", [100, 1000])
 def test_a_bridge_replays_from_what_an_array_held(m, opencl, faults, inputs):
-    bridge = kw.Bridge(preferred_provider="opencl")
+    bridge = kw.Bridge(default_backend="opencl")
     x, y = floats(inputs), kw.Buffer.zeros(200, "f4")
     m.saxpy(1, x, y, items=100, device=bridge)
     x[:] = -1
@@ -295,7 +301,7 @@ def test_a_large_array_is_not_copied(run_python):
 
         m = kw.load(sys.argv[1])
         x, y = np.ones(1 << 25, np.float32), np.zeros(4, np.float32)
-        calls = [(x, x, "cpu"), (x, y, kw.Bridge(preferred_provider="cpu")), (x, kw.Buffer(y), kw.Bridge(preferred_provider="cpu"))]
+        calls = [(x, x, "cpu"), (x, y, kw.Bridge(default_backend="cpu")), (x, kw.Buffer(y), kw.Bridge(default_backend="cpu"))]
         peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         before = peak()
         for one, other, device in calls:

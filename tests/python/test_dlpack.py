@@ -49,7 +49,12 @@ def test_what_may_be_immutable_is_not_written(m):
     y = np.zeros(3, np.float32)
     frozen = Foreign(np.frombuffer(bytes(12), np.float32))
     jax_like = type("Array", (Foreign,), {"__module__": "jaxlib.arrays"})
-    cases = {"too old": Legacy(y), "a copy": Copying(y), "read-only": frozen, "jax are immutable": jax_like(y)}
+    cases = {
+        "too old": Legacy(y),
+        "a copy": Copying(y),
+        "read-only": frozen,
+        "jax are immutable": jax_like(y),
+    }
     for reason, output in cases.items():
         with pytest.raises(ValueError, match=reason):
             m.saxpy(1, y, output, items=3)

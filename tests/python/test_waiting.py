@@ -44,7 +44,10 @@ def once_it_runs(flags, action):
 def interrupt():
     def is_blocked():
         frame = sys._current_frames()[threading.main_thread().ident]
-        return frame.f_code.co_name in ("<lambda>", "wait", "read") and "threading" not in frame.f_code.co_filename
+        return (
+            frame.f_code.co_name in ("<lambda>", "wait", "read")
+            and "threading" not in frame.f_code.co_filename
+        )
 
     wait_until(is_blocked)
     signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
@@ -99,7 +102,7 @@ def test_writes_arrive_before_exit(run_python, tmp_path):
 
 @pytest.mark.parametrize("has_bridge", [False, True])
 def test_cancel(m, flags, has_bridge):
-    device = kw.Bridge(preferred_provider="cpu", max_retries=0) if has_bridge else "cpu"
+    device = kw.Bridge(default_backend="cpu", max_retries=0) if has_bridge else "cpu"
     event = m.spin.submit(flags, items=1, device=device)
     wait_until(lambda: flags[1])
     assert event.cancel()
@@ -150,7 +153,7 @@ def through_a_buffer(m, flags):
 WAITS = {
     "call": lambda m, flags: m.spin(flags, items=1, device="cpu"),
     "many-items": lambda m, flags: m.spin(flags, items=10_000, device="cpu"),
-    "bridge": lambda m, flags: m.spin(flags, items=1, device=kw.Bridge(preferred_provider="cpu")),
+    "bridge": lambda m, flags: m.spin(flags, items=1, device=kw.Bridge(default_backend="cpu")),
     "event": lambda m, flags: m.spin.submit(flags, items=1, device="cpu").wait(),
     "buffer": through_a_buffer,
 }

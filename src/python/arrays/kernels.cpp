@@ -129,7 +129,8 @@ class Caller {
         event = invocation.launch(kernel_);
         is_over = providers::cpu::spin_until([&] { return event.ready(); }, patience_with_workers);
       });
-      (is_over ? run_briefly([&] { event.wait(); }) : run_or_stop([&] { event.wait(); }));
+      if (!is_over) run_or_stop([&] { event.wait(); });
+      event.wait();
     }
     invocation.loans->close_after_waiting();
   }
@@ -151,7 +152,7 @@ class Caller {
     std::array<nb::handle, keyword_names.size()> keywords;
   };
 
-  /// The launch that disarms the faults may be one that hangs, so ask before it.
+  /// An injected fault can make any launch hang.
   [[nodiscard]] bool is_brief(const Invocation& invocation) const {
     const Extent& items = invocation.shape.items;
     const auto count =

@@ -60,9 +60,10 @@ class Submission {
     try {
       loans_->close_after_waiting();
     } catch (const nb::python_error& raised) {
-      (raised.matches(PyExc_Exception) ? error_ : interruption) = std::current_exception();
+      if (raised.matches(PyExc_Exception)) error_ = nb::borrow(raised.value());
+      if (!error_.is_valid()) interruption = std::current_exception();
     } catch (const std::exception&) {
-      error_ = std::current_exception();
+      error_ = exception_object(std::current_exception());
     }
     unfinished().erase(place);
     loans_.reset();
@@ -75,7 +76,9 @@ class Submission {
   }
 
   void raise_error() const {
-    if (error_) std::rethrow_exception(error_);
+    if (!error_.is_valid()) return;
+    PyErr_SetObject(error_.type().ptr(), error_.ptr());
+    throw nb::python_error();
   }
 
   void after_fork() { finisher_ = {}; }
@@ -87,7 +90,7 @@ class Submission {
   const std::vector<Footprint> footprints_;
   const detail::DeviceState* const line_;
   std::thread::id finisher_;
-  std::exception_ptr error_;
+  nb::object error_;
 };
 
 /// Returns whether any is left.
