@@ -11,6 +11,8 @@ PEER_TOOLS := build/bench-peers
 PYTHON := $(firstword $(wildcard $(PEER_TOOLS)/python/bin/python3) /usr/bin/python3)
 ACCURACY :=
 CUDA_ARCH := sm_90
+TEST_PYTHON = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kernway-dev/test-python
+SYSTEM_PYTHON = $(if $(filter Darwin,$(shell uname -s)),$(shell brew --prefix)/opt/python@3.12/bin/python3.12,/usr/bin/python3)
 JOBS ?= $(shell nproc 2>/dev/null || sysctl -n hw.ncpu)
 
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
@@ -19,14 +21,16 @@ export CTEST_PARALLEL_LEVEL ?= $(JOBS)
 # A path as one shell word, whatever it holds. Some shells leave the ~ of IMAGE=~/photo.jpg to us.
 quoted = $(subst <start>,,$(subst <start>'~/,~/',<start>'$(subst ','\'',$(value $1))'))
 
-.PHONY: build configure packages emulation demo test accuracy bench bench-docs bench-peers gpu-bundle gpu-registers install wheel deb lint macos-check format asan tsan clean
+.PHONY: build configure packages python python-packages emulation demo test accuracy bench bench-docs bench-peers gpu-bundle gpu-registers install wheel deb lint macos-check format asan tsan clean
 .NOTPARALLEL:
 
 build: configure
 	cmake --build --preset release --target kernway_cli kernway_examples
 
+# The Python package is a part of the build once python-packages has run.
 configure:
-	cmake --preset release
+	cmake --preset release -DPython_EXECUTABLE="$(TEST_PYTHON)/bin/python3" --no-warn-unused-cli \
+	  -DKERNWAY_BUILD_PYTHON=$$(cmp -s scripts/packages/test-python.txt "$(TEST_PYTHON)/installed.txt" && echo ON || echo OFF)
 
 packages:
 ifeq ($(shell uname -s),Darwin)
@@ -35,6 +39,12 @@ else
 	@scripts/install_packages.sh scripts/packages/build.txt
 endif
 
+python-packages: packages
+	scripts/make_venv.sh "$(SYSTEM_PYTHON)" scripts/packages/test-python.txt "$(TEST_PYTHON)"
+
+python: python-packages configure
+	cmake --build --preset release --target kernway_python kernway_cli
+
 emulation:
 	scripts/install_packages.sh scripts/packages/emulation.txt
 	scripts/fetch_arm_sleef.sh
@@ -42,7 +52,7 @@ emulation:
 demo: packages build
 	$(BUILD)/examples/paint $(call quoted,IMAGE) build/demo.png
 
-test: packages configure
+test: python-packages configure
 	cmake --build --preset release
 	ctest --preset release
 
@@ -82,7 +92,7 @@ wheel: packages
 deb: packages build
 	cpack --config $(BUILD)/CPackConfig.cmake -B build/dist
 
-lint: packages configure
+lint: python-packages configure
 	scripts/lint.sh check
 
 macos-check: packages

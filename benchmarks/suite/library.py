@@ -104,5 +104,5 @@ class Contest:
 
 
 def view(dtype: str, is_buffer: bool, address: int, bytes: int) -> Any:
-    array = np.frombuffer((ctypes.c_char * bytes).from_address(address), dtype)
+    array = np.frombuffer(memoryview((ctypes.c_char * bytes).from_address(address)), dtype)
     return array if is_buffer else array[0]

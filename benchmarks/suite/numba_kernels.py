@@ -15,7 +15,7 @@ helper = njit(fastmath=True, error_model="numpy", inline="always")
 
 ONE, HALF = np.float32(1), np.float32(0.5)
 RATE, VOLATILITY = np.float32(0.02), np.float32(0.3)
-A1, A2, A3, A4, A5 = np.float32([0.31938153, -0.356563782, 1.781477937, -1.821255978, 1.330274429])
+A1, A2, A3, A4, A5 = np.array([0.31938153, -0.356563782, 1.781477937, -1.821255978, 1.330274429], np.float32)
 
 
 @parallel

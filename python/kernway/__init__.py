@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from . import _kernway
+from ._batcher import Batcher, Reply, slot
 from ._bridge import Bridge
 from ._buffer import Buffer
 from ._cache import cache_status, clear_cache, trim_cache
@@ -40,6 +41,7 @@ from ._errors import (
     UnsupportedError,
 )
 from ._event import Event
+from ._jobs import check, stream, verify
 from ._kernel import Kernel
 from ._module import Module, compile, load
 from ._reports import (
@@ -74,6 +76,7 @@ __all__ = [
     "Answer",
     "ArgumentError",
     "ArgumentTypeError",
+    "Batcher",
     "BatcherStatistics",
     "Bridge",
     "Buffer",
@@ -125,6 +128,7 @@ __all__ = [
     "QueueFullError",
     "RandomBits",
     "RankedDevice",
+    "Reply",
     "ResetResult",
     "SequenceNumber",
     "Silo",
@@ -149,6 +153,7 @@ __all__ = [
     "arg_min",
     "bincount",
     "cache_status",
+    "check",
     "clear_cache",
     "compact",
     "compile",
@@ -172,10 +177,12 @@ __all__ = [
     "scatter",
     "segmented_exclusive_scan",
     "segmented_inclusive_scan",
+    "slot",
     "snapshots",
     "sort",
     "sort_by_key",
     "sparse_multiply",
+    "stream",
     "top_k",
     "transform",
     "transform_reduce",
@@ -183,6 +190,7 @@ __all__ = [
     "trim_cache",
     "unavailable_providers",
     "unique",
+    "verify",
     "without_libraries",
 ]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import threading
 import time
@@ -9,11 +10,14 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from . import _kernway, _settings
+from ._buffer import Buffer
 from ._device import Device, Launcher
-from ._errors import ArgumentTypeError
+from ._errors import ArgumentError, ArgumentTypeError
 
 if TYPE_CHECKING:
-    from ._reports import HealthSnapshot, ResetResult
+    from numpy.typing import DTypeLike
+
+    from ._reports import HealthSnapshot, LoadReport, ResetResult
 
 _DELIVERY_SECONDS = 0.2
 _delivering_process = 0
@@ -74,6 +78,22 @@ class Bridge(Launcher):
         """
         reset = {"reset": options if preset is None else {"preset": preset, **options}}
         return list(self._native.reset(_settings.changed(self._native.settings(), reset, "reset")))
+
+    def load(
+        self, path: str | os.PathLike[str], dtype: DTypeLike, **part: int | None
+    ) -> tuple[Buffer, LoadReport]:
+        """Reads a file's bytes, as they are, into a new buffer on the first working device.
+
+        `offset` and `bytes` choose a part of the file.
+        """
+        element = Buffer.zeros(0, dtype)
+        size = element.dtype.itemsize * math.prod(element.shape[1:])
+        memory, report = _kernway.load_file(self._native, path, part)
+        if memory.size % size != 0:
+            raise ArgumentError(
+                f"the {memory.size} bytes of {path} are no whole number of elements of {size} bytes"
+            )
+        return Buffer._wrap(memory, element.dtype, (memory.size // size, *element.shape[1:])), report
 
     def health(self) -> HealthSnapshot:
         """The state of each device and its breakers. It waits for none."""

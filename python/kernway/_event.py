@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from . import _kernway
 
 if TYPE_CHECKING:
-    from collections.abc import Generator
+    from collections.abc import Callable, Generator
 
     from ._reports import LaunchReport
 
@@ -98,21 +98,22 @@ class Event:
         return report
 
     def __await__(self) -> Generator[Any, None, None]:
-        return self._wait_in_loop().__await__()
-
-    async def _wait_in_loop(self) -> None:
-        import asyncio
-
-        pause = 0.0
-        try:
-            # A thread for each waiter would outlive a loop that is closed.
-            while not self.ready():
-                await asyncio.sleep(pause)
-                pause = min(2 * pause + 1e-5, _PAUSE)
-        except asyncio.CancelledError:
-            self.cancel()
-            raise
+        yield from until_ready(self.ready, self.cancel).__await__()
         self.wait()
 
     def __repr__(self) -> str:
         return f"<kernway.Event, {'ended' if self._native.ready() else 'unfinished'}>"
+
+
+async def until_ready(ready: Callable[[], bool], cancel: Callable[[], object]) -> None:
+    import asyncio
+
+    pause = 0.0
+    try:
+        # A thread for each waiter would outlive a loop that is closed.
+        while not ready():
+            await asyncio.sleep(pause)
+            pause = min(2 * pause + 1e-5, _PAUSE)
+    except asyncio.CancelledError:
+        cancel()
+        raise

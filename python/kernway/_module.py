@@ -59,7 +59,9 @@ class Module:
     a template on first use. `warnings` holds what the compiler printed. A kernel hides a method of its name.
     """
 
-    def __init__(self, source: Source, image: Image | None = None) -> None:
+    def __init__(
+        self, source: Source, image: Image | None = None, instance_images: Iterable[tuple[str, Image]] = ()
+    ) -> None:
         if image is None or image.machine != _this_machine():
             image = _compile_image(source)
         self._source = source
@@ -68,6 +70,7 @@ class Module:
         self._natives = natives
         self._kernels: dict[str, Kernel] = {}
         self._instances: list[_kernway.Kernel] = []
+        self._instance_images = {key: each for key, each in instance_images if each.machine == image.machine}
         self.warnings = image.warnings
         # The compiler may spell a template's arguments otherwise than its caller did.
         requested = list(dict.fromkeys(map(_unspaced, source.options.get("kernels", ()))))
@@ -142,7 +145,7 @@ class Module:
         return f"<kernway.Module {self._source.path!r} with {self._listing()}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Module, (self._source, self._image)
+        return Module, (self._source, self._image, list(self._instance_images.items()))
 
     def _kernel(self, native: _kernway.Kernel, key: str) -> Kernel:
         from ._kernel import Kernel
@@ -161,9 +164,12 @@ class Module:
         return matches[0] if matches else None
 
     def _instantiate(self, name: str) -> _kernway.Kernel:
-        image = _compile_image(self._source._replace(options={**self._source.options, "kernels": [name]}))
-        if image.warnings != self._image.warnings:
-            _warn(image.warnings)
+        image = self._instance_images.get(_unspaced(name))
+        if image is None:
+            image = _compile_image(self._source._replace(options={**self._source.options, "kernels": [name]}))
+            if image.warnings != self._image.warnings:
+                _warn(image.warnings)
+            self._instance_images[_unspaced(name)] = image
         native = _kernway.open_image(image.code)[0][0]
         others = [each for each in [*self._natives, *self._instances] if each.name != native.name]
         if shared := _variables([native]) & _variables(others):

@@ -20,10 +20,12 @@ nanobind_add_module(kernway_python NB_SUPPRESS_WARNINGS
   arrays/submissions.cpp
   arrays/values.cpp
   arrays/waiting.cpp
+  core/batching.cpp
   core/bindings.cpp
   core/deferred.cpp
   core/devices.cpp
   core/errors.cpp
+  core/jobs.cpp
   core/options.cpp
   core/reports.cpp
   core/settings.cpp
@@ -33,6 +35,7 @@ nanobind_add_module(kernway_python NB_SUPPRESS_WARNINGS
   grains/grains.cpp
   grains/silo.cpp
   grains/types.cpp
+  core/tracing.cpp
 )
 target_compile_options(kernway_python PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
 target_compile_definitions(kernway_python PRIVATE KERNWAY_VERSION="${PROJECT_VERSION}")

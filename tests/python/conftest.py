@@ -45,3 +45,13 @@ def run_python(tmp_path):
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def sample_file():
+    return Path(__file__).with_name("sample_kernels.hpp")
+
+
+@pytest.fixture(scope="session")
+def sample(sample_file):
+    return kw.load(sample_file)

@@ -1,4 +1,6 @@
 // Calls a kernel with Python's arguments. kw.Kernel derives from Caller.
+#include "python/arrays/kernels.hpp"
+
 #include <algorithm>
 #include <array>
 #include <optional>
@@ -145,6 +147,13 @@ class Caller {
     return nb::make_tuple(event, keep_until_finished(event, std::move(invocation.loans), invocation.line));
   }
 
+  void hand_to(const CallUser& use, const std::function<void()>& stop, nb::handle positional,
+               nb::handle keywords) {
+    Invocation invocation = prepare(positional, keywords, false);
+    run_or_stop([&] { use(kernel_, invocation.shape, std::exchange(invocation.arguments, {})); }, stop);
+    invocation.loans->close();
+  }
+
  private:
   struct Given {
     std::vector<nb::handle> arguments;
@@ -216,7 +225,7 @@ class Caller {
     return Argument::from_bytes(bytes);
   }
 
-  Invocation prepare(nb::handle positional, nb::handle keywords) {
+  Invocation prepare(nb::handle positional, nb::handle keywords, bool has_target = true) {
     const Given given = sort(positional, keywords);
     const auto& [items, group, shared, device, timeout] = given.keywords;
     Invocation invocation;
@@ -237,9 +246,11 @@ class Caller {
       invocation.loans->add(given.arguments[index], needs_[index], dtypes_[index]);
     }
 
-    const int card = device.is_valid() ? no_card : invocation.loans->card();
-    const Target target = card == no_card ? target_of(device) : target_of(text_object(card_state(card).id));
-    invocation.line = line_of(invocation.launcher.emplace(with_timeout(target, device, timeout)));
+    if (has_target) {
+      const int card = device.is_valid() ? no_card : invocation.loans->card();
+      const Target target = card == no_card ? target_of(device) : target_of(text_object(card_state(card).id));
+      invocation.line = line_of(invocation.launcher.emplace(with_timeout(target, device, timeout)));
+    }
     invocation.loans->open(invocation.line);
     for (std::size_t index = 0, loan = 0; index < parameters_.size(); ++index) {
       if (is_array(index)) invocation.arguments[index] = invocation.loans->bytes(loan++);
@@ -291,6 +302,11 @@ nb::object variable_of(const Kernel& kernel, const std::string& name) {
 }
 
 }  // namespace
+
+void with_call(nb::handle kernel, nb::handle positional, nb::handle keywords, const CallUser& use,
+               const std::function<void()>& stop) {
+  nb::cast<Caller&>(kernel).hand_to(use, stop, positional, keywords);
+}
 
 void bind_kernels(nb::module_& module) {
   nb::class_<Kernel>(module, "Kernel")

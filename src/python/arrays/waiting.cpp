@@ -22,6 +22,8 @@ constexpr auto between_looks_for_signals = std::chrono::milliseconds(20);
 // Longer would take a core from the kernel that is waited for.
 constexpr auto spinning_before_sleep = std::chrono::microseconds(30);
 
+thread_local bool this_thread_is_deputy = false;
+
 /// A thread that blocks in the main thread's place.
 class Deputy {
  public:
@@ -79,6 +81,7 @@ class Deputy {
 
   void serve() {
     platform::name_this_thread("kernway-wait");
+    this_thread_is_deputy = true;
     while (true) {
       const std::uint64_t seen = called_.count();
       const bool is_dismissed = is_dismissed_;
@@ -137,6 +140,8 @@ bool takes_signals() {
   [[maybe_unused]] static const int registered = ::pthread_atfork(nullptr, nullptr, [] { is_main = true; });
   return is_main;
 }
+
+bool is_deputy() { return this_thread_is_deputy; }
 
 void run_briefly(const std::function<void()>& work) {
   std::exception_ptr error;

@@ -26,6 +26,8 @@ void run_briefly(const std::function<void()>& work);
 
 /// Whether Python runs the handlers of signals on this thread.
 bool takes_signals();
+/// Whether this thread works in that one's place.
+bool is_deputy();
 
 /// Like run_or_stop, and returns the result.
 template <class Work>

@@ -19,6 +19,8 @@ void bind_core(nb::module_& module) {
   bind_settings(module);
   bind_devices(module);
   bind_targets(module);
+  bind_batching(module);
+  bind_jobs(module);
 }
 
 }  // namespace kw::python

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cstdio>
 #include <deque>
 #include <mutex>
 #include <string>
@@ -23,6 +24,7 @@ struct Deferred {
 struct Backlog {
   std::mutex mutex;
   std::deque<Deferred> entries;
+  bool has_outlived_python = false;
   /// With the one that is running, so that no wait returns before its output is written.
   std::atomic<std::size_t> unfinished = 0;
   /// Held while entries run. It is waited for without the GIL.
@@ -35,8 +37,21 @@ struct Backlog {
 Backlog* backlog = nullptr;
 std::terminate_handler earlier_terminate = nullptr;
 
+void print_directly(std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  std::fflush(stdout);
+}
+
+/// The library finishes its queues only when the process exits, and there is no sys.stdout by then.
+void outlive_python() {
+  const std::lock_guard lock(backlog->mutex);
+  backlog->has_outlived_python = true;
+  for (const Deferred& entry : backlog->entries) print_directly(entry.text);
+}
+
 void defer_text(std::string_view text) {
   const std::lock_guard lock(backlog->mutex);
+  if (backlog->has_outlived_python) return print_directly(text);
   if (backlog->entries.empty() || backlog->entries.back().function) {
     backlog->entries.emplace_back();
     ++backlog->unfinished;
@@ -125,6 +140,7 @@ std::function<void(std::string_view)> printf_sink_from(nb::handle callable) {
 void bind_deferred(nb::module_& module) {
   backlog = new Backlog;
   ::pthread_atfork(nullptr, nullptr, [] { backlog = new Backlog; });
+  Py_AtExit(outlive_python);
   detail::standard_printer = defer_text;
   module.def("run_deferred", [] { run_deferred(); });
   nb::module_::import_("atexit").attr("register")(nb::cpp_function([] { prepare_for_exit(); }));

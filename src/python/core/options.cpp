@@ -22,8 +22,8 @@ bool is_path(nb::handle value) {
 
 // NumPy's bool is no subclass of Python's.
 bool is_bool(nb::handle value) {
-  const nb::str type = nb::type_name(value.type());
-  return nb::isinstance<nb::bool_>(value) || std::string_view(type.c_str()).starts_with("numpy.bool");
+  return nb::isinstance<nb::bool_>(value) ||
+         std::string_view(Py_TYPE(value.ptr())->tp_name).starts_with("numpy.bool");
 }
 
 double number_from(nb::handle value, std::string_view name, std::string_view wanted) {

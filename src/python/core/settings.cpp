@@ -4,9 +4,9 @@
 
 #include "bridge/config/fields.hpp"
 #include "bridge/config/from_toml.hpp"
-#include "python/core/deferred.hpp"
 #include "python/core/options.hpp"
 #include "python/core/reports.hpp"
+#include "python/core/tracing.hpp"
 
 namespace kw::python {
 namespace {
@@ -70,39 +70,6 @@ bool unset_field(BridgeOptions& options, const std::string& path) {
     return false;
   }
   return true;
-}
-
-using Held = std::shared_ptr<const nb::object>;
-
-void set_sinks(BridgeOptions& options, nb::handle log_sink, nb::handle span_sink,
-               nb::handle capture_context) {
-  TelemetryOptions& telemetry = options.telemetry;
-  if (!log_sink.is_none()) {
-    telemetry.log_sink = [sink = hold(log_sink)](LogLevel level, std::string_view message) {
-      defer([sink, level, text = std::string(message)] { (*sink)(plain(level), plain(text)); });
-    };
-  }
-  if (!span_sink.is_none()) {
-    telemetry.span_sink = [sink = hold(span_sink)](const TraceSpan& span) {
-      defer([sink, span] {
-        const Held* parent = std::any_cast<Held>(&span.parent);
-        (*sink)(report_of(span, parent != nullptr ? **parent : nb::none()));
-      });
-    };
-  }
-  if (!capture_context.is_none()) {
-    telemetry.capture_context = [capture = hold(capture_context)]() -> std::any {
-      // A thread of the library's own, such as a batcher's, has no context.
-      if (Py_IsInitialized() == 0 || PyGILState_GetThisThreadState() == nullptr) return {};
-      const nb::gil_scoped_acquire locked;
-      try {
-        return locked ? hold((*capture)()) : std::any();
-      } catch (nb::python_error& error) {
-        error.discard_as_unraisable("Kernway's capture_context");
-        return {};
-      }
-    };
-  }
 }
 
 }  // namespace

@@ -5,7 +5,9 @@
 #include <fmt/format.h>
 
 #include "algorithms/engine/target_state.hpp"
+#include "bridge/steering.hpp"
 #include "python/core/options.hpp"
+#include "python/core/tracing.hpp"
 #include "runtime/access.hpp"
 #include "runtime/device_state.hpp"
 
@@ -54,10 +56,22 @@ Target target_of(nb::handle device) {
   const nb::object native = nb::getattr(device, attribute, nb::none());
   if (nb::isinstance<Device>(native)) return target_of_device(*nb::inst_ptr<Device>(native));
   if (nb::isinstance<Queue>(native)) return *nb::inst_ptr<Queue>(native);
-  if (nb::isinstance<Bridge>(native)) return *nb::inst_ptr<Bridge>(native);
+  if (nb::isinstance<Bridge>(native)) {
+    const Bridge& bridge = *nb::inst_ptr<Bridge>(native);
+    capture_context_for(bridge);
+    return bridge;
+  }
   throw_type_error(
       fmt::format("device must be a name such as 'cpu', a kw.Device, a kw.Queue or a kw.Bridge, but is a {}",
                   nb::type_name(device.type()).c_str()));
+}
+
+Bridge bridge_for(nb::handle device) {
+  const std::optional<Target> target = device.is_none() ? std::nullopt : std::optional(target_of(device));
+  const nb::gil_scoped_release unlocked;
+  if (!target) return {};
+  if (const auto* bridge = std::get_if<Bridge>(&launcher_of(*target))) return *bridge;
+  return detail::bridge_over({std::get<Queue>(launcher_of(*target)).device()}, {});
 }
 
 const std::variant<Queue, Bridge>& launcher_of(const Target& target) {

@@ -13,6 +13,10 @@ namespace kw::python {
 /// the GIL, and releases it while it looks for a device or opens one.
 Target target_of(nb::handle device);
 
+/// Like target_of, for what needs a bridge: a new one over just the device, or with the default options for
+/// None.
+Bridge bridge_for(nb::handle device);
+
 /// What launches on the target; a device's default queue for a device.
 const std::variant<Queue, Bridge>& launcher_of(const Target& target);
 
