@@ -308,6 +308,7 @@ def test_expressions_have_their_own_types():
     x = sample(9, "i2")
     same(kw.transform(x, "x * 0.5"), x * 0.5)
     same(kw.transform(x, "x > 0"), x > 0)
+    same(kw.transform(x, "min(max(x, 0), max_)", max_=9), x.clip(0, 9).astype("i8"))
     same(kw.transform(x, "x + 1", out=x.copy()), x + 1)
     same(kw.transform(x, 3, "plus"), x + 3)
     same(kw.transform(x.astype("f4"), 0.1, "multiplies"), x.astype("f4") * 0.1)
@@ -324,7 +325,7 @@ def test_expressions_have_their_own_types():
 
 
 def test_a_bad_expression_is_quoted():
-    with pytest.raises(kw.CompileError, match=r"(?s)'rate'.*x \* rate"):
+    with pytest.raises(kw.CompileError, match=r"'rate'\n.*x \* rate\n.*$"):
         kw.transform([1], "x * rate")
 
 

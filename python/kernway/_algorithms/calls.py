@@ -225,4 +225,4 @@ def as_dtype(given: Input, dtype: DType) -> Input:
 
 def part(buffer: Buffer, first: int, count: int) -> Buffer:
     """A view of some elements, counted in C order."""
-    return buffer.reshape(buffer.size)[first : first + count]
+    return buffer.reshape(buffer.size)._rows(slice(first, first + count))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from .._dtypes import is_bfloat16
 from .._errors import ArgumentError, ArgumentTypeError
 from .._kernway import algorithms as native
 
-DType = np.dtype[Any]
+DType: TypeAlias = np.dtype[Any]
 Shape = tuple[int, ...]
 
 BOOL = np.dtype(np.bool_)

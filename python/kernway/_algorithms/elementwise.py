@@ -83,11 +83,11 @@ class Mapper:
         return Expression(self._operator.text, self._dtypes, self._name, operands=operands).function(result)
 
 
-def _beside(given: Input, original: object, other: DType) -> Input:
+def _beside(given: Input, original: Any, other: DType) -> Input:
     """A Python number takes the other input's dtype where it can, as in NumPy."""
     if type(original) not in (int, float, complex) or kind_of(other) == "V":
         return given
-    dtype = other if not loses_kind(given.dtype, other) else np.result_type(other, original)  # type: ignore[call-overload]
+    dtype = other if not loses_kind(given.dtype, other) else np.result_type(other, original)
     return given.with_array(scalar(original, dtype, given.what))
 
 
@@ -96,7 +96,8 @@ def dtype_of_output(call: Call, out: Array, natural: DType) -> DType:
     wanted = call.look_at_output(out)
     if kind_of(wanted.dtype) == "V" or loses_kind(natural, wanted.dtype):
         raise ArgumentTypeError(
-            f"{wanted.what} has the dtype {wanted.dtype}, but the results have {natural}; say dtype= to convert them"
+            f"{wanted.what} has the dtype {wanted.dtype}, but the results have {natural}; "
+            "say dtype= to convert them"
         )
     return wanted.dtype.newbyteorder("=")
 
@@ -107,7 +108,8 @@ def transform(
     """`transform(x, function)` or `transform(x, y, function)`: the function of each element, or pair.
 
     The function is an operator's name, or a C++ expression of `x`, `y` and the further keywords:
-    `transform(prices, "x * (1 + rate)", rate=0.2)`. The result has its type, unless `dtype` or `out` has another.
+    `transform(prices, "x * (1 + rate)", rate=0.2)`. The result has its type,
+    unless `dtype` or `out` has another.
     """
     call = Call("transform", device)
     mapper = Mapper(call, arguments, bound)

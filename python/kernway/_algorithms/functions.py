@@ -51,7 +51,7 @@ class Operator:
     #: The library's own form, which is faster in a reduction, and the kinds for which it is the same.
     built_in: native.Operator
     built_in_kinds: str
-    #: The same function in NumPy and in Python.
+    #: What NumPy and Python call it.
     twins: tuple[object, ...]
 
     @property
@@ -61,10 +61,10 @@ class Operator:
 
 _OWN = native.Operator
 _OPERATORS = (
-    Operator("plus", "x + y", NUMBER, 0, _OWN.plus, REAL, (np.add, operator.add)),
-    Operator("multiplies", "x * y", NUMBER, 1, _OWN.multiplies, REAL, (np.multiply, operator.mul)),
-    Operator("minimum", "x < y || x != x ? x : y", REAL, None, _OWN.minimum, "biu", (np.minimum, min)),
-    Operator("maximum", "x > y || x != x ? x : y", REAL, None, _OWN.maximum, "biu", (np.maximum, max)),
+    Operator("plus", "x + y", NUMBER, 0, _OWN.plus, REAL, ("sum", np.add, operator.add)),
+    Operator("multiplies", "x * y", NUMBER, 1, _OWN.multiplies, REAL, ("prod", np.multiply, operator.mul)),
+    Operator("minimum", "x < y || x != x ? x : y", REAL, None, _OWN.minimum, "biu", ("min", np.minimum, min)),
+    Operator("maximum", "x > y || x != x ? x : y", REAL, None, _OWN.maximum, "biu", ("max", np.maximum, max)),
     Operator("fmin", "kw::Minimum{}(x, y)", REAL, None, _OWN.minimum, REAL, (np.fmin,)),
     Operator("fmax", "kw::Maximum{}(x, y)", REAL, None, _OWN.maximum, REAL, (np.fmax,)),
     Operator("bit_and", "x & y", "biu", -1, _OWN.bit_and, "biu", (np.bitwise_and, operator.and_)),
@@ -88,7 +88,7 @@ def _words_of(text: str) -> set[str]:
 def operator_of(function: object, what: str) -> Operator | None:
     """None for an expression."""
     for known in _OPERATORS:
-        if function == known.name if isinstance(function, str) else any(function is f for f in known.twins):
+        if any(type(function) is type(twin) and function == twin for twin in (known.name, *known.twins)):
             return known
     names = [known.name for known in _OPERATORS]
     if not isinstance(function, str):
@@ -196,11 +196,17 @@ class Expression:
                 self._values.append(value(given, dtype, f"{what}: {name!r}"))
                 self._value_dtypes.append(dtype)
         parameters = ", ".join(f"const auto& {name}" for name in passed)
+        # Unlike the standard ones, these take numbers of two types.
+        extremes = "".join(
+            f" const auto {name} = [](auto a, auto b) {{ "
+            f"return std::{name}<common_type_t<decltype(a), decltype(b)>>(a, b); }};"
+            for name in sorted(words & {"min", "max"})
+        )
         # The text has lines of its own, which is what a diagnostic then quotes.
         self._prelude = (
-            f"using namespace std; {' '.join(reader.structs)} "
-            f"const auto compute = [&] {{ return []({parameters}) {{ return (\n{text}\n"
-            f"); }}({', '.join(passed.values())}); }}; "
+            f"using namespace std; {' '.join(reader.structs)}{extremes}\n"
+            f"const auto compute = [&] {{ return [&]({parameters}) {{ return (\n{text}\n"
+            f");\n}}({', '.join(passed.values())}); }};\n"
         )
 
     def function(self, result: DType) -> native.Function:
@@ -237,7 +243,7 @@ def _type_of_expression(prelude: str, inputs: tuple[DType, ...], bound: tuple[DT
     )
     bfloat16 = [dtype for dtype in (*inputs, *bound) if kind_of(dtype) == "f" and dtype.kind != "f"]
     # Naming a complex type makes the kernel include its header, which is slow.
-    numbers = [*(n for n in _NUMBERS if n.kind != "c" or "std::complex" in prelude), *bfloat16[:1]]
+    numbers = [*(n for n in _NUMBERS if n.kind != "c" or "complex" in prelude), *bfloat16[:1]]
     for code, dtype in enumerate(numbers):
         if kind_of(dtype) in "fc":
             body += f"else if constexpr (std::is_same_v<T, {spelling(dtype)}>) return {code}; "

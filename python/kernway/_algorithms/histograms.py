@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from .elements import FLOAT32, INT64, REAL, DType, column, promoted, summed_as
 from .reductions import reduce
 from .targets import Where
 
-Edges = np.ndarray[Any, Any]
+Edges: TypeAlias = np.ndarray[Any, Any]
 
 
 def _edges_for(call: Call, source: Input, bins: Any, limits: Any, device: Where) -> Edges:

@@ -20,8 +20,8 @@ from .targets import Where
 def compact(x: Array, /, keep: Array, *, device: Where = None, **bound: complex) -> Buffer:
     """The elements that pass, in their order.
 
-    `keep` is a mask, as in `x[keep]`, whose integers count as true unless they are zero. Or it is a C++ expression
-    of `x` and the further keywords: `compact(x, "x > limit", limit=0.5)`.
+    `keep` is a mask, as in `x[keep]`, whose integers count as true unless they are zero. Or it is a C++
+    expression of `x` and the further keywords: `compact(x, "x > limit", limit=0.5)`.
     """
     call = Call("compact", device)
     source = call.look(x, "x")
@@ -89,7 +89,7 @@ def _require_assignable(source: Input, dtype: DType) -> None:
 
 
 def scatter(x: Array, /, indices: Array, out: Array, *, device: Where = None) -> Any:
-    """Does `out[indices] = x`, and returns `out`. Of equal indices the last wins, and none may be negative."""
+    """Does `out[indices] = x`, and returns `out`. Of equal indices the last wins. None may be negative."""
     call = Call("scatter", device)
     source, places, wanted = (
         call.look(x, "x"),

@@ -88,7 +88,7 @@ def _stack_of(call: Call, a: Input, b: Input) -> Shape:
             f"{shapes} do not fit: 'a' has {a.shape[-1]} columns and 'b' {b.shape[-2:][0]} rows"
         )
     try:
-        return np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+        return tuple(np.broadcast_shapes(a.shape[:-2], b.shape[:-2]))
     except ValueError:
         raise call.refusal(f"the stacks of {shapes} do not broadcast") from None
 
@@ -151,7 +151,7 @@ def convolve(
     dimensions = {max(len(given.shape), 1) for given in inputs}
     if dimensions not in ({1}, {2}):
         raise call.refusal(
-            f"it takes two sequences or two images, but the shapes are {inputs[0].shape} and {inputs[1].shape}"
+            f"it takes two sequences or two images, not the shapes {inputs[0].shape} and {inputs[1].shape}"
         )
     if not all(given.size for given in inputs):
         raise call.refusal("neither the signal nor the filter may be empty")

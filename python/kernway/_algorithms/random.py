@@ -57,7 +57,7 @@ def fill_random(
     *,
     device: Where = None,
 ) -> Any:
-    """Fills `out` with the seed's numbers from index `offset` on, and returns it. Every device gives the same."""
+    """Fills `out` with the seed's numbers from index `offset` on, and returns it."""
     call = Call("fill_random", device)
     law = _LAWS.get(type(distribution))
     if law is None:

@@ -79,8 +79,9 @@ def reduce(
 ) -> Any:
     """The fold of `initial` and all elements, as a NumPy scalar, or a `Buffer` of the folds along `axis`.
 
-    `operation` is an operator's name or an associative C++ expression of `x` and `y`. As in `numpy.sum`, integers
-    are widened to 64 bits unless `dtype` is given. A `reproducible` result has the same bits on every device.
+    `operation` is an operator's name or an associative C++ expression of `x` and `y`. As in `numpy.sum`,
+    integers are widened to 64 bits unless `dtype` is given. A `reproducible` result has the same bits on
+    every device.
     """
     call = Call("reduce", device)
     source = call.look(x, "x", NUMBER)

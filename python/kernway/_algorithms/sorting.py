@@ -96,8 +96,8 @@ def sort(
 ) -> Any:
     """A sorted copy, as from a stable `numpy.sort`. With `out=x` it sorts in place.
 
-    `key` is a field's name, a C++ expression of `x` and the further keywords, or a list of those with the most
-    significant first. Records are otherwise compared by all their fields.
+    `key` is a field's name, a C++ expression of `x` and the further keywords, or a list of those with the
+    most significant first. Records are otherwise compared by all their fields.
     """
     call = Call("sort", device)
     source = call.look(x, "x")
@@ -124,7 +124,7 @@ def sort_by_key(
     given = call.look(keys, "keys", REAL), call.look(values, "values")
     if len(given[0].shape) != 1 or given[1].shape[:1] != given[0].shape:
         raise call.refusal(
-            f"it takes a row of keys and as many values, but the shapes are {given[0].shape} and {given[1].shape}"
+            f"it takes a row of keys and as many values, not the shapes {given[0].shape} and {given[1].shape}"
         )
     with call.reading(*given) as buffers:
         sorted_keys, sorted_values = (call.copied(buffer) for buffer in buffers)
@@ -136,7 +136,7 @@ def sort_by_key(
 
 
 def top_k(x: Array, /, k: int, *, order: Order = "descending", device: Where = None) -> TopK:
-    """The first `k` values of a sort, or all if there are fewer, and their indices. By default the largest."""
+    """The first `k` values of a sort, by default the largest, and their indices. All, if there are fewer."""
     call = Call("top_k", device)
     source = call.look(x, "x", REAL)
     if len(source.shape) != 1:

@@ -201,7 +201,7 @@ class InstanceWriter {
         member += fmt::format("{} b{}; ", spell(function.bound[i].type), i);
       initializer = list(function.bound);
       body = function.body;
-      uses_complex |= body.find("std::complex") != std::string::npos;
+      uses_complex |= body.find("complex") != std::string::npos;
     } else {
       member = neutral_member(function);
       body = fmt::format("return static_cast<Result>({});", built_in_expression(function, is_soft_));

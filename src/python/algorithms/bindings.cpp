@@ -8,6 +8,7 @@
 
 #include "algorithms/engine/rows.hpp"
 #include "algorithms/histogram.hpp"
+#include "image/bundle.hpp"
 #include "python/arrays/waiting.hpp"
 #include "python/core/targets.hpp"
 
@@ -21,11 +22,21 @@ using detail::Function;
 using detail::RandomLaw;
 using detail::Value;
 
+/// The others are about the generated code around the user's expression.
+std::string first_diagnostic(const std::string& diagnostics) {
+  const std::string next = std::string("\n") + image::Bundle::main_source;
+  return diagnostics.substr(0, diagnostics.find(next, diagnostics.find("error:")));
+}
+
 /// Binds a function that runs without the GIL, and that Ctrl-C stops.
 template <class Result, class... Parameters>
 void define_waiting(nb::module_& module, const char* name, Result (*function)(Parameters...)) {
   module.def(name, [function](Parameters... arguments) {
-    return interruptibly([&] { return function(arguments...); });
+    try {
+      return interruptibly([&] { return function(arguments...); });
+    } catch (const CompileError& error) {
+      throw CompileError(first_diagnostic(error.what()));
+    }
   });
 }
 
