@@ -251,11 +251,17 @@ if TYPE_CHECKING:
         snapshots,
     )
 else:
+    _NUMPY_NAMES = {
+        "ifft": "inverse_fft",
+        "sum": "reduce",
+        "cumsum": "inclusive_scan",
+        "argsort": "sort_by_key",
+    }
 
     def __getattr__(name: str) -> object:
         """Algorithms and grains need NumPy, so they are imported at first use."""
         if name not in __all__:
-            nearest = _kernway.nearest_name(name, __all__)
+            nearest = _NUMPY_NAMES.get(name) or _kernway.nearest_name(name, __all__)
             advice = f"; did you mean {nearest!r}?" if nearest else ""
             raise AttributeError(f"module 'kernway' has no attribute {name!r}{advice}")
         from . import _algorithms as part
