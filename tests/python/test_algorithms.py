@@ -325,8 +325,8 @@ def test_expressions_have_their_own_types():
 
 
 def test_a_bad_expression_is_quoted():
-    with pytest.raises(kw.CompileError, match=r"'rate'\n.*x \* rate\n.*$"):
-        kw.transform([1], "x * rate")
+    with pytest.raises(kw.CompileError, match=r"'discount'\n.*x \* discount\n.*$"):
+        kw.transform([1], "x * discount")
 
 
 def test_random_numbers_depend_on_the_seed_and_the_index():
