@@ -6,7 +6,7 @@ if(NOT KERNWAY_SELF_CONTAINED)
   return()
 endif()
 
-install(DIRECTORY "${KERNWAY_CLANG_HEADERS}" DESTINATION "${KERNWAY_COMPILER_DESTINATION}")
+install(DIRECTORY "${KERNWAY_CLANG_RESOURCES}" DESTINATION "${KERNWAY_COMPILER_DESTINATION}")
 
 # The binaries show which shared libraries they use, but not what was compiled into them. A file stands for each of those.
 find_file(KERNWAY_CLI11_HEADER CLI/CLI.hpp)

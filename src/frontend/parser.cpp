@@ -126,9 +126,8 @@ llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_with_embedded_headers(
 }
 
 std::shared_ptr<clang::CompilerInvocation> make_invocation(const Source& source, Inputs& inputs) {
-  const std::string driver = driver_path();
+  const std::vector<std::string> driver = driver_command();
   std::vector<const char*> arguments = {
-      driver.c_str(),
       "-fsyntax-only",
       "-std=c++20",
       "-D__KERNWAY__=1",
@@ -138,6 +137,7 @@ std::shared_ptr<clang::CompilerInvocation> make_invocation(const Source& source,
       "-Wno-deprecated-declarations",
       "-Wno-undefined-internal",
       "-fno-color-diagnostics"};
+  for (const std::string& word : llvm::reverse(driver)) arguments.insert(arguments.begin(), word.c_str());
   std::vector<std::string> flags = source.clang_flags;
   if (source.is_cuda()) {
     take_user_macros(flags);
@@ -154,7 +154,7 @@ std::shared_ptr<clang::CompilerInvocation> make_invocation(const Source& source,
   options.Diags = clang::CompilerInstance::createDiagnostics(new clang::DiagnosticOptions);
   std::shared_ptr invocation = clang::createInvocation(arguments, options);
   if (!invocation || options.Diags->hasErrorOccurred()) return nullptr;
-  require_system_headers(invocation->getHeaderSearchOpts());
+  settle_header_folders(invocation->getHeaderSearchOpts());
   // C++20 turns these on. From macOS 27, <math.h> then leaves INFINITY and NAN to the <float.h> of Clang 22.
   invocation->getLangOpts().Modules = invocation->getLangOpts().CPlusPlusModules = 0;
   clang::FrontendInputFile& input = invocation->getFrontendOpts().Inputs.front();
