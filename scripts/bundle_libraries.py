@@ -97,7 +97,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("package", type=Path, help="the package's folder, with its binaries in place")
     parser.add_argument("--patchelf", required=True)
-    parser.add_argument("--compiled-in", type=Path, nargs="*", default=[], help="more files whose licences apply")
+    parser.add_argument(
+        "--compiled-in", type=Path, nargs="*", default=[], help="more files whose licences apply"
+    )
     arguments = parser.parse_args()
     libraries = bundle(arguments.package, arguments.patchelf)
     copy_licences(libraries + arguments.compiled_in, arguments.package / "licenses")
