@@ -11,8 +11,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-# Every system with Python has these. SQLite must also be the one that Python's sqlite3 uses: two copies in one
-# process drop each other's locks on a file, and that corrupts it.
+# Every system with Python has these. SQLite must also be the one that Python's sqlite3 uses: two copies in
+# one process drop each other's locks on a file, and that corrupts it.
 OF_THE_SYSTEM = re.compile(r"(ld-linux.*|lib(c|dl|gcc_s|m|pthread|resolv|rt|sqlite3|stdc\+\+|z))\.so[.0-9]*")
 
 

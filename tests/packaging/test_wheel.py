@@ -129,7 +129,7 @@ def test_it_works_read_only_and_without_the_llvm_of_the_system(installed, folder
         "#include <random>\n#include <stdalign.h>\n"
         "__global__ void count(int* out) { out[threadIdx.x] = threadIdx.x; }\n"
     )
-    (folder / "isolated.toml").write_text('isolation = "process"\n')
+    (folder / "isolated.toml").write_text("[providers.cpu]\nisolate = true\n")
     count = ["run", "count.cu", "count", "--items", "3", "--group", "3", "out=zeros:3", "--print", "out"]
     assert "out = [0, 1, 2]" in run(*bare, installed.command, *count, "--config", "isolated.toml", cwd=folder)
 
