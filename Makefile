@@ -90,7 +90,8 @@ wheel: packages
 	build/pip/bin/pip wheel --no-deps --wheel-dir build/dist .
 
 deb: packages build
-	cpack --config $(BUILD)/CPackConfig.cmake -B build/dist
+	cpack --config $(BUILD)/CPackConfig.cmake -B build/deb
+	mkdir -p build/dist && mv build/deb/*.deb build/dist/
 
 lint: python-packages configure
 	scripts/lint.sh check

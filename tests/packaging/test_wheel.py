@@ -90,10 +90,8 @@ def without_llvm_and_libraries(package):
     """Hides every LLVM, and the system's own copy of each library that the package carries."""
     carried = [library.name.rpartition("-")[0] + ".so*" for library in package.glob("lib/*.so*")]
     patterns = ["llvm-*", *(f"*-linux-gnu/{name}" for name in ["libLLVM*", "libclang*", *carried])]
-    return [
-        hidden(path)
-        for path in sorted({p.resolve() for name in patterns for p in Path("/usr/lib").glob(name)})
-    ]
+    paths = {path.resolve() for pattern in patterns for path in Path("/usr/lib").glob(pattern)}
+    return [hidden(path) for path in paths if path.exists() and paths.isdisjoint(path.parents)]
 
 
 def test_the_wheel_runs_the_readme(installed, folder):

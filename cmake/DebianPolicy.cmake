@@ -1,13 +1,22 @@
-# CPack runs this on the staged files. Debian's policy asks for a copyright file and a changelog under the package's name.
-set(documents "${CPACK_TEMPORARY_DIRECTORY}${CPACK_PACKAGING_INSTALL_PREFIX}/share/doc")
+# CPack runs this on the staged files, to meet Debian's policy.
+set(prefix "${CPACK_TEMPORARY_DIRECTORY}${CPACK_PACKAGING_INSTALL_PREFIX}")
+
+# The loader finds Debian's LLVM without help, and only then does dpkg know its packages.
+file(GLOB helpers "${prefix}/libexec/kernway/kernway-*")
+foreach(helper IN LISTS helpers)
+  file(RPATH_REMOVE FILE "${helper}")
+endforeach()
+
+set(documents "${prefix}/share/doc")
 file(REMOVE_RECURSE "${documents}/Kernway")
 set(folder "${documents}/${CPACK_PACKAGE_NAME}")
 
+string(TIMESTAMP year "%Y" UTC)
 file(WRITE "${folder}/copyright" "Format: https://www.debian.org/doc/packaging-manuals/copyright-format/1.0/
 Upstream-Name: Kernway
 
 Files: *
-Copyright: The Kernway authors
+Copyright: ${year} The Kernway authors
 License: Apache-2.0
  On Debian systems its text is in /usr/share/common-licenses/Apache-2.0.
 ")
