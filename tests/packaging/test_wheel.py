@@ -65,9 +65,8 @@ def folder(tmp_path):
 
 def readme_example(environment, folder):
     blocks = readme_blocks("python")
-    assert blocks
-    check = "assert y.any(), y"
-    (folder / "example.py").write_text("\n".join([blocks[0], check, *blocks[1:]]))
+    assert "assert " in blocks[0], "the README's example must check its result"
+    (folder / "example.py").write_text("\n".join(blocks))
     return [environment.python, "example.py"]
 
 
