@@ -117,8 +117,7 @@ class Module:
         native = self._find(key)
         if native is None and key in map(_unspaced, self._refusals):
             raise CompileError(next(why for each, why in self._refusals.items() if _unspaced(each) == key))
-        may_be_grain = native is None and not key.startswith("_") and not key.endswith(">")
-        if may_be_grain and _may_have_grains(self._source) and (grain_type := self._types.find(key)):
+        if native is None and (grain_type := self._find_grain_type(key)):
             return grain_type
         if native is None and key.endswith(">"):
             native = self._instantiate(name)
@@ -135,7 +134,8 @@ class Module:
 
     def __contains__(self, name: object) -> bool:
         return isinstance(name, str) and (
-            _unspaced(name) in self._kernels or bool(self._find(_unspaced(name)))
+            _unspaced(name) in self._kernels
+            or bool(self._find(_unspaced(name)) or self._find_grain_type(name))
         )
 
     def __dir__(self) -> Iterable[str]:
@@ -162,6 +162,10 @@ class Module:
             names = ", ".join(each.name for each in matches)
             raise NotFoundError(f"{key!r} may mean any of {names}; each needs a name of its own")
         return matches[0] if matches else None
+
+    def _find_grain_type(self, key: str) -> GrainType | None:
+        may_be_one = not key.startswith("_") and not key.endswith(">") and _may_have_grains(self._source)
+        return self._types.find(key) if may_be_one else None
 
     def _instantiate(self, name: str) -> _kernway.Kernel:
         image = self._instance_images.get(_unspaced(name))
@@ -253,7 +257,9 @@ def _looks_like_cuda(path: str, text: bytes) -> bool:
 
 def _may_have_grains(source: Source) -> bool:
     """Spares most sources a compilation when a name is misspelt."""
-    return re.search(rb"grain_name|include(?!\s*<(kernway/|\w+>))", source.text) is not None
+    if b"grain_name" in source.text:
+        return True
+    return not source.is_cuda and re.search(rb"include\s*(?!\s|<kernway/|<\w+>)", source.text) is not None
 
 
 def _lasting(options: dict[str, Any]) -> dict[str, Any]:

@@ -93,6 +93,7 @@ def test_a_random_run_agrees_with_a_sequential_model(m, seed, options):
 
 def test_a_module_finds_its_types(m):
     assert sorted(each.grain_name for each in m.grain_types()) == ["account", "boiler", "wide"]
+    assert ("Wide" in m, "OldWide" in m) == (True, False)
     assert m.Boiler is m["plant::Boiler"]
     assert m.Boiler.Label is m.Boiler["plant::Label"]
     assert m.Account.dtype.names == ("balance", "digest", "slots")
@@ -106,7 +107,7 @@ def test_a_module_finds_its_types(m):
 def test_fields_that_are_left_out_get_their_cpp_defaults(m):
     assert tuple(m.Account.Deposit(amount=4)) == (4, 1)
     label = m.Boiler.Label(deposits=[{"amount": 1}, {"times": 0}])
-    assert (label.owner, label["mode"]) == ("nobody", "eco")
+    assert (label.owner, label["mode"], label[0]) == ("nobody", "eco", "nobody")
     assert label.deposits == [m.Account.Deposit(1, 2), m.Account.Deposit(6, 0)]
     assert np.asarray(label)["owner"] == b"nobody"
     assert isinstance(label, m.Boiler.Label)
@@ -202,12 +203,14 @@ def test_columns_come_in_many_forms(m, silo):
         ([0, 1, 2], {"amount": amounts}),
         ([0, 1, 2], {"amount": [1, 2, 3], "times": np.ones(3, ">i2")}),
         ([0, 1, 2], amounts.astype([("amount", "i8")])),
+        ([0, 1, 2], deposit.array([deposit(1), (2, 1), {"amount": 3}])),
+        ([0, 1, 2], deposit.array({"amount": amounts})),
         ([], []),
     ]
     for keys, messages in forms:
         accounts.tell_each(keys, messages, kind="Deposit")
-    assert states(accounts, "balance") == {0: 109, 1: 118, 2: 127}
-    with pytest.raises(kw.ArgumentError, match="2 keys 3 messages"):
+    assert states(accounts, "balance") == {0: 111, 1: 122, 2: 133}
+    with pytest.raises(kw.ArgumentError, match="2 and 3 rows"):
         accounts.tell_each([1, 2], rows)
     with pytest.raises(kw.ArgumentTypeError, match="row 1"):
         accounts.tell_each([1, 2], [deposit(1), m.Account.Balance()])

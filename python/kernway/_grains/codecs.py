@@ -314,7 +314,9 @@ class Value:
         except KeyError:
             raise AttributeError(f"{self._codec.name} has no field '{name}'", name=name, obj=self) from None
 
-    def __getitem__(self, name: str) -> Any:
+    def __getitem__(self, name: str | int) -> Any:
+        if isinstance(name, int):
+            return list(self)[name]
         place, codec = _fields_of(self._codec)[name]
         return codec.unpack(self._data[place])
 

@@ -73,8 +73,20 @@ def as_message_columns(messages: Any, count: int) -> Any:
         return {name: _as_field_column(as_message_columns(rows, count)) for name, rows in messages.items()}
     column = as_column(messages, "the messages")
     if len(column) != count:
-        raise ArgumentError(f"cannot tell {count} keys {len(column)} messages: each key needs one message")
+        raise ArgumentError(f"the columns must be equally long, but have {count} and {len(column)} rows")
     return column
+
+
+def count_rows(rows: Any) -> int:
+    """Of a column, or of the first in a dict of them."""
+    if isinstance(rows, Mapping):
+        return count_rows(next(iter(rows.values()), ()))
+    try:
+        return len(rows)
+    except TypeError:
+        raise ArgumentTypeError(
+            f"the rows must be an array or a list, but are {reprlib.repr(rows)}"
+        ) from None
 
 
 def _as_field_column(column: Any) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 from .. import _kernway
 from .._errors import ArgumentTypeError
 from .codecs import Codec, StructCodec, Value, codec_for
+from .columns import as_message_columns, count_rows
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -47,6 +48,13 @@ class ValueType:
                 raise ArgumentTypeError(f"field '{name}' of {self.name} was given twice")
             fields[name] = value
         return Value(self._codec, self._pack(fields))
+
+    def array(self, rows: Any) -> NDArray[Any]:
+        """A new array of this type, from a list, an array or a dict of columns, as `tell_each` takes them."""
+        count = count_rows(rows)
+        if count == 0:
+            return np.zeros(0, self.dtype)
+        return np.frombuffer(bytearray(self._pack_each(as_message_columns(rows, count), count)), self.dtype)
 
     def _pack(self, value: Any, what: str = "") -> bytes:
         if isinstance(value, Value):
