@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from typing import TYPE_CHECKING, Any
 
 from . import _kernway
@@ -43,10 +43,14 @@ class Reply:
         self._layout = layout
 
     def get(self) -> NDArray[Any]:
-        """Waits for the request's results, or raises its error."""
+        """Waits for the request's results, or raises its error. Ctrl-C cancels the request."""
         import numpy as np
 
-        return np.frombuffer(self._native.results(), self._layout.dtype)
+        try:
+            return np.frombuffer(self._native.results(), self._layout.dtype)
+        except KeyboardInterrupt:
+            self.cancel()
+            raise
 
     def value(self) -> Any:
         """Like `get`, for a request with one result, such as a score."""
@@ -105,6 +109,10 @@ class Batcher:
         """Copies the elements. If `timeout` passes first, the outcome is `kw.TimeoutError`."""
         from ._dtypes import records
 
+        if not isinstance(elements, Iterable):
+            raise ArgumentTypeError(
+                f"a request must be an array or a list, but is a {type(elements).__name__}"
+            )
         return Reply(self._native.submit(records(elements, self._input, "a request"), timeout), self._output)
 
     def close(self) -> None:

@@ -42,6 +42,7 @@ class Source(NamedTuple):
     text: bytes
     is_cuda: bool
     options: dict[str, Any]
+    gets_kernel_header: bool = False
 
 
 class Image(NamedTuple):
@@ -193,7 +194,7 @@ class Module:
             message += f", and the grain types {', '.join(each.state.name for each in grain_types)}"
         if b"grain_name" in self._source.text and name.encode(errors="replace") in self._source.text:
             message += f'. If it is a grain type, module.grain_type("{name}") says what it lacks'
-        elif b"template" in self._source.text and name.encode(errors="replace") in self._source.text:
+        elif name.isidentifier() and name.encode() in self._source.text and b"template" in self._source.text:
             message += f'. A template needs its arguments, as in module["{name}<float>"]'
         return NotFoundError(message)
 
@@ -226,7 +227,7 @@ def load(path: str | os.PathLike[str], *, language: Language | None = None, **op
 def compile(
     source: str | bytes, *, name: str = "<string>", language: Language | None = None, **options: Any
 ) -> Module:
-    """Like `kw.load` for source text. Messages call it `name`."""
+    """Like `kw.load` for source text, which need not include <kernway/kernel.hpp>. `name` is for messages."""
     if not isinstance(source, str | bytes):
         raise ArgumentTypeError(
             f"the source must be text, but is a {type(source).__name__}; kw.load takes a path"
@@ -234,19 +235,23 @@ def compile(
     if not isinstance(name, str) or not name:
         raise ArgumentTypeError(f"name must be a string that is not empty, but is {name!r}")
     text = source.encode(errors="replace") if isinstance(source, str) else source
-    return _module_of(name, text, language, options)
+    return _module_of(
+        name, text, language, options, is_snippet=b"KW_KERNEL" in text and b"kernway/" not in text
+    )
 
 
 _MAX_SOURCE_BYTES = 256 << 20
 
 
-def _module_of(path: str, text: bytes, language: object, options: dict[str, Any]) -> Module:
+def _module_of(
+    path: str, text: bytes, language: object, options: dict[str, Any], is_snippet: bool = False
+) -> Module:
     if len(text) > _MAX_SOURCE_BYTES:
         raise ArgumentError(f"{path} is larger than the {_MAX_SOURCE_BYTES >> 20} MiB that a source may have")
     if language not in (None, "c++", "cuda"):
         raise ArgumentError(f"language must be 'c++' or 'cuda', but is {language!r}")
     is_cuda = language == "cuda" or (language is None and _looks_like_cuda(path, text))
-    module = Module(Source(path, text, is_cuda, _lasting(options)))
+    module = Module(Source(path, text, is_cuda, _lasting(options), is_snippet and not is_cuda))
     _warn(module._image.warnings)
     return module
 

@@ -47,6 +47,7 @@ CompilerOutput run_compiler(const fs::path& source, const CompileOptions& option
   for (const std::string& kernel : options.kernels) command.insert(command.end(), {"--kernel", kernel});
   command.insert(command.end(), flags.begin(), flags.end());
   command.emplace_back("--");
+  if (text && text->gets_kernel_header) command.insert(command.end(), {"-include", "kernway/kernel.hpp"});
   // An empty -I or -D would take the next word as its value.
   for (const fs::path& folder : options.include_directories) {
     command.push_back("-I" + (folder.empty() ? "." : as_operand(folder)));

@@ -21,6 +21,8 @@ struct CompilerOutput {
 struct SourceText {
   std::string text;
   bool is_cuda = false;
+  /// As if it began by including <kernway/kernel.hpp>.
+  bool gets_kernel_header = false;
 };
 
 /// Runs `kernway-compiler compile`, unless the disk cache has its result. `flags` holds at least `--emit

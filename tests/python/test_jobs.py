@@ -122,6 +122,8 @@ def test_each_request_has_its_own_outcome(sample):
         scorer(sample).submit([1], timeout=0).get()
     with pytest.raises(ValueError, match="request"):
         scorer(sample).submit([-1])
+    with pytest.raises(kw.ArgumentTypeError, match="array or a list"):
+        scorer(sample).submit(1)
 
 
 def test_a_shared_buffer_stays_live_and_replies_can_be_awaited(sample):

@@ -72,6 +72,13 @@ def test_a_comment_does_not_make_cuda_and_language_overrides():
         kw.compile(text, language="cuda")
 
 
+def test_a_string_needs_no_include():
+    module = kw.compile("KW_KERNEL void f(std::span<int> a) { a[kw::global_id()] = 1; }")
+    assert filled(module.f) == 1
+    with pytest.raises(kw.KernelError, match=r"<string>:1:"):
+        module.f(np.zeros(1, np.int32), items=2)
+
+
 def test_definitions_and_text_are_part_of_the_cache_key():
     assert filled(kw.compile(FILL, definitions={"VALUE": 3}).fill) == 3
     assert filled(kw.compile(FILL, definitions="VALUE=4").fill) == 4

@@ -47,6 +47,7 @@ Source source_from(nb::handle source) {
   const nb::bytes text(source.attr("text"));
   Source result{.path = value_from<std::filesystem::path>(source.attr("path"), "path"),
                 .text = {{text.c_str(), text.size()}, value_from<bool>(source.attr("is_cuda"), "is_cuda")}};
+  read_value(source.attr("gets_kernel_header"), "gets_kernel_header", result.text.gets_kernel_header);
   CompileOptions& options = result.options;
   const auto read_math = [&](nb::handle value) {
     constexpr std::array modes{MathMode::strict, MathMode::precise, MathMode::fast};

@@ -48,9 +48,10 @@ Target target_of_device(const Device& device) {
 Target target_of(nb::handle device) {
   if (!device.is_valid() || device.is_none()) return target_named("auto");
   if (nb::isinstance<nb::str>(device)) {
-    const char* name = PyUnicode_AsUTF8AndSize(device.ptr(), nullptr);
+    Py_ssize_t length = 0;
+    const char* name = PyUnicode_AsUTF8AndSize(device.ptr(), &length);
     if (name == nullptr) throw nb::python_error();
-    return target_named(name);
+    return target_named(std::string(name, length));
   }
   static PyObject* const attribute = PyUnicode_InternFromString("_native");
   const nb::object native = nb::getattr(device, attribute, nb::none());
