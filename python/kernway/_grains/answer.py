@@ -6,11 +6,12 @@ from datetime import timedelta
 from typing import Any
 
 from .. import _errors, _kernway
+from .._event import until_ready
 from .codecs import Codec
 
 # Signal handlers run between two waits.
 _LONGEST_WAIT = 0.02
-_FIRST_PAUSE = 1e-4
+_SHORTEST_WAIT = 1e-9
 
 
 class Answer:
@@ -39,12 +40,7 @@ class Answer:
         return None if self._reply is None else self._reply.unpack(data[: self._reply.size])
 
     def __await__(self) -> Generator[Any, None, Any]:
-        import asyncio
-
-        # Polling needs no thread, so any number can wait, and cancelling one leaves nothing behind.
-        pause = _FIRST_PAUSE
-        self._native.wait_briefly(_FIRST_PAUSE)
-        while not self.ready():
-            yield from asyncio.sleep(pause).__await__()
-            pause = min(2 * pause, _LONGEST_WAIT)
+        # Unlike ready(), this raises in the child of a fork, where no answer would come.
+        self._native.wait_briefly(_SHORTEST_WAIT)
+        yield from until_ready(self.ready, lambda: None).__await__()
         return self.get()

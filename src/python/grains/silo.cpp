@@ -17,16 +17,6 @@ namespace {
 
 constexpr std::chrono::milliseconds owner_poll_interval{20};
 
-Bridge bridge_for_silo(nb::handle device) {
-  if (device.is_none()) return interruptibly([] { return Bridge(); });
-  const Target target = target_of(device);
-  if (const auto* bridge = std::get_if<Bridge>(&launcher_of(target))) return *bridge;
-  const std::string id = std::get<Queue>(launcher_of(target)).device().id();
-  return interruptibly([&] {
-    return Bridge(BridgeOptions{.default_backend = id, .fallback_chain = {id}, .fallback_to_cpu = false});
-  });
-}
-
 std::function<void(const GrainFailure&)> failure_listener(nb::handle listener) {
   return [listener = hold(listener)](const GrainFailure& failure) {
     const nb::gil_scoped_acquire locked;
@@ -105,7 +95,7 @@ std::shared_ptr<const Silo> open_silo(const Bridge& bridge, SiloOptions options,
 
 SharedSilo make_silo(nb::handle file, nb::handle device, const nb::dict& keywords) {
   const SiloOptions options = silo_options_from(file, keywords);
-  const Bridge bridge = bridge_for_silo(device);
+  const Bridge bridge = bridge_for(device);
   std::atomic<bool> is_stopped = false;
   // A silo that is dropped unopened by Python, as after Ctrl-C, may have to call the clock while it closes.
   const auto drop = [](const std::shared_ptr<const Silo>* silo) {
