@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times calls and the import beside Numba's, and looks for copies of a large array. See docs/benchmarks.md."""
+"""Times calls and the import beside Numba's, and looks for copies of an array. See docs/benchmarks.md."""
 
 import argparse
 import os

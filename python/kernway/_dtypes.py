@@ -21,7 +21,8 @@ _RAW_BYTES = {"char", "std::byte"}
 def bfloat16() -> np.dtype[Any]:
     """That of ml_dtypes, or without that package a stand-in that holds the bits."""
     try:
-        return np.dtype(importlib.import_module("ml_dtypes").bfloat16)
+        scalar: type[np.generic] = importlib.import_module("ml_dtypes").bfloat16
+        return np.dtype(scalar)
     except ImportError:
         return np.dtype([("bfloat16", np.uint16)])
 

@@ -7,7 +7,8 @@ file(COPY "${nanobind_source}/" DESTINATION "${CMAKE_CURRENT_BINARY_DIR}/nanobin
 set(nanobind_DIR "${CMAKE_CURRENT_BINARY_DIR}/nanobind/cmake")
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(kernway_python NB_SUPPRESS_WARNINGS
+# Optimising for size, as nanobind would, slows every call of a kernel.
+nanobind_add_module(kernway_python NB_SUPPRESS_WARNINGS NOMINSIZE
   extension.cpp
   algorithms/bindings.cpp
   arrays/bindings.cpp

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import kernway as kw
 import numpy as np
+import pytest
 
 driver = c.CDLL("libcuda.so.1")
 # For the version of each function, without which the driver hands out none.
@@ -110,9 +111,5 @@ assert download(c.pythonapi.PyCapsule_GetPointer(c.py_object(capsule), NAME).con
 assert card.memory_statistics().bytes_downloaded == downloaded
 assert np.from_dlpack(result, device="cpu").tolist() == [2, 4, 6]
 
-try:
+with pytest.raises(ValueError, match="contiguous"):
     m.saxpy(1, Floats([1, 2, 3, 4], step=2), y, items=2)
-except ValueError as error:
-    assert "contiguous" in str(error)
-else:
-    raise AssertionError

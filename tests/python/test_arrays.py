@@ -301,7 +301,8 @@ def test_a_large_array_is_not_copied(run_python):
 
         m = kw.load(sys.argv[1])
         x, y = np.ones(1 << 25, np.float32), np.zeros(4, np.float32)
-        calls = [(x, x, "cpu"), (x, y, kw.Bridge(default_backend="cpu")), (x, kw.Buffer(y), kw.Bridge(default_backend="cpu"))]
+        bridge = kw.Bridge(default_backend="cpu")
+        calls = [(x, x, "cpu"), (x, y, bridge), (x, kw.Buffer(y), bridge)]
         peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         before = peak()
         for one, other, device in calls:

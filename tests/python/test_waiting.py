@@ -57,7 +57,8 @@ def test_submit_does_not_wait_and_holds_its_arrays(m, flags):
     first = m.spin.submit(flags, items=1, device="cpu")
     y = np.zeros(4, np.float32)
     events = [m.saxpy.submit(1, np.ones(4, np.float32), y, items=4, device="cpu") for _ in range(3)]
-    assert not first.ready() and not events[-1].ready()
+    assert not first.ready()
+    assert not events[-1].ready()
     with pytest.raises(ValueError, match="resize"):
         y.resize(1000, refcheck=False)
     flags[0] = 1

@@ -43,6 +43,10 @@ using Launcher = std::variant<Queue, Bridge>;
 const ir::Function& function_of(const Kernel& kernel) { return detail::Access::state(kernel)->function; }
 
 Extent extent_from(nb::handle value, std::string_view name) {
+  if (PyLong_CheckExact(value.ptr()) != 0) {
+    if (const Py_ssize_t plain = PyLong_AsSsize_t(value.ptr()); plain >= 0) return plain;
+    PyErr_Clear();
+  }
   const auto count = [&](nb::handle each) { return value_from<std::size_t>(each, name); };
   if (!nb::isinstance<nb::tuple>(value) && !nb::isinstance<nb::list>(value)) return count(value);
   const nb::tuple counts(value);
@@ -140,6 +144,7 @@ class Caller {
   /// The event, and the submission or None.
   nb::tuple submit(nb::handle positional, nb::handle keywords) {
     Invocation invocation = prepare(positional, keywords);
+    invocation.loans->pin();
     Event event;
     const auto launch = [&] { event = invocation.launch(kernel_); };
     (invocation.has_free_way() ? run_briefly(launch) : run_or_stop(launch));

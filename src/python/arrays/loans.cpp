@@ -79,7 +79,6 @@ bool take_plain_array(Loan& loan, nb::handle dtype) {
   if (loan.address % loan.alignment != 0) return false;
   loan.footprint.first = loan.address;
   loan.footprint.end = loan.address + loan.size;
-  loan.pin = pin_owner_of(loan.array);
   return true;
 }
 
@@ -92,7 +91,6 @@ void take_source(Loan& loan, const Need& need) {
   loan.footprint.is_in_place =
       loan.footprint.card == no_card && !nb::cast<bool>(loan.source.attr("needs_copy"));
   loan.alignment = nb::cast<std::size_t>(loan.source.attr("alignment"));
-  loan.pin = pin_owner_of(loan.source.attr("array"));
 }
 
 }  // namespace
@@ -237,6 +235,11 @@ std::size_t Loans::add(nb::handle array, const Need& need, nb::handle dtype) {
   }
   state_->loans.push_back(std::move(loan));
   return state_->loans.size() - 1;
+}
+
+void Loans::pin() {
+  for (Loan& loan : state_->loans)
+    loan.pin = pin_owner_of(loan.source.is_valid() ? nb::getattr(loan.source, "array") : loan.array);
 }
 
 int Loans::card() const {

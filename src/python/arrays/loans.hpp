@@ -52,6 +52,8 @@ class Loans {
 
   /// Returns the array's index. Add all of them before open(). It is far quicker with the layout's dtype.
   std::size_t add(nanobind::handle array, const Need& need, nanobind::handle dtype = {});
+  /// Keeps NumPy from resizing the arrays even if it is told to ignore their references.
+  void pin();
   /// That of the first array in CUDA memory.
   [[nodiscard]] int card() const;
   /// Of the arrays that are borrowed.
