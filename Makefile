@@ -21,7 +21,7 @@ export CTEST_PARALLEL_LEVEL ?= $(JOBS)
 # A path as one shell word, whatever it holds. Some shells leave the ~ of IMAGE=~/photo.jpg to us.
 quoted = $(subst <start>,,$(subst <start>'~/,~/',<start>'$(subst ','\'',$(value $1))'))
 
-.PHONY: build configure packages python python-packages emulation demo test accuracy bench bench-docs bench-peers gpu-bundle gpu-registers install wheel deb lint macos-check format asan tsan clean
+.PHONY: build configure packages python python-packages emulation demo test accuracy bench bench-docs bench-python bench-peers gpu-bundle gpu-registers install wheel deb lint macos-check format asan tsan clean
 .NOTPARALLEL:
 
 build: configure
@@ -66,6 +66,10 @@ bench bench-docs: packages configure
 	PATH="$$PATH:$$PWD/$(PEER_TOOLS)/ispc/bin" $(PYTHON) benchmarks/compare.py --build $(BUILD) --output build/bench \
 	  --rounds $(ROUNDS) $(if $(PEERS),--peers '$(PEERS)') $(if $(SECTIONS),--sections '$(SECTIONS)') \
 	  $(if $(filter bench-docs,$@),--publish) $(WORKLOADS)
+
+bench: $(if $(WORKLOADS)$(SECTIONS),,bench-python)
+bench-python: python
+	PYTHONPATH=$(BUILD)/python "$(TEST_PYTHON)/bin/python3" benchmarks/python/against_numba.py --rounds $(ROUNDS)
 
 bench-peers:
 	@scripts/install_packages.sh scripts/packages/bench.txt
