@@ -120,7 +120,7 @@ void wait_for_method(const SharedSilo& shared) {
 }  // namespace
 
 void bind_silos(nb::module_& module) {
-  nb::class_<SequenceNumber>(module, "SequenceNumber", "A message's number. Producer.number makes one.");
+  const nb::class_<SequenceNumber> opaque_number(module, "SequenceNumber");
   nb::class_<Producer>(module, "Producer")
       .def("number", &Producer::number)
       .def("last_admitted", &Producer::last_admitted)
