@@ -127,7 +127,7 @@ def main() -> None:
         ]
         for name, (ours, theirs), goal in measures
     ]
-    print(f"{kw.Device('cpu').name}; Numba {numba.__version__} on {numba.threading_layer()}.\n")
+    print(f"{kw.Device('cpu').name}; Numba {numba.__version__}.\n")
     print(table(["Measure", "Kernway", "Numba", "Share", "Goal", "Verdict"], rows), end="\n\n")
     print(
         table([f"An array of {options.mib} MiB", "Extra MiB"], memory_rows(module.saxpy, options.mib << 18))
