@@ -142,9 +142,11 @@ struct Loans::State {
                       [](const Loan* loan) { return std::pair(loan->footprint.card, loan->address); });
     for (auto first = order.begin(), last = first; first != order.end(); first = last) {
       std::uintptr_t end = (*first)->address + (*first)->size;
-      while (++last != order.end() && (*last)->footprint.card == (*first)->footprint.card &&
-             (*last)->address < end)
+      for (++last; last != order.end() && (*last)->footprint.card == (*first)->footprint.card &&
+                   (*last)->address < end;
+           ++last) {
         end = std::max(end, (*last)->address + (*last)->size);
+      }
       borrow_together({first, last}, end);
     }
   }
