@@ -14,6 +14,7 @@ from ._errors import ArgumentError, ArgumentTypeError
 from ._kernway import Layout
 
 _LETTERS = {"boolean": "b", "signed_integer": "i", "unsigned_integer": "u", "floating": "f", "half": "f"}
+_COMPOUND = ("array", "record", "opaque")
 _RAW_BYTES = {"char", "std::byte"}
 
 
@@ -69,6 +70,14 @@ def _count_scalars(dtype: np.dtype[Any]) -> int:
     )
 
 
+def has_padding(dtype: np.dtype[Any]) -> bool:
+    base = dtype.base
+    fields = [base[name] for name in base.names or ()]
+    return bool(fields) and (
+        sum(field.itemsize for field in fields) < base.itemsize or any(map(has_padding, fields))
+    )
+
+
 def _as_vector(dtype: np.dtype[Any]) -> tuple[np.dtype[Any], int] | None:
     """For a type like float4, which is numbers of one type without padding: that type, and how many."""
     if dtype.kind == "c":
@@ -121,15 +130,17 @@ def stored_as(given: np.dtype[Any], shape: tuple[int, ...], layout: Layout, what
         hint = f", or {scalar} with the shape (n, {count})"
     elif wanted.shape and _holds_same_values(given, wanted.base) and shape[-wanted.ndim :] == wanted.shape:
         return wanted.base
+    is_number = given.kind in "biuf" and wanted.kind in "biuf"
+    advice = f'; values are never converted, so make it with dtype="{wanted}"' if is_number else ""
     raise ArgumentTypeError(
         f"{what} must hold {layout.name}, which is the dtype {wanted}{hint}, "
-        f"but has the dtype {given} and the shape {shape}"
+        f"but has the dtype {given} and the shape {shape}{advice}"
     )
 
 
 def assign(target: NDArray[Any], source: NDArray[Any]) -> None:
-    """Like `target[...] = source`, but fields go by name."""
-    if target.dtype.names is not None and target.dtype != source.dtype:
+    """Like `target[...] = source`, but fields go by name, and padding is left alone."""
+    if target.dtype.names is not None and (target.dtype != source.dtype or has_padding(target.dtype)):
         for name in target.dtype.names:
             assign(target[name], source[name])
     elif target.ndim != source.ndim:  # One is text, and the other its characters.
@@ -146,13 +157,33 @@ def records(values: Any, layout: Layout, what: str) -> NDArray[Any]:
     return np.frombuffer(layout.pack_all(values, what), dtype)
 
 
+def from_array(array: NDArray[Any], layout: Layout, what: str) -> NDArray[Any]:
+    """Like `records`, for the elements of any shape, in C order."""
+    if array.dtype == layout.dtype:
+        return np.ascontiguousarray(array)
+    try:
+        dtype = stored_as(array.dtype, array.shape, layout, what)
+    except ArgumentTypeError:
+        return records(array if layout.kind in _COMPOUND else array.ravel().tolist(), layout, what)
+    copy = np.zeros(array.shape, dtype)
+    assign(copy, array)
+    return copy
+
+
+def _is_row(value: object) -> bool:
+    return isinstance(value, (list, tuple)) or getattr(value, "ndim", 0) > 0
+
+
 def from_list(values: Any, layout: Layout | None, what: str) -> NDArray[Any]:
     if layout is None or layout.name == "void":
         try:
             return np.asarray(values)
         except ValueError as error:
             raise ArgumentError(f"{what} is no array: {error}") from None
-    if layout.kind not in ("array", "record", "opaque") and values and isinstance(values[0], (list, tuple)):
-        nested = np.array(values, dtype=object)
+    if layout.kind not in _COMPOUND and values and _is_row(values[0]):
+        try:
+            nested = np.array(values, dtype=object)
+        except ValueError as error:
+            raise ArgumentError(f"{what} is no array: {error}") from None
         return records(nested.ravel(), layout, what).reshape(nested.shape)
     return records(values, layout, what)

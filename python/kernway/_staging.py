@@ -73,8 +73,8 @@ def view_of(given: Any, what: str, layout: Layout | None, writes: bool) -> NDArr
 
 def bounds_of(array: NDArray[Any]) -> tuple[int, int]:
     first = _address_of(array)
-    if array.size == 0:
-        return first, first
+    if array.size == 0 or array.flags.c_contiguous:
+        return first, first + array.nbytes
     reaches = [stride * (length - 1) for stride, length in zip(array.strides, array.shape, strict=True)]
     return first + sum(min(r, 0) for r in reaches), first + sum(max(r, 0) for r in reaches) + array.itemsize
 
@@ -85,6 +85,18 @@ def _may_overlap_itself(array: NDArray[Any]) -> bool:
         if length > 1 and stride < extent:
             return array.size > 0
         extent += stride * (length - 1)
+    return False
+
+
+def _hides_fields(array: NDArray[Any]) -> bool:
+    """A view such as `records[["a", "c"]]` has the other fields in what looks like its padding."""
+    if array.dtype.names is None or not _dtypes.has_padding(array.dtype):
+        return False
+    owner = array.base
+    while isinstance(owner, np.ndarray):
+        if owner.dtype.names is not None and owner.dtype != array.dtype:
+            return True
+        owner = owner.base
     return False
 
 
@@ -111,7 +123,7 @@ class Source:
     def _place_on_host(self, array: NDArray[Any]) -> None:
         self.card, self.address = _dlpack.NO_CARD, _address_of(array)
         self.first, self.end = bounds_of(array)
-        is_laid_out = array.flags.c_contiguous and array.dtype == self.dtype
+        is_laid_out = array.flags.c_contiguous and array.dtype == self.dtype and not _hides_fields(array)
         self.needs_copy = self.size != 0 and not (is_laid_out and self.address % self.alignment == 0)
         if self.writes and self.needs_copy and _may_overlap_itself(array):
             raise ArgumentError(
