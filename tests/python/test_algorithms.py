@@ -123,6 +123,18 @@ def test_out_may_be_strided_or_overlap_the_input():
         close(out, square @ square)
 
 
+def test_a_view_of_some_fields_leaves_the_others_alone():
+    for step in (1, 2):
+        actual, expected = sales(8), sales(8)
+        view = actual[["price"]][::step]
+        kw.sort(view, out=view)
+        expected["price"][::step].sort()
+        same(actual, expected)
+        kw.fill(view, (1,))
+        expected["price"][::step] = 1
+        same(actual, expected)
+
+
 @dtypes(["f4"], NUMBERS)
 def test_matmul_has_numpys_shapes(dtype):
     shapes = [(5, 7), (7, 3)], [(7,), (7, 3)], [(5, 7), (7,)], [(7,), (7,)], [(2, 5, 7), (7, 3)]
@@ -211,6 +223,30 @@ def test_sums_widen_as_numpys_do(dtype):
     close(kw.segmented_exclusive_scan(line, heads), np.concatenate(parts))
 
 
+def test_a_reduction_takes_an_axis_of_any_length():
+    for shape in [(1, 1), (1, 6), (13, 1), (2, 11, 1, 4)]:
+        x = sample(shape, "u1")
+        for axis in range(x.ndim):
+            same(kw.reduce(x, axis=axis), x.sum(axis))
+
+
+def test_an_expression_folds_an_axis_in_order():
+    x = sample((3, 5, 7), "u8")
+    for axis in range(3):
+        same(kw.reduce(x, "y", axis=axis), x.take(-1, axis))
+
+
+def test_a_number_may_be_another_librarys():
+    class Tensor:
+        ndim = 0
+        __dlpack__ = np.array(2, "f4").__dlpack__
+        __dlpack_device__ = np.array(2, "f4").__dlpack_device__
+
+    x = sales(3)
+    same(kw.transform(x, "abs(x.price) * rate", rate=Tensor()), abs(x["price"]) * 2)
+    same(kw.fill(np.zeros(2, "f4"), Tensor()), np.full(2, 2, "f4"))
+
+
 @by_hand
 @dtypes([], ["?", "i1", "u8", "f2", "f8"])
 def test_every_operator_agrees_with_numpy(dtype):
@@ -224,6 +260,7 @@ def test_every_operator_agrees_with_numpy(dtype):
         close(kw.transform(x, y, function), function(x, y))
         close(kw.reduce(x, function, initial=1), function.reduce(x, initial=1))
         close(kw.inclusive_scan(x, function), function.accumulate(x))
+        close(kw.reduce(x.reshape(3, 2), function, axis=0), function.reduce(x.reshape(3, 2)))
         if function.identity is not None:
             close(kw.reduce(x[:0], function), function.reduce(x[:0]))
 

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from .._arrays import as_numpy
 from .._buffer import Buffer, _dtype_from
 from .._dtypes import is_bfloat16
 from .._errors import ArgumentError, ArgumentTypeError
@@ -134,8 +135,15 @@ def moved(buffer: Buffer, count: int = 1) -> native.Column:
     return native.Column(buffer._bytes, moved_type(buffer.dtype, count))
 
 
+def plain(given: object, what: str) -> object:
+    """Another library's number, such as `tensor.max()`, as NumPy's."""
+    is_foreign = hasattr(given, "__dlpack__") and not isinstance(given, np.ndarray)
+    return as_numpy(given, what) if is_foreign and getattr(given, "ndim", None) == 0 else given
+
+
 def scalar(given: object, dtype: DType, what: str) -> np.ndarray[Any, Any]:
     """An array without dimensions. A float may be rounded, but no other number may change."""
+    given = plain(given, what)
     try:
         if kind_of(dtype) == "V":
             return np.array(given, dtype).reshape(())

@@ -24,6 +24,7 @@ from .elements import (
     column,
     element_type,
     kind_of,
+    plain,
     promoted,
     real_dtype,
     require_kind,
@@ -189,8 +190,9 @@ class Expression:
         numbers = list(reader.numbers)
         self._values: list[native.Value] = []
         self._value_dtypes: list[DType] = []
-        for name, given in sorted((bound or {}).items()):
+        for name, original in sorted((bound or {}).items()):
             if name in words:
+                given = plain(original, f"{what}: {name!r}")
                 dtype = _bound_dtype(given, numbers, f"{what}: {name!r}")
                 passed[name] = reader.read(f"b{len(self._values)}", dtype)[1]
                 self._values.append(value(given, dtype, f"{what}: {name!r}"))

@@ -49,6 +49,11 @@ class Operation:
             text = known.text if known else str(function)
             self.function = Expression(text, [self.total] * 2, name, bound).function(self.total)
 
+    @property
+    def commutes(self) -> bool:
+        """All operators do, but an expression need not."""
+        return self._operator is not None
+
     def start(self, initial: object, occasion: str) -> np.ndarray[Any, Any]:
         """`initial`, or else the value that changes nothing."""
         if initial is not None:

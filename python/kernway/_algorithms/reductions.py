@@ -48,20 +48,40 @@ def _fold_all(
     return total if is_bfloat16(operation.dtype) else total.astype(operation.dtype)
 
 
-def _fold_along(call: Call, source: Input, axis: int, operation: Operation, initial: object) -> Buffer:
+def _fold_halves(call: Call, elements: Buffer, axis: int, operation: Operation, totals: Buffer) -> None:
+    """Brings the axis to the front, and folds the last rows onto the first until one is left."""
+    outer = math.prod(elements.shape[:axis])
+    rows = call.converted(call.transposed(elements, outer), operation.total).reshape(-1, totals.size)
+    room = Buffer.zeros(((len(rows) + 1) // 2, totals.size), operation.total)
+    while len(rows) > 1:
+        pairs, kept = len(rows) // 2, (len(rows) + 1) // 2
+        halves = [column(rows[:pairs]), column(rows[kept:])]
+        native.transform(call.target, halves, column(room[:pairs]), operation.function)
+        if kept > pairs:
+            call.copy(rows[pairs:kept], room[pairs:kept])
+        rows = room[:kept]
+    call.copy(call.transposed(rows, totals.size // outer), totals)
+
+
+def _fold_in_order(call: Call, elements: Buffer, axis: int, operation: Operation, totals: Buffer) -> None:
     """Takes the end of each line of a scan."""
-    length = source.shape[axis]
+    size, length = elements.size, elements.shape[axis]
+    running = Buffer.zeros(size, operation.total)
+    run_scan(call, call.lines(elements, axis), line_heads(size, length), running, operation)
+    ends = np.arange(length - 1, size, length).reshape(-1, math.prod(elements.shape[:axis])).T
+    native.gather(call.target, moved(running), column(Buffer(ends)), moved(totals))
+
+
+def _fold_along(call: Call, source: Input, axis: int, operation: Operation, initial: object) -> Buffer:
     shape = source.shape[:axis] + source.shape[axis + 1 :]
-    if length == 0:
+    if source.shape[axis] == 0:
         totals = Buffer(np.broadcast_to(operation.start(initial, "an empty axis"), shape))
         return call.converted(totals, operation.dtype)
     totals = Buffer.zeros(shape, operation.total)
     if source.size:
-        running = Buffer.zeros(source.size, operation.total)
+        fold = _fold_halves if operation.commutes else _fold_in_order
         with call.reading(source) as (elements,):
-            run_scan(call, call.lines(elements, axis), line_heads(source.size, length), running, operation)
-        ends = np.arange(length - 1, source.size, length).reshape(-1, math.prod(shape[:axis])).T
-        native.gather(call.target, moved(running), column(Buffer(ends)), moved(totals))
+            fold(call, elements, axis, operation, totals)
     return call.converted(_from_initial(call, totals, operation, initial), operation.dtype)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, SupportsIndex
 
 import numpy as np
 
@@ -135,7 +135,7 @@ def sort_by_key(
     return sorted_keys, sorted_values
 
 
-def top_k(x: Array, /, k: int, *, order: Order = "descending", device: Where = None) -> TopK:
+def top_k(x: Array, /, k: SupportsIndex, *, order: Order = "descending", device: Where = None) -> TopK:
     """The first `k` values of a sort, by default the largest, and their indices. All, if there are fewer."""
     call = Call("top_k", device)
     source = call.look(x, "x", REAL)
