@@ -251,17 +251,30 @@ if TYPE_CHECKING:
         snapshots,
     )
 else:
-    _NUMPY_NAMES = {
+    _OTHER_NAMES = {
         "ifft": "inverse_fft",
         "sum": "reduce",
         "cumsum": "inclusive_scan",
         "argsort": "sort_by_key",
+        "min": "reduce",
+        "max": "reduce",
+        "prod": "reduce",
+        "dot": "matmul",
+        "take": "gather",
+        "array": "Buffer",
+        "asarray": "Buffer",
+        "zeros": "Buffer.zeros",
+        "select_device": "Device(**criteria)",
+        "DeviceSelectionCriteria": "Device(**criteria)",
+        "BridgeOptions": "Bridge(**options)",
+        "MetalOptions": "Device(metal=options)",
+        "ResetOptions": "Device.reset(preset, **options)",
     }
 
     def __getattr__(name: str) -> object:
         """Algorithms and grains need NumPy, so they are imported at first use."""
         if name not in __all__:
-            nearest = _NUMPY_NAMES.get(name) or _kernway.nearest_name(name, __all__)
+            nearest = _OTHER_NAMES.get(name) or _kernway.nearest_name(name, __all__)
             advice = f"; did you mean {nearest!r}?" if nearest else ""
             raise AttributeError(f"module 'kernway' has no attribute {name!r}{advice}")
         from . import _algorithms as part

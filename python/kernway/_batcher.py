@@ -7,6 +7,7 @@ from collections.abc import Generator, Iterable
 from typing import TYPE_CHECKING, Any
 
 from . import _kernway
+from ._arrays import as_numpy
 from ._buffer import Buffer
 from ._errors import ArgumentError, ArgumentTypeError, Error
 from ._event import until_ready
@@ -107,13 +108,8 @@ class Batcher:
 
     def submit(self, elements: Any, timeout: Duration | None = None) -> Reply:
         """Copies the elements. If `timeout` passes first, the outcome is `kw.TimeoutError`."""
-        from ._dtypes import records
-
-        if not isinstance(elements, Iterable):
-            raise ArgumentTypeError(
-                f"a request must be an array or a list, but is a {type(elements).__name__}"
-            )
-        return Reply(self._native.submit(records(elements, self._input, "a request"), timeout), self._output)
+        request = _elements_of(elements, self._input, "a request")
+        return Reply(self._native.submit(request, timeout), self._output)
 
     def close(self) -> None:
         """Launches what is queued without further delay, and cancels later requests. It does not wait."""
@@ -135,8 +131,23 @@ class Batcher:
         self.close()
 
 
+def _elements_of(values: Any, layout: _kernway.Layout, what: str) -> NDArray[Any]:
+    from ._dtypes import from_array, from_list
+
+    if (
+        isinstance(values, Iterable)
+        and not hasattr(values, "__array__")
+        and not hasattr(values, "__dlpack__")
+    ):
+        return from_list(list(values), layout, what)
+    array = as_numpy(values, what)
+    if array.ndim == 0:
+        raise ArgumentTypeError(f"{what} must be an array or a list, but is a single {array.dtype}")
+    return from_array(array, layout, what)
+
+
 def _bind(parameter: _kernway.Parameter, value: Any, what: str) -> str | bytes | _kernway.Bytes | None:
-    from ._dtypes import records, stored_as
+    from ._dtypes import stored_as
 
     if isinstance(value, slot):
         if not parameter.is_buffer:
@@ -147,7 +158,7 @@ def _bind(parameter: _kernway.Parameter, value: Any, what: str) -> str | bytes |
     if value is None:
         return None
     if not isinstance(value, Buffer):
-        return Buffer(records(value, parameter.layout, what))._bytes
+        return Buffer(_elements_of(value, parameter.layout, what))._bytes
     if stored_as(value.dtype, value.shape, parameter.layout, what) != value.dtype:
         raise ArgumentTypeError(f"{what} must hold {parameter.layout.dtype}, but holds {value.dtype}")
     return value._bytes

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 import sys
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias
 
 from . import _kernway
 from ._errors import ArgumentError, ArgumentTypeError, OutOfMemoryError
@@ -16,7 +16,10 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import DTypeLike, NDArray
 
+    Index: TypeAlias = SupportsIndex | slice | tuple[SupportsIndex | slice, ...]
+
 _ALIGNMENT = 64
+_INDICES = "a buffer's indices are integers, of which the last may be a slice; use numpy.asarray for more"
 
 
 def _lengths_in(shape: Any) -> tuple[int, ...]:
@@ -153,6 +156,10 @@ class Buffer:
         self._bytes.read_into(array)
         return array
 
+    def tolist(self) -> Any:
+        """Like `read`, as nested lists of Python's numbers."""
+        return self.read().tolist()
+
     def write(self, values: Any) -> None:
         """Replaces all elements. Launches that were submitted earlier still see the old ones."""
         array = _converted(values, self._dtype)
@@ -175,9 +182,13 @@ class Buffer:
         return self._shape[0]
 
     def _rows(self, key: SupportsIndex | slice) -> Buffer:
-        if not isinstance(key, slice) and not hasattr(key, "__index__"):
-            raise ArgumentTypeError("a buffer's index is an integer or a slice; use numpy.asarray for more")
-        rows = range(len(self))[key]
+        length = len(self)
+        try:
+            rows = range(length)[key]
+        except IndexError:
+            raise IndexError(f"the index is {key}, but the buffer's length is {length}") from None
+        except TypeError:
+            raise ArgumentTypeError(_INDICES) from None
         row_bytes = math.prod(self._shape[1:]) * self._dtype.itemsize
         if isinstance(rows, int):
             return self._wrap(self._bytes.view(rows * row_bytes, row_bytes), self._dtype, self._shape[1:])
@@ -186,17 +197,55 @@ class Buffer:
         part = self._bytes.view(rows.start * row_bytes, len(rows) * row_bytes)
         return self._wrap(part, self._dtype, (len(rows), *self._shape[1:]))
 
-    def __getitem__(self, key: SupportsIndex | slice) -> Any:
-        """A view along the first dimension, or the value of a single element."""
-        part = self._rows(key)
-        return part if part.ndim else part.read()[()]
+    def _part(self, key: Index) -> Buffer:
+        steps = key if isinstance(key, tuple) else (key,)
+        if any(isinstance(step, slice) for step in steps[:-1]) or any(type(step) is bool for step in steps):
+            raise ArgumentTypeError(_INDICES)
+        if len(steps) > self.ndim:
+            raise IndexError(f"there are {len(steps)} indices, but the buffer has the shape {self._shape}")
+        part = self
+        for step in steps:
+            part = part._rows(step)
+        return part
 
-    def __setitem__(self, key: SupportsIndex | slice, values: Any) -> None:
-        part = self._rows(key)
-        part.write(values if part.ndim else [values])
+    def _frozen(self) -> NDArray[Any]:
+        """A record is a view of its array, so `buffer[0]["x"] = 1` would otherwise be lost in silence."""
+        array = self.read()
+        array.flags.writeable = False
+        return array
+
+    def __getitem__(self, key: Index) -> Any:
+        """A contiguous view, or the value of a single element."""
+        part = self._part(key)
+        return part if part.ndim else part._frozen()[()]
+
+    def __setitem__(self, key: Index, values: Any) -> None:
+        import numpy as np
+
+        part, array = self._part(key), _converted(values, self._dtype)
+        if array.size != part.size:
+            try:
+                array = np.broadcast_to(array, part.shape)
+            except ValueError:
+                raise ArgumentError(f"cannot write the shape {array.shape} to {part.shape}") from None
+        part.write(array)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self.read()) if self.ndim == 1 else (self[row] for row in range(len(self)))
+        return iter(self._frozen()) if self.ndim == 1 else (self[row] for row in range(len(self)))
+
+    def __eq__(self, other: object) -> Any:
+        """Compares each element, on the host, as NumPy does."""
+        return self.read() == other
+
+    def __ne__(self, other: object) -> Any:
+        return self.read() != other
+
+    __hash__ = None  # type: ignore[assignment]
+
+    def __bool__(self) -> bool:
+        if self.size != 1:
+            raise ArgumentError(f"a buffer of {self.size} elements is neither true nor false; test its size")
+        return bool(self.read())
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
@@ -216,7 +265,7 @@ class Buffer:
         max_version: tuple[int, int] | None = None,
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
-    ) -> object:
+    ) -> Any:
         """A finished copy, which any stream may use. It is on the card if only that has the values."""
         from ._dlpack import CPU, CUDA, NO_CARD, element_of
 
@@ -234,3 +283,6 @@ class Buffer:
 
     def __repr__(self) -> str:
         return f"<kernway.Buffer of {self._dtype}, shape {self._shape}>"
+
+    def __str__(self) -> str:
+        return str(self.read())

@@ -29,6 +29,8 @@ class Kernel(_kernway.Caller):
     def __init__(self, native: _kernway.Kernel, module: Module, key: str) -> None:
         super().__init__(native)
         self._native, self._module, self._key = native, module, key
+        self.__name__ = native.name
+        self.__doc__ = f"{self._declaration()}\n\n    {Kernel.__doc__}"
 
     @property
     def name(self) -> str:
@@ -48,9 +50,12 @@ class Kernel(_kernway.Caller):
         return operator.getitem, (self._module, self._key)
 
     def __repr__(self) -> str:
+        return f"<kernway.Kernel {self._declaration()}>"
+
+    def _declaration(self) -> str:
         def spell(parameter: _kernway.Parameter) -> str:
             start = "const " if parameter.is_buffer and parameter.is_const else ""
             return f"{start}{parameter.layout.name}{'[]' if parameter.is_buffer else ''} {parameter.name}"
 
         declared = (spell(each) for each in self._native.parameters if not each.variable)
-        return f"<kernway.Kernel {self.name}({', '.join(declared)})>"
+        return f"{self.name}({', '.join(declared)})"

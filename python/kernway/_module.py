@@ -7,7 +7,7 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from . import _kernway
@@ -139,6 +139,10 @@ class Module:
             or bool(self._find(_unspaced(name)) or self._find_grain_type(name))
         )
 
+    def __iter__(self) -> Iterator[str]:
+        """The names of `kernels()`."""
+        return (each.name for each in self._natives)
+
     def __dir__(self) -> Iterable[str]:
         return {*super().__dir__(), *(each.name for each in self._natives if each.name.isidentifier())}
 
@@ -192,7 +196,9 @@ class Module:
         message = f"{self._source.path} has no kernel {name!r}; it has {self._listing()}"
         if not name.startswith("_") and (grain_types := self.grain_types()):
             message += f", and the grain types {', '.join(each.state.name for each in grain_types)}"
-        if b"grain_name" in self._source.text and name.encode(errors="replace") in self._source.text:
+        if any(native.variable(name) is not None for native in self._natives):
+            message += f'. The variable is module.variable("{name}")'
+        elif b"grain_name" in self._source.text and name.encode(errors="replace") in self._source.text:
             message += f'. If it is a grain type, module.grain_type("{name}") says what it lacks'
         elif name.isidentifier() and name.encode() in self._source.text and b"template" in self._source.text:
             message += f'. A template needs its arguments, as in module["{name}<float>"]'
@@ -235,6 +241,8 @@ def compile(
     if not isinstance(name, str) or not name:
         raise ArgumentTypeError(f"name must be a string that is not empty, but is {name!r}")
     text = source.encode(errors="replace") if isinstance(source, str) else source
+    if re.fullmatch(rb"[^\n;{#]+\.(?:[ch]pp|cuh?|cc|h)", text) and not text.startswith(b"//"):
+        raise ArgumentError(f"{source!r} is a file's name and no source; kw.load takes a path")
     return _module_of(
         name, text, language, options, is_snippet=b"KW_KERNEL" in text and b"kernway/" not in text
     )

@@ -345,3 +345,37 @@ def test_a_buffer_checks_its_values():
         with pytest.raises(kw.Error):
             wrong()
     assert buffer.read().tolist() == [7, 8, 9]
+
+
+def test_a_buffer_is_indexed_and_compared_as_an_array_is():
+    actual, expected = kw.Buffer(floats(4, 3)), floats(4, 3)
+    for key, values in [(np.s_[2:], 0), (np.s_[:2], [1, 2, 3]), (np.s_[1, -1], 7), (np.s_[3, 1:], 5)]:
+        actual[key] = expected[key] = values
+        assert (actual[key] == expected[key]).all()
+    assert (actual.tolist(), str(actual)) == (expected.tolist(), str(expected))
+    assert (actual == kw.Buffer(expected)).all()
+    assert (actual != 0).tolist() == (expected != 0).tolist()
+    assert not kw.Buffer([0])
+    for key in (np.s_[:, 0], True, np.arange(2), "x"):
+        with pytest.raises(kw.ArgumentTypeError, match="indices are integers"):
+            actual[key]
+    with pytest.raises(IndexError, match="length is 4"):
+        actual[4]
+    with pytest.raises(ValueError, match="neither true nor false"):
+        bool(actual)
+
+
+def test_a_write_to_a_buffers_record_is_not_lost():
+    particles = kw.Buffer.zeros(2, PARTICLE)
+    for record in (particles[0], next(iter(particles))):
+        with pytest.raises(ValueError, match="read-only"):
+            record["mass"] = 1
+    particles[1] = (1, 2, (3, 4, 5))
+    particles[0] = particles[1]
+    assert particles.read()["mass"].tolist() == [2, 2]
+
+
+def test_a_list_of_arrays_is_an_input(m):
+    y = np.zeros(6, "f4")
+    m.saxpy(1, list(floats(2, 3)), y, items=6)
+    assert np.array_equal(y, floats(6))

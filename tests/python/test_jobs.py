@@ -161,3 +161,16 @@ def test_the_batchers_options_have_their_effect(sample):
         scorer(sample, kw.Buffer(np.zeros(3, np.int32)))
     with pytest.raises(kw.Error, match=r"slot\W+input"):
         kw.Batcher(sample.invert, kw.slot.output)
+
+
+def test_a_request_is_any_array(sample):
+    grid = np.arange(6, dtype="i4").reshape(2, 3)
+    with kw.Batcher(sample.invert, kw.slot.input) as batcher:
+        for request in (grid, grid.astype("i8"), grid.astype(">i4"), grid.T, grid.tolist(), kw.Buffer(grid)):
+            assert batcher.submit(request).get().tolist() == (255 - np.ravel(request)).tolist()
+        sample.invert.submit(grid[:, ::2], items=4)
+        assert batcher.submit(grid).get().tolist() == [0, 254, 2, 3, 251, 5]
+        with pytest.raises(TypeError, match="masked"):
+            batcher.submit(np.ma.array(grid, mask=grid > 2))
+        with pytest.raises(ValueError, match="does not fit"):
+            batcher.submit(np.array([[2**40]]))

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import pydoc
 from concurrent.futures import ThreadPoolExecutor
 
 import kernway as kw
@@ -207,3 +208,10 @@ def test_the_cache_is_reported_and_cleared(run_python, tmp_path):
         assert kw.clear_cache() == status.total and kw.cache_status().total.entries == 0
     """
     run_python(script, environment={"KERNWAY_CACHE_DIR": str(tmp_path / "own")})
+
+
+def test_a_module_and_its_kernels_describe_themselves(sample):
+    assert list(sample) == [kernel.__name__ for kernel in sample.kernels()]
+    assert "saxpy(float a, const float[] x, float[] y)" in pydoc.render_doc(sample.saxpy)
+    with pytest.raises(ValueError, match=r"kw\.load takes a path"):
+        kw.compile("my kernels/blur.cu")
