@@ -21,9 +21,12 @@ def opencl():
 
 @pytest.fixture
 def faults():
-    """kw.inject_faults, for the length of the test."""
+    """kw.inject_faults, for the length of the test. A device that it loses is opened again."""
     yield kw.inject_faults
     kw.inject_faults("")
+    for device in kw.devices():
+        if device.health == "unhealthy":
+            device.initialize()
 
 
 @pytest.fixture
