@@ -45,6 +45,14 @@ class Model:
             self.events[key].append(self.balances[key])
 
 
+def test_columns_are_read_after_the_launches_that_write_them(m, silo, sample):
+    accounts = kw.Grains(silo, m.Account)
+    amounts = np.arange(4, dtype="i4")
+    sample.invert.submit(amounts[::2], items=2)
+    accounts.tell_each(np.zeros(4, "u8"), {"amount": amounts, "times": np.ones(4, "u1")})
+    assert states(accounts, "balance") == {0: 100 + 255 + 1 + 253 + 3}
+
+
 @pytest.mark.parametrize(("seed", "options"), [(1, {}), (2, {"max_active": 5})])
 def test_a_random_run_agrees_with_a_sequential_model(m, seed, options):
     chance, model = random.Random(seed), Model()

@@ -57,7 +57,7 @@ def key_codec_for(layout: _kernway.Layout) -> Codec:
 def as_column(rows: Any, what: str) -> list[Any] | NDArray[Any]:
     """An array as it is, and any other iterable as a list, whose numbers NumPy might round."""
     if any(hasattr(rows, protocol) for protocol in ("__array__", "__dlpack__", "typecode", "tobytes")):
-        array = rows if type(rows) is np.ndarray else as_numpy(rows, what)
+        array = rows if type(rows) is np.ndarray and rows.dtype.hasobject else as_numpy(rows, what)
         if array.ndim > 0:
             return array
     elif isinstance(rows, Iterable) and not isinstance(rows, str | bytes | Mapping):
