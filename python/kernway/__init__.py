@@ -72,6 +72,11 @@ from ._reports import (
 
 __version__ = _kernway.version
 
+# Tracebacks and pickles then give the name under which a user catches them.
+for _kind in list(globals().values()):
+    if isinstance(_kind, type) and issubclass(_kind, Exception):
+        _kind.__module__ = __name__
+
 __all__ = [
     "Answer",
     "ArgumentError",

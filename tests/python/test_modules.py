@@ -3,6 +3,7 @@
 import copy
 import pickle
 import pydoc
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 import kernway as kw
@@ -173,6 +174,7 @@ def test_every_error_pickles(name):
     twin = pickle.loads(pickle.dumps(error))
     assert isinstance(twin, kw.Error)
     assert (type(twin), str(twin), twin.extra) == (type(error), "what happened", 1)
+    assert traceback.format_exception_only(error) == [f"kernway.{name}: what happened\n"]
 
 
 def test_printf_keeps_its_order_with_print(sample, capsys, opencl):
