@@ -30,6 +30,11 @@ KW_KERNEL void saxpy(float a, std::span<const float> x, std::span<float> y) {
 KW_KERNEL void repeat(int times, std::span<const float> x, std::span<float> y) {
   for (int n = 0; n < times; ++n) y[kw::global_id()] += x[kw::global_id()];
 }
+
+KW_KERNEL void climb(float height, std::span<const float> x, std::span<float> y) {
+  const std::size_t i = kw::global_id();
+  for (const float goal = y[i] + height; y[i] < goal;) y[i] += x[i];
+}
 """
 
 
@@ -41,6 +46,13 @@ def saxpy(a: float, x: Any, y: Any) -> None:
 def repeat(times: int, x: Any, y: Any) -> None:
     for i in numba.prange(len(y)):
         for _ in range(times):
+            y[i] += x[i]
+
+
+def climb(height: float, x: Any, y: Any) -> None:
+    for i in numba.prange(len(y)):
+        goal = y[i] + height
+        while y[i] < goal:
             y[i] += x[i]
 
 
@@ -107,10 +119,11 @@ def main() -> None:
     with_loop, without_loop = compiled(repeat), compiled(saxpy)
     measures = [
         ("saxpy on 64 floats, us", call_times(timer, module.saxpy, without_loop, 2.0, 64), 1),
-        ("A kernel with a loop on 64 floats, us", call_times(timer, module.repeat, with_loop, 2, 64), 1),
+        ("A counted loop on 64 floats, us", call_times(timer, module.repeat, with_loop, 2, 64), 1),
+        ("A loop that data ends, on 64 floats, us", call_times(timer, module.climb, compiled(climb), 2.0, 64), 1),
         ("saxpy on 2^20 floats, us", call_times(timer, module.saxpy, without_loop, 2.0, 2**20), 1),
         (
-            "The kernel with a loop on 2^20 floats, us",
+            "The counted loop on 2^20 floats, us",
             call_times(timer, module.repeat, with_loop, 2, 2**20),
             1,
         ),

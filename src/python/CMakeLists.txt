@@ -14,6 +14,7 @@ nanobind_add_module(kernway_python NB_SUPPRESS_WARNINGS NOMINSIZE
   arrays/bindings.cpp
   arrays/buffers.cpp
   arrays/cards.cpp
+  arrays/daemons.cpp
   arrays/dlpack.cpp
   arrays/kernels.cpp
   arrays/layouts.cpp
@@ -21,6 +22,7 @@ nanobind_add_module(kernway_python NB_SUPPRESS_WARNINGS NOMINSIZE
   arrays/submissions.cpp
   arrays/values.cpp
   arrays/waiting.cpp
+  arrays/work_bound.cpp
   core/batching.cpp
   core/bindings.cpp
   core/deferred.cpp
@@ -41,7 +43,7 @@ nanobind_add_module(kernway_python NB_SUPPRESS_WARNINGS NOMINSIZE
 target_compile_options(kernway_python PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
 target_compile_definitions(kernway_python PRIVATE KERNWAY_VERSION="${PROJECT_VERSION}")
 target_include_directories(kernway_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(kernway_python PRIVATE kernway_movable fmt::fmt)
+target_link_libraries(kernway_python PRIVATE kernway_movable kernway_passes fmt::fmt)
 kernway_unite_by_folder(python)
 
 # With PYTHONPATH at the build's python/, the package can be imported without installing it.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "runtime/access.hpp"
+#include "runtime/call.hpp"
 #include "runtime/claim.hpp"
 #include "runtime/movement.hpp"
 #include "runtime/placement.hpp"
@@ -162,6 +163,20 @@ Restitution give_back(const UntypedBuffer& whole, std::span<const UntypedBuffer>
     outcome.is_haunted = true;  // By the log, which could not copy it.
   }
   return outcome;
+}
+
+Event launch_on_bare_arrays(const Queue& queue, const Kernel& kernel, const LaunchShape& shape,
+                            std::span<const Argument> arguments, std::span<const BareArray> arrays) {
+  const QueueLease& lease = *Access::state(queue);
+  lease.queue.device.open();
+  const std::vector<Argument> all = with_variables(kernel, arguments);
+  Call call(kernel, shape, all.empty() ? arguments : std::span(all));
+  for (const BareArray& array : arrays) {
+    providers::Binding& binding = call.arguments.bindings[array.parameter];
+    binding.place = {array.memory, 0};
+    binding.length = array.size / call.kernel->function.parameters[array.parameter].layout.size;
+  }
+  return launch_on(lease, std::move(call));
 }
 
 void move_into_own_pages(Lock& lock, BufferState& buffer) {

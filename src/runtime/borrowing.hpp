@@ -9,6 +9,7 @@
 #include <span>
 
 #include <kernway/runtime/buffer.hpp>
+#include <kernway/runtime/queue.hpp>
 
 #include "runtime/buffer_state.hpp"
 
@@ -27,6 +28,20 @@ struct Restitution {
 /// Waits for all users of a borrowed buffer, and brings the written views of it into the owner's memory.
 /// Handles that remain then see zeros.
 Restitution give_back(const UntypedBuffer& whole, std::span<const UntypedBuffer> written);
+
+/// Host memory that a kernel uses with no buffer around it, and so unknown to all other launches.
+struct BareArray {
+  /// It has no fixed length, and its type suits the memory's address and size.
+  std::size_t parameter = 0;
+  providers::Memory memory = 0;
+  std::size_t size = 0;
+};
+
+/// Far cheaper than borrowing, but only for the CPU, which runs all launches in place and in order. The
+/// arguments have empty buffers where the arrays belong. The caller must wait for the event, whatever
+/// happens.
+Event launch_on_bare_arrays(const Queue& queue, const Kernel& kernel, const LaunchShape& shape,
+                            std::span<const Argument> arguments, std::span<const BareArray> arrays);
 
 /// For a device that maps only the runtime's own pages. The caller holds a Claim.
 void move_into_own_pages(Lock& lock, BufferState& buffer);

@@ -90,9 +90,10 @@ LaunchReport BatchRunner::launch(Requests requests) {
         output != nullptr ? roomy_buffer(has_one_result_each ? items : offsets_.back(), result) : input;
 
     queue_->count_launch(requests.size());
-    report = launch_steered(bridge_, call_.kernel(), {.items = items},
-                            call_.arguments(input, pack_offsets(), results), {.is_remembered = false})
-                 .report();
+    const Event event =
+        launch_steered(bridge_, call_.kernel(), {.items = items},
+                       call_.arguments(input, pack_offsets(), results), {.is_remembered = false});
+    report = queue_->await_launch(requests, event);
     if (report.error || std::ranges::all_of(requests, &BatchRequest::has_outcome)) return report;
     results.read_in_place([&](std::span<const std::byte> bytes) {
       const char* next = reinterpret_cast<const char*>(bytes.data());

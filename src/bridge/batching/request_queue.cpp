@@ -164,6 +164,32 @@ void RequestQueue::count_launch(std::size_t requests) {
   statistics_.largest_batch = std::max<std::uint64_t>(statistics_.largest_batch, requests);
 }
 
+void RequestQueue::cancel_launch_if_unwanted(std::unique_lock<std::mutex>& lock) {
+  while (!launched_.empty() && launched_.front()->outcome) launched_ = launched_.subspan(1);
+  if (!launched_.empty()) return;
+  const Event unwanted = std::exchange(launch_, {});
+  lock.unlock();
+  unwanted.cancel();
+}
+
+LaunchReport RequestQueue::await_launch(Requests requests, const Event& launch) {
+  const auto show = [&](Requests served, const Event& event) {
+    std::unique_lock lock(mutex_);
+    launched_ = served;
+    launch_ = event;
+    cancel_launch_if_unwanted(lock);
+  };
+  show(requests, launch);
+  LaunchReport report;
+  try {
+    report = launch.report();
+  } catch (...) {
+    report.error = std::current_exception();
+  }
+  show({}, {});
+  return report;
+}
+
 void RequestQueue::deliver(Requests requests, LaunchReport report) {
   const Count count = report.error ? &BatcherStatistics::failed : &BatcherStatistics::succeeded;
   const auto outcome = std::make_shared<const LaunchReport>(std::move(report));
@@ -183,12 +209,13 @@ void RequestQueue::deliver(Requests requests, LaunchReport report) {
 
 bool RequestQueue::cancel(BatchRequest& request) {
   if (is_ready(request)) return false;
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (request.outcome) return false;
   fail(request,
        CancelledError(fmt::format("a request for kernel '{}' was cancelled", kernel_),
                       FailureEffect::not_started),
        &BatcherStatistics::cancelled);
+  cancel_launch_if_unwanted(lock);
   return true;
 }
 

@@ -52,6 +52,8 @@ class RequestQueue {
   void drain();
 
   void count_launch(std::size_t requests);
+  /// Waits for the launch of those requests. It is cancelled once all of them are.
+  LaunchReport await_launch(Requests requests, const Event& launch);
   void deliver(Requests requests, LaunchReport report);
   bool cancel(BatchRequest& request);
   bool is_ready(BatchRequest& request);
@@ -71,6 +73,8 @@ class RequestQueue {
   template <class Exception>
   void fail(BatchRequest& request, const Exception& error, Count count);
   void time_out(BatchRequest& request);
+  /// May let go of the lock.
+  void cancel_launch_if_unwanted(std::unique_lock<std::mutex>& lock);
 
   const std::string kernel_;
   const BatcherOptions options_;
@@ -85,6 +89,9 @@ class RequestQueue {
   /// Some are no longer queued, having been cancelled or timed out.
   std::deque<std::shared_ptr<BatchRequest>> waiting_;
   std::vector<std::shared_ptr<BatchRequest>> taken_;
+  /// The one that is awaited, and its requests from the first that may lack an outcome.
+  Event launch_;
+  Requests launched_;
   std::size_t queued_bytes_ = 0;
   Deadline due_ = Deadline::max();
   bool is_closed_ = false;

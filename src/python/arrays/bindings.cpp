@@ -1,5 +1,7 @@
 #include "python/arrays/bindings.hpp"
 
+#include "python/arrays/daemons.hpp"
+
 namespace kw::python {
 
 void bind_arrays(nanobind::module_& module) {
@@ -9,6 +11,7 @@ void bind_arrays(nanobind::module_& module) {
   bind_dlpack(module);
   bind_loans(module);
   bind_submissions(module);
+  bind_daemons();
   bind_kernels(module);
 }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <optional>
 #include <vector>
 
@@ -11,7 +12,6 @@
 #include <kernway/bridge/bridge.hpp>
 
 #include "bridge/config/spelling.hpp"
-#include "ir/walk.hpp"
 #include "providers/cpu/beacon.hpp"
 #include "providers/faults/plan.hpp"
 #include "python/arrays/bindings.hpp"
@@ -20,18 +20,20 @@
 #include "python/arrays/loans.hpp"
 #include "python/arrays/submissions.hpp"
 #include "python/arrays/waiting.hpp"
+#include "python/arrays/work_bound.hpp"
 #include "python/core/options.hpp"
 #include "python/core/targets.hpp"
 #include "runtime/access.hpp"
 #include "runtime/borrowing.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/program.hpp"
+#include "runtime/scheduler.hpp"
 
 namespace kw::python {
 namespace {
 
 // Well under a second, which Ctrl-C may have to wait if the calling thread runs the kernel.
-constexpr std::uint64_t most_uninterrupted_operations = std::uint64_t{1} << 28;
+constexpr double most_uninterrupted_operations = 1 << 26;
 // Time enough for an idle worker to run a short launch.
 constexpr auto patience_with_workers = std::chrono::microseconds(20);
 
@@ -79,10 +81,16 @@ detail::DeviceState* line_of(const Launcher& launcher) {
   return device.provider == "cpu" && device.uses_host_memory() ? &device : nullptr;
 }
 
-bool is_idle(detail::DeviceState& device) {
+/// The moment of the next launch, unless the device has work or a thread is about to give it some.
+std::optional<detail::Moment> idle_moment(detail::DeviceState& device) {
   const detail::Lock lock = detail::lock_runtime();
-  return !device.is_being_reset() && device.queued_work().passed();
+  const detail::Scheduler& scheduler = detail::Scheduler::instance();
+  if (device.is_being_reset() || !scheduler.claims.claims.empty() || !device.queued_work().passed())
+    return std::nullopt;
+  return scheduler.now();
 }
+
+enum class Purpose : std::uint8_t { call, submit, hand_over };
 
 /// One call, with its arrays borrowed.
 struct Invocation {
@@ -91,21 +99,38 @@ struct Invocation {
   detail::DeviceState* line = nullptr;
   std::unique_ptr<Loans> loans = std::make_unique<Loans>();
   std::vector<Argument> arguments;
+  std::vector<detail::BareArray> bare_arrays;
 
-  /// Whether queueing it waits for nothing.
-  [[nodiscard]] bool has_free_way() const {
-    return line != nullptr && is_idle(*line) && loans->has_only_host_buffers();
+  /// Its moment, if queueing it now waits for nothing.
+  [[nodiscard]] std::optional<detail::Moment> free_way() const {
+    return line != nullptr && loans->has_only_host_buffers() ? idle_moment(*line) : std::nullopt;
+  }
+
+  /// See WorkBound::Arguments.
+  [[nodiscard]] std::optional<std::uint64_t> measure(std::size_t parameter) const {
+    if (parameter >= arguments.size()) return std::nullopt;
+    const auto bare = std::ranges::find(bare_arrays, parameter, &detail::BareArray::parameter);
+    if (bare != bare_arrays.end()) return bare->size;
+    const detail::ArgumentState& given = detail::Access::state(arguments[parameter]);
+    if (given.is_buffer) return given.buffer.size_bytes();
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, given.bytes.data(), std::min(given.bytes.size(), sizeof bits));
+    return bits;
   }
 
   Event launch(const Kernel& kernel) {
     const std::vector<Argument> given = std::move(arguments);
+    if (!bare_arrays.empty())
+      return detail::launch_on_bare_arrays(std::get<Queue>(launcher.value()), kernel, shape, given,
+                                           bare_arrays);
     return std::visit([&](const auto& on) { return on.launch(kernel, shape, given); }, launcher.value());
   }
 };
 
 class Caller {
  public:
-  explicit Caller(const Kernel& kernel) : kernel_(kernel), parameters_(function_of(kernel).parameters) {
+  explicit Caller(const Kernel& kernel)
+      : kernel_(kernel), parameters_(function_of(kernel).parameters), work_(function_of(kernel)) {
     const ir::Function& function = function_of(kernel);
     for (const ir::Parameter& parameter : function.parameters) {
       if (parameter.is_variable()) break;
@@ -116,45 +141,34 @@ class Caller {
     }
     parameters_ = parameters_.first(needs_.size());
     dtypes_.resize(needs_.size());
-    bool has_loop = false;
-    ir::for_each_op(function.body, [&](const ir::Op& op) { has_loop |= op.code == ir::Opcode::loop; });
-    if (!has_loop) most_brief_items_ = most_uninterrupted_operations / (ir::count_ops(function.body) + 1);
+    takes_bare_arrays_ =
+        std::ranges::all_of(parameters_, [](const ir::Parameter& each) { return each.fixed_length == 0; });
   }
 
   void call(nb::handle positional, nb::handle keywords) {
-    Invocation invocation = prepare(positional, keywords);
-    if (!takes_signals() || !invocation.has_free_way()) {
-      run_or_stop([&] { invocation.launch(kernel_).wait(); });
-    } else if (is_brief(invocation)) {
-      run_briefly([&] { invocation.launch(kernel_).wait(); });
+    Invocation invocation = prepare(positional, keywords, Purpose::call);
+    if (const auto moment = takes_signals() ? invocation.free_way() : std::nullopt) {
+      run_on_free_way(invocation, *moment);
     } else {
-      // Waiting would make this thread run the kernel, and it could then not see a signal.
-      Event event;
-      bool is_over = false;
-      run_briefly([&] {
-        event = invocation.launch(kernel_);
-        is_over = providers::cpu::spin_until([&] { return event.ready(); }, patience_with_workers);
-      });
-      if (!is_over) run_or_stop([&] { event.wait(); });
-      event.wait();
+      run_or_stop([&] { invocation.launch(kernel_).wait(); });
     }
     invocation.loans->close_after_waiting();
   }
 
   /// The event, and the submission or None.
   nb::tuple submit(nb::handle positional, nb::handle keywords) {
-    Invocation invocation = prepare(positional, keywords);
+    Invocation invocation = prepare(positional, keywords, Purpose::submit);
     invocation.loans->pin();
     Event event;
     const auto launch = [&] { event = invocation.launch(kernel_); };
-    (invocation.has_free_way() ? run_briefly(launch) : run_or_stop(launch));
+    (invocation.free_way() ? run_briefly(launch) : run_or_stop(launch));
     if (invocation.loans->footprints().empty()) return nb::make_tuple(event, nb::none());
     return nb::make_tuple(event, keep_until_finished(event, std::move(invocation.loans), invocation.line));
   }
 
   void hand_to(const CallUser& use, const std::function<void()>& stop, nb::handle positional,
                nb::handle keywords) {
-    Invocation invocation = prepare(positional, keywords, false);
+    Invocation invocation = prepare(positional, keywords, Purpose::hand_over);
     run_or_stop([&] { use(kernel_, invocation.shape, std::exchange(invocation.arguments, {})); }, stop);
     invocation.loans->close();
   }
@@ -168,10 +182,24 @@ class Caller {
 
   /// An injected fault can make any launch hang.
   [[nodiscard]] bool is_brief(const Invocation& invocation) const {
-    const Extent& items = invocation.shape.items;
-    const auto count =
-        static_cast<double>(items[0]) * static_cast<double>(items[1]) * static_cast<double>(items[2]);
-    return count <= static_cast<double>(most_brief_items_) && !providers::faults::is_armed;
+    const auto measure = [&](std::size_t parameter) { return invocation.measure(parameter); };
+    return work_.of_launch(invocation.shape.items, measure) <= most_uninterrupted_operations &&
+           !providers::faults::is_armed;
+  }
+
+  /// A thread that waits runs the kernel, and any ahead of it, and meanwhile cannot see a signal.
+  void run_on_free_way(Invocation& invocation, detail::Moment moment) const {
+    const bool ends_soon = is_brief(invocation);
+    Event event;
+    bool is_over = false;
+    run_briefly([&] {
+      event = invocation.launch(kernel_);
+      const bool was_first = detail::Scheduler::instance().now() <= moment + 1;
+      is_over = (ends_soon && was_first) ||
+                providers::cpu::spin_until([&] { return event.ready(); }, patience_with_workers);
+      if (is_over) event.wait();
+    });
+    if (!is_over) run_or_stop([&] { event.wait(); });
   }
 
   [[noreturn]] void refuse(std::string_view complaint) const {
@@ -230,7 +258,7 @@ class Caller {
     return Argument::from_bytes(bytes);
   }
 
-  Invocation prepare(nb::handle positional, nb::handle keywords, bool has_target = true) {
+  Invocation prepare(nb::handle positional, nb::handle keywords, Purpose purpose) {
     const Given given = sort(positional, keywords);
     const auto& [items, group, shared, device, timeout] = given.keywords;
     Invocation invocation;
@@ -251,14 +279,23 @@ class Caller {
       invocation.loans->add(given.arguments[index], needs_[index], dtypes_[index]);
     }
 
-    if (has_target) {
+    if (purpose != Purpose::hand_over) {
       const int card = device.is_valid() ? no_card : invocation.loans->card();
       const Target target = card == no_card ? target_of(device) : target_of(text_object(card_state(card).id));
       invocation.line = line_of(invocation.launcher.emplace(with_timeout(target, device, timeout)));
     }
-    invocation.loans->open(invocation.line);
+    Loans& loans = *invocation.loans;
+    const bool is_bare = purpose == Purpose::call && takes_bare_arrays_ && invocation.line != nullptr &&
+                         loans.open_bare(*invocation.line);
+    is_bare ? invocation.bare_arrays.reserve(parameters_.size()) : loans.open(invocation.line);
     for (std::size_t index = 0, loan = 0; index < parameters_.size(); ++index) {
-      if (is_array(index)) invocation.arguments[index] = invocation.loans->bytes(loan++);
+      if (!is_array(index)) continue;
+      if (const Footprint& array = loans.footprint(loan); is_bare && array.first != array.end) {
+        invocation.bare_arrays.push_back({index, array.first, array.end - array.first});
+      } else {
+        invocation.arguments[index] = loans.bytes(loan);
+      }
+      ++loan;
     }
     return invocation;
   }
@@ -269,7 +306,8 @@ class Caller {
   std::vector<Need> needs_;
   /// Made at first need, since that imports NumPy.
   std::vector<nb::object> dtypes_;
-  std::uint64_t most_brief_items_ = 0;
+  const WorkBound work_;
+  bool takes_bare_arrays_ = false;
 };
 
 // As a method, __call__ would pack its arguments twice.

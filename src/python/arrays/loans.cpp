@@ -266,6 +266,14 @@ void Loans::open(const detail::DeviceState* line) {
   state_->is_open = true;
 }
 
+bool Loans::open_bare(const detail::DeviceState& line) {
+  if (std::ranges::any_of(state_->loans, &nb::object::is_valid, &Loan::source)) return false;
+  if (has_submissions()) wait_for_conflicts(footprints(), &line);
+  return true;
+}
+
+const Footprint& Loans::footprint(std::size_t index) const { return state_->loans.at(index).footprint; }
+
 bool Loans::has_only_host_buffers() const {
   return std::ranges::all_of(state_->loans, [](const Loan& loan) {
     return loan.is_buffer ? detail::has_stayed_on_host(loan.bytes) : loan.footprint.card == no_card;

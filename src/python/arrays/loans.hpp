@@ -62,6 +62,12 @@ class Loans {
   /// Waits for submitted launches that conflict, and makes the buffers. `line` is the device of the call, if
   /// that runs all launches in order and in place.
   void open(const detail::DeviceState* line = nullptr);
+  /// In place of open(), for a call that waits for its one launch on that line: it makes no buffers, and
+  /// bytes() is empty unless the array is a kw.Buffer. Returns false, and does nothing, unless all suit as
+  /// they are.
+  bool open_bare(const detail::DeviceState& line);
+  /// Of the array itself.
+  [[nodiscard]] const Footprint& footprint(std::size_t index) const;
   /// Whether none has been on another device, or in a bridge's log.
   [[nodiscard]] bool has_only_host_buffers() const;
 

@@ -12,6 +12,7 @@
 #include "platform/thread.hpp"
 #include "providers/cpu/beacon.hpp"
 #include "providers/cpu/host.hpp"
+#include "python/arrays/daemons.hpp"
 #include "python/core/deferred.hpp"
 #include "runtime/interruption.hpp"
 
@@ -156,7 +157,8 @@ void run_briefly(const std::function<void()>& work) {
 }
 
 void run_or_stop(const std::function<void()>& work, const std::function<void()>& stop) {
-  std::shared_ptr<Deputy> deputy = takes_signals() ? Deputy::hire() : nullptr;
+  if (!takes_signals()) return run_briefly([&] { run_until_exit(work); });
+  std::shared_ptr<Deputy> deputy = Deputy::hire();
   if (!deputy) return run_briefly(work);
   detail::Interruption interruption;
   deputy->start([&] {

@@ -1,3 +1,4 @@
+#include <deque>
 #include <utility>
 
 #include "python/arrays/contiguous_bytes.hpp"
@@ -46,15 +47,34 @@ class BatcherHandle {
   }
   BatcherHandle(const BatcherHandle&) = delete;
   BatcherHandle& operator=(const BatcherHandle&) = delete;
-  /// It waits for the requests that are queued.
+  /// It waits for the requests that are queued, but cancels them after Ctrl-C, and once Python has ended.
   ~BatcherHandle() {
-    const nb::gil_scoped_release unlocked;
-    batcher_.reset();
+    const nb::error_scope pending_error;
+    if (Py_IsInitialized() == 0) cancel_requests();
+    try {
+      run_or_stop([&] { batcher_.reset(); }, [&] { cancel_requests(); });
+    } catch (nb::python_error& raised) {
+      raise_later(raised, "the end of a kw.Batcher");
+    }
   }
 
   [[nodiscard]] const UntypedBatcher& get() const { return *batcher_; }
 
-  [[nodiscard]] UntypedReply submit(nb::handle elements, nb::handle timeout) const {
+  [[nodiscard]] UntypedReply submit(nb::handle elements, nb::handle timeout) {
+    const UntypedReply reply = admit(elements, timeout);
+    while (!pending_.empty() && pending_.front().ready()) pending_.pop_front();
+    return pending_.emplace_back(reply);
+  }
+
+ private:
+  void cancel_requests() const {
+    try {
+      for (const UntypedReply& reply : pending_) reply.cancel();
+    } catch (const Error&) {  // NOLINT(*-empty-catch): in the child of a fork nothing waits for them.
+    }
+  }
+
+  [[nodiscard]] UntypedReply admit(nb::handle elements, nb::handle timeout) const {
     const auto limit = value_from<std::optional<std::chrono::nanoseconds>>(timeout, "timeout");
     const detail::Deadline deadline = limit ? detail::deadline_after(*limit) : detail::Deadline::max();
     ContiguousBytes memory;
@@ -71,9 +91,10 @@ class BatcherHandle {
     });
   }
 
- private:
   BatcherOptions options_;
   std::unique_ptr<UntypedBatcher> batcher_;
+  /// Oldest first. Some have their outcome.
+  std::deque<UntypedReply> pending_;
 };
 
 LaunchReport outcome_of(const UntypedReply& reply) {
@@ -87,7 +108,7 @@ LaunchReport outcome_of(const UntypedReply& reply) {
 void bind_batching(nb::module_& module) {
   nb::class_<UntypedReply>(module, "BatchReply")
       .def("ready", &UntypedReply::ready)
-      .def("cancel", &UntypedReply::cancel)
+      .def("cancel", &UntypedReply::cancel, nb::call_guard<nb::gil_scoped_release>())
       .def("report", [](const UntypedReply& reply) { return plain(outcome_of(reply)); })
       .def("results", [](const UntypedReply& reply) {
         outcome_of(reply);

@@ -65,8 +65,7 @@ void run_entry(const Deferred& entry) {
     const nb::object stream = nb::module_::import_("sys").attr("stdout");
     if (!stream.is_none()) stream.attr("write")(text_object(entry.text));
   } catch (nb::python_error& error) {
-    if (error.matches(PyExc_KeyboardInterrupt)) return PyErr_SetInterrupt();
-    error.discard_as_unraisable("Kernway's delivery of printf output or telemetry");
+    raise_later(error, "Kernway's delivery of printf output or telemetry");
   }
 }
 
@@ -83,11 +82,19 @@ void run_entries(Backlog& own) {
   }
 }
 
+bool may_run_entries(const Backlog& own) {
+  const std::thread::id exiting = own.exiting_thread;
+  return exiting == std::thread::id() || exiting == std::this_thread::get_id();
+}
+
+/// It comes back empty if Python has begun to exit meanwhile.
 std::unique_lock<std::recursive_mutex> take_turn(Backlog& own) {
   std::unique_lock turn(own.running, std::try_to_lock);
   if (!turn) {
     const nb::gil_scoped_release unlocked;
     turn.lock();
+    // This thread may never get the GIL back.
+    if (!may_run_entries(own)) turn.unlock();
   }
   return turn;
 }
@@ -117,12 +124,13 @@ void defer(std::function<void()> function) {
 
 void run_deferred() noexcept {
   Backlog& own = *backlog;
-  if (own.unfinished == 0) return;
-  const std::thread::id exiting = own.exiting_thread;
-  if (exiting != std::thread::id() && exiting != std::this_thread::get_id()) return;
+  if (own.unfinished == 0 || !may_run_entries(own)) return;
   const nb::error_scope pending_error;
-  const auto turn = take_turn(own);
-  run_entries(own);
+  if (const auto turn = take_turn(own)) run_entries(own);
+}
+
+void raise_later(nb::python_error& error, const char* context) noexcept {
+  error.matches(PyExc_KeyboardInterrupt) ? PyErr_SetInterrupt() : error.discard_as_unraisable(context);
 }
 
 std::shared_ptr<const nb::object> hold(nb::handle object) {

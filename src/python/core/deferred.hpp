@@ -17,6 +17,9 @@ void defer(std::function<void()> function);
 /// now and then during a long one. It is one atomic load if there is nothing.
 void run_deferred() noexcept;
 
+/// Where nothing may throw: a KeyboardInterrupt is raised again soon, and any other error is printed.
+void raise_later(nb::python_error& error, const char* context) noexcept;
+
 /// A reference that any thread may copy or drop.
 std::shared_ptr<const nb::object> hold(nb::handle object);
 
