@@ -120,7 +120,11 @@ def main() -> None:
     measures = [
         ("saxpy on 64 floats, us", call_times(timer, module.saxpy, without_loop, 2.0, 64), 1),
         ("A counted loop on 64 floats, us", call_times(timer, module.repeat, with_loop, 2, 64), 1),
-        ("A loop that data ends, on 64 floats, us", call_times(timer, module.climb, compiled(climb), 2.0, 64), 1),
+        (
+            "A loop that data ends, on 64 floats, us",
+            call_times(timer, module.climb, compiled(climb), 2.0, 64),
+            1,
+        ),
         ("saxpy on 2^20 floats, us", call_times(timer, module.saxpy, without_loop, 2.0, 2**20), 1),
         (
             "The counted loop on 2^20 floats, us",

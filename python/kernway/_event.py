@@ -5,6 +5,7 @@ from __future__ import annotations
 import _thread
 import atexit
 import os
+import sys
 import time
 from typing import TYPE_CHECKING, Any
 
@@ -47,8 +48,17 @@ class _Collector:
                     return
 
 
+def _finish_at_exit() -> None:
+    # At a prompt, the last error is not what ends the program.
+    if isinstance(getattr(sys, "last_value", None), KeyboardInterrupt) and not hasattr(sys, "ps1"):
+        _kernway.cancel_submissions()
+        _kernway.finish_ready_submissions()
+    else:
+        _kernway.finish_submissions()
+
+
 _collector = _Collector()
-atexit.register(_kernway.finish_submissions)
+atexit.register(_finish_at_exit)
 os.register_at_fork(before=_kernway.finish_submissions, after_in_child=_collector.__init__)  # type: ignore[misc]
 
 

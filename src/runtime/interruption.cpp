@@ -48,6 +48,8 @@ Fences Interruption::noted() {
   return noted_;
 }
 
+Interruption* Interruption::current() { return interruption_of_thread; }
+
 void Interruption::note(const Fence& fence) {
   if (interruption_of_thread == nullptr) return;
   const std::lock_guard lock(interruption_of_thread->mutex_);

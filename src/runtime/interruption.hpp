@@ -31,6 +31,8 @@ class Interruption {
   /// cannot cancel.
   void press();
 
+  /// Null if the calling thread has none. Threads that work for it should have a Scope of the same.
+  static Interruption* current();
   /// These two are for the calling thread's interruption, and do nothing if it has none.
   static void note(const Fence& fence);
   /// Throws kw::CancelledError.

@@ -14,7 +14,8 @@ add_executable(kernway_bridge_tests
   stream_test.cpp
   telemetry_test.cpp
   timeout_test.cpp
-  worker_death_test.cpp)
+  worker_death_test.cpp
+  borrowing_test.cpp)
 kernway_add_kernels(kernway_bridge_tests batching_kernels.hpp endless_kernels.hpp kernels.hpp MATH strict)
 kernway_add_kernels(kernway_bridge_tests unchecked_kernels.hpp UNCHECKED)
 add_dependencies(kernway_bridge_tests kernway_fake_provider)

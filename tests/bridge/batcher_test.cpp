@@ -122,6 +122,17 @@ TEST(Batcher, AnEndlessRequestFailsAloneAndOpensNoBreaker) {
   for (std::uint32_t i = 1; i < 32; ++i) EXPECT_EQ(replies[i].value(), i + 1);
 }
 
+TEST(Batcher, ALaunchEndsWhenAllOfItsRequestsAreCancelled) {
+  const auto batcher = kw::make_batcher<served::wait_for_nonzero>(batching_bridge(2), patient, slot::input);
+  const std::vector endless{batcher.submit(Values{0}), batcher.submit(Values{0})};
+  await([&] { return batcher.statistics().launches == 1; });
+  for (const auto& reply : endless) EXPECT_TRUE(reply.cancel());
+  const auto later = batcher.submit(Values{4});
+  batcher.close();
+  EXPECT_EQ(later.value(), 5U);
+  EXPECT_EQ(batcher.statistics().launches, 2U);
+}
+
 TEST(Batcher, ARequestCannotReachItsNeighbours) {
   const kw::Bridge bridge = batching_bridge();
   const auto checked =

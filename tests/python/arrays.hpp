@@ -95,3 +95,34 @@ KW_KERNEL void spin(std::span<int> flags) {
   while (seen[0] == 0) {
   }
 }
+
+/// The arguments of these four decide whether they take a moment or years.
+KW_KERNEL void count_up(std::span<int> flags, std::int64_t steps) {
+  volatile int* seen = flags.data();
+  for (std::int64_t i = 0; i < steps; ++i) seen[1] = 1;
+}
+
+KW_KERNEL void count_down_twice(std::span<int> flags, int side) {
+  volatile int* seen = flags.data();
+  for (int i = side; i > 0; i += -1)
+    for (int j = -side; j < side / 2; ++j) seen[1] = 1;
+}
+
+/// Endless if the step is 0, or takes the counter over the limit and round to the start.
+KW_KERNEL void count_by(std::span<int> flags, unsigned first, unsigned last, unsigned step) {
+  volatile int* seen = flags.data();
+  for (unsigned i = first; i <= last; i += step) seen[1] = 1;
+}
+
+KW_KERNEL void count_cubes(std::span<int> flags, std::span<const std::uint8_t> side) {
+  volatile int* seen = flags.data();
+  for (std::size_t i = 0; i < side.size() * side.size(); ++i)
+    for (std::size_t j = 0; j < side.size(); ++j) seen[1] = 1;
+}
+
+KW_KERNEL void sum_pair(std::span<float, 2> pair) { pair[0] += pair[1]; }
+
+KW_KERNEL void spin_apart(std::span<int> flags) {
+  while (kw::atomic_load(flags[kw::global_id()]) == 0) {
+  }
+}

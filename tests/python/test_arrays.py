@@ -379,3 +379,16 @@ def test_a_list_of_arrays_is_an_input(m):
     y = np.zeros(6, "f4")
     m.saxpy(1, list(floats(2, 3)), y, items=6)
     assert np.array_equal(y, floats(6))
+
+
+def test_a_fixed_length_is_checked(m):
+    pair = np.array([1, 2], np.float32)
+    m.sum_pair(pair, items=1, device="cpu")
+    assert pair.tolist() == [3, 2]
+    with pytest.raises(kw.Error, match="exactly 2"):
+        m.sum_pair(pair[:1], items=1, device="cpu")
+
+
+def test_grid_and_block_are_explained(m):
+    with pytest.raises(TypeError, match="grid times block"):
+        m.bump_bytes(bytearray(4), grid=1, block=4)

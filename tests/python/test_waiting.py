@@ -157,6 +157,12 @@ WAITS = {
     "bridge": lambda m, flags: m.spin(flags, items=1, device=kw.Bridge(default_backend="cpu")),
     "event": lambda m, flags: m.spin.submit(flags, items=1, device="cpu").wait(),
     "buffer": through_a_buffer,
+    "long-count": lambda m, flags: m.count_up(flags, 2**62, items=1, device="cpu"),
+    "nested-counts": lambda m, flags: m.count_down_twice(flags, 2**30, items=1, device="cpu"),
+    "no-step": lambda m, flags: m.count_by(flags, 0, 1, 0, items=1, device="cpu"),
+    "wrapping-count": lambda m, flags: m.count_by(flags, 2**32 - 2, 2**32 - 1, 1, items=1, device="cpu"),
+    "many-counts": lambda m, flags: m.count_up(flags, 2**20, items=2**30, device="cpu"),
+    "lengths": lambda m, flags: m.count_cubes(flags, np.zeros(2**20, np.uint8), items=1, device="cpu"),
 }
 
 
@@ -166,6 +172,67 @@ def test_ctrl_c_stops_the_kernel(m, flags, wait):
     with pytest.raises(KeyboardInterrupt):
         wait(m, flags)
     kw.Device("cpu").synchronize()
+
+
+def test_short_counts_run_to_their_end(m, flags):
+    m.count_up(flags, 0, items=3, device="cpu")
+    m.count_by(flags, 5, 4, 0, items=3, device="cpu")
+    assert flags[1] == 0
+    m.count_down_twice(flags, 3, items=3, device="cpu")
+    assert flags[1] == 1
+
+
+ENDLESS = f"""
+import signal, threading, time, kernway as kw, numpy as np
+
+m, flags = kw.load({str(KERNELS)!r}), np.zeros(2, np.int32)
+bridge = kw.Bridge(default_backend="cpu")
+batcher = kw.Batcher(m.spin, kw.slot.input, device=bridge, when_unproven="run_alone")
+for number in signal.SIGALRM, signal.SIGINT:
+    signal.signal(number, signal.default_int_handler)
+
+def interrupt(wait):
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+        wait()
+    except KeyboardInterrupt:
+        return
+    raise AssertionError
+"""
+
+
+def test_ctrl_c_stops_endless_streams_and_batches(run_python):
+    script = """
+def drop_the_batcher():
+    global batcher
+    del batcher
+    while True:
+        time.sleep(0.001)
+
+interrupt(lambda: kw.stream(m.spin_apart, flags, items=1, device=bridge))
+interrupt(batcher.submit([0, 0]).get)
+assert batcher.submit([1, 0]).get().tolist() == [1, 1]
+reply = batcher.submit([0, 0])
+interrupt(drop_the_batcher)
+assert isinstance(reply.report().error, kw.CancelledError)
+m.spin(np.ones(2, np.int32), items=1, device="cpu")
+"""
+    assert run_python(ENDLESS + script).stderr == ""
+
+
+def test_endless_batches_and_daemons_do_not_hold_up_exit(run_python):
+    script = """
+threading.Thread(target=lambda: m.spin(flags, items=1, device="cpu"), daemon=True).start()
+while not flags[1]:
+    time.sleep(0.001)
+"""
+    assert run_python(ENDLESS + script).stderr == ""
+    assert run_python(ENDLESS + "replies = [batcher.submit([0, 0]) for _ in range(3)]").stderr == ""
+
+
+def test_exit_by_ctrl_c_cancels_what_was_submitted(run_python):
+    script = 'm.spin.submit(flags, items=1, device="cpu")\nraise KeyboardInterrupt'
+    assert run_python(ENDLESS + script, status=-signal.SIGINT).stderr.endswith("\nKeyboardInterrupt\n")
 
 
 def test_a_handler_that_returns_stops_nothing(m, flags):

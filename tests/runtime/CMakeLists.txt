@@ -1,5 +1,6 @@
 add_executable(kernway_runtime_tests
   base_test.cpp
+  borrowing_test.cpp
   buffer_test.cpp
   failure_test.cpp
   launch_test.cpp

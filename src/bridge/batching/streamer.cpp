@@ -7,6 +7,7 @@
 #include "base/rounding.hpp"
 #include "bridge/batching/stream_lane.hpp"
 #include "platform/thread.hpp"
+#include "runtime/interruption.hpp"
 
 namespace kw {
 namespace detail {
@@ -70,7 +71,11 @@ LaneThreads start_lanes(const Bridge& bridge, const StreamPlan& plan, StreamSche
     const Steering steering{.device = devices[device], .lane = i / devices.size(), .is_remembered = false};
     try {
       lanes.threads.emplace_back([lane = StreamLane(bridge, plan, schedule, device, steering),
-                                  first = firsts[i]]() mutable { lane.work(first); });
+                                  first = firsts[i], interruption = Interruption::current()]() mutable {
+        std::optional<Interruption::Scope> scope;
+        if (interruption != nullptr) scope.emplace(*interruption);
+        lane.work(first);
+      });
     } catch (...) {
       schedule.fail(firsts[i], std::current_exception());
     }

@@ -219,6 +219,9 @@ class Caller {
     }
     const auto parameter = std::ranges::find(parameters_, name, &ir::Parameter::name);
     if (parameter == parameters_.end()) {
+      if (name == "grid" || name == "block")
+        refuse(fmt::format("has no parameter '{}'; group= is CUDA's block, and items= is grid times block",
+                           name));
       std::vector<std::string> names(keyword_names.begin(), keyword_names.end());
       for (const ir::Parameter& each : parameters_) names.push_back(each.name);
       refuse(fmt::format("has no parameter '{}'; did you mean '{}'?", name,

@@ -14,12 +14,6 @@
 #include "runtime/borrowing.hpp"
 
 namespace kw::python {
-namespace {
-
-Imported ndarray_class("numpy", "ndarray");
-Imported source_class("kernway._staging", "Source");
-Imported check_buffer("kernway._staging", "check_buffer");
-Imported stage_sources("kernway._staging", "stage");
 
 /// One array of a call.
 struct Loan {
@@ -42,6 +36,13 @@ struct Stretch {
   UntypedBuffer whole;
   std::vector<UntypedBuffer> written;
 };
+
+namespace {
+
+Imported ndarray_class("numpy", "ndarray");
+Imported source_class("kernway._staging", "Source");
+Imported check_buffer("kernway._staging", "check_buffer");
+Imported stage_sources("kernway._staging", "stage");
 
 nb::object attribute(nb::handle object, PyObject*& interned, const char* name) {
   if (interned == nullptr) interned = PyUnicode_InternFromString(name);
@@ -67,8 +68,16 @@ nb::object pin_owner_of(nb::handle array) {
   return nb::weakref(owner, nb::handle());
 }
 
-bool take_plain_array(Loan& loan, nb::handle dtype) {
+/// A view of some fields of a record has the others in what looks like its padding.
+bool may_hide_fields(nb::handle array, nb::handle dtype) {
+  static PyObject* name = nullptr;
+  const nb::object base = attribute(array, name, "base");
+  return nb::isinstance(base, ndarray_class.get()) && !has_dtype(base, dtype);
+}
+
+bool take_plain_array(Loan& loan, nb::handle dtype, bool writes_records) {
   if (!loan.array.type().is(ndarray_class.get()) || !has_dtype(loan.array, dtype)) return false;
+  if (writes_records && may_hide_fields(loan.array, dtype)) return false;
   ContiguousBytes memory;
   if (!memory.take(loan.array, loan.footprint.writes)) {
     PyErr_Clear();
@@ -225,7 +234,9 @@ Loans::~Loans() {
 std::size_t Loans::add(nb::handle array, const Need& need, nb::handle dtype) {
   Loan loan{.array = nb::borrow(array), .footprint = {.writes = need.writes}};
   if (need.layout != nullptr) loan.alignment = need.layout->alignment;
-  if (!dtype.is_valid() || !take_plain_array(loan, dtype)) {
+  const bool writes_records =
+      need.writes && need.layout != nullptr && need.layout->kind == ir::Layout::Kind::record;
+  if (!dtype.is_valid() || !take_plain_array(loan, dtype, writes_records)) {
     if (std::optional<UntypedBuffer> bytes = bytes_of(array)) {
       if (need.layout != nullptr && (!dtype.is_valid() || !has_dtype(array, dtype)))
         check_buffer.get()(array, text_object(need.what), nb::cast(*need.layout, nb::rv_policy::copy));

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <functional>
 #include <list>
 #include <thread>
 
@@ -81,6 +82,8 @@ class Submission {
     throw nb::python_error();
   }
 
+  void cancel() const { event_.cancel(); }
+
   void after_fork() { finisher_ = {}; }
 
  private:
@@ -102,6 +105,13 @@ bool finish_ready_submissions() {
 
 void finish_submissions() {
   for (const auto& each : Submissions(unfinished())) each->finish();
+}
+
+/// Newest first, so that the end of one lets no other begin.
+void cancel_submissions() {
+  const Submissions all(unfinished());
+  const nb::gil_scoped_release unlocked;
+  std::for_each(all.rbegin(), all.rend(), std::mem_fn(&Submission::cancel));
 }
 
 template <class Question>
@@ -154,6 +164,7 @@ void bind_submissions(nb::module_& module) {
       .def("try_to_finish", &Submission::try_to_finish)
       .def("raise_error", &Submission::raise_error);
   module.def("finish_ready_submissions", finish_ready_submissions);
+  module.def("cancel_submissions", cancel_submissions);
   module.def("finish_submissions", finish_submissions);
   module.def("wait_for_writers", [](std::uintptr_t first, std::uintptr_t end) {
     const Footprint footprint{.first = first, .end = end};

@@ -281,13 +281,13 @@ nb::object unpack(std::span<const std::byte> bytes, const ir::Layout& layout) {
       nb::list elements;
       for (std::size_t offset = 0; offset < layout.size; offset += element.size)
         elements.append(unpack(bytes.subspan(offset, element.size), element));
-      return std::move(elements);
+      return elements;
     }
     case LayoutKind::record: {
       nb::dict fields;
       for (const ir::Field& field : layout.fields)
         fields[field.name.c_str()] = unpack(bytes.subspan(field.offset, field.layout.size), field.layout);
-      return std::move(fields);
+      return fields;
     }
     case LayoutKind::opaque:
       return nb::bytes(bytes.data(), bytes.size());

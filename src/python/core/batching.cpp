@@ -49,8 +49,11 @@ class BatcherHandle {
   BatcherHandle& operator=(const BatcherHandle&) = delete;
   /// It waits for the requests that are queued, but cancels them after Ctrl-C, and once Python has ended.
   ~BatcherHandle() {
+    if (Py_IsInitialized() == 0) {
+      cancel_requests();
+      return;
+    }
     const nb::error_scope pending_error;
-    if (Py_IsInitialized() == 0) cancel_requests();
     try {
       run_or_stop([&] { batcher_.reset(); }, [&] { cancel_requests(); });
     } catch (nb::python_error& raised) {
