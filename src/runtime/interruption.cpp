@@ -21,13 +21,14 @@ Interruption::Scope::Scope(Interruption& interruption)
 
 Interruption::Scope::~Scope() {
   interruption_of_thread = outer_;
-  if (!interruption_.is_requested_) return;
+  if (!interruption_.is_requested_ || interruption_.reach_ == Reach::own_launch) return;
   for (const Fence& fence : interruption_.noted()) fence.queue->call_off_up_to(fence.ticket);
 }
 
 void Interruption::press() {
   const auto now = std::chrono::steady_clock::now();
   if (!is_requested_.exchange(true)) requested_at_ = now;
+  if (reach_ == Reach::own_launch) return cancel_own_launch();
   for (const Fence& fence : noted()) {
     QueueState& queue = *fence.queue;
     const bool will_end = queue.call_off_up_to(fence.ticket);
@@ -42,6 +43,10 @@ void Interruption::press() {
   }
 }
 
+void Interruption::cancel_own_launch() {
+  for (const Fence& fence : noted()) fence.queue->call_off(fence.ticket, fence.ticket);
+}
+
 Fences Interruption::noted() {
   const std::lock_guard lock(mutex_);
   noted_.drop_passed();
@@ -50,10 +55,17 @@ Fences Interruption::noted() {
 
 Interruption* Interruption::current() { return interruption_of_thread; }
 
-void Interruption::note(const Fence& fence) {
+void Interruption::note_command(const Fence& fence) {
   if (interruption_of_thread == nullptr) return;
   const std::lock_guard lock(interruption_of_thread->mutex_);
   interruption_of_thread->noted_.add(fence);
+}
+
+void Interruption::note_wait(const Fence& fence) {
+  if (interruption_of_thread == nullptr) return;
+  if (interruption_of_thread->reach_ == Reach::all_in_the_way) return note_command(fence);
+  // The press may have come while the launch was on its way into the queue.
+  if (interruption_of_thread->is_requested_) interruption_of_thread->cancel_own_launch();
 }
 
 void Interruption::refuse_if_requested() {

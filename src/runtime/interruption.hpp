@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstdint>
 #include <mutex>
 
 #include "runtime/fence.hpp"
@@ -12,6 +13,14 @@ namespace kw::detail {
 /// lock.
 class Interruption {
  public:
+  enum class Reach : std::uint8_t {
+    all_in_the_way,
+    /// Just the thread's latest launch in each queue. One press is enough.
+    own_launch,
+  };
+
+  explicit Interruption(Reach reach = Reach::all_in_the_way) : reach_(reach) {}
+
   /// While this exists, the interruption follows the calling thread.
   class Scope {
    public:
@@ -33,14 +42,17 @@ class Interruption {
 
   /// Null if the calling thread has none. Threads that work for it should have a Scope of the same.
   static Interruption* current();
-  /// These two are for the calling thread's interruption, and do nothing if it has none.
-  static void note(const Fence& fence);
+  /// These three are for the calling thread's interruption, and do nothing if it has none.
+  static void note_command(const Fence& fence);
+  static void note_wait(const Fence& fence);
   /// Throws kw::CancelledError.
   static void refuse_if_requested();
 
  private:
   Fences noted();
+  void cancel_own_launch();
 
+  const Reach reach_;
   std::mutex mutex_;
   Fences noted_;
   std::atomic<bool> is_requested_ = false;

@@ -57,7 +57,7 @@ void QueueState::submit(Lock& lock, const Fences& after, std::shared_ptr<Command
       if (command->time_limit) command->time_limit->is_issued.store(true, std::memory_order_relaxed);
       command->fence = {this, issue(*queue_)};
     });
-    Interruption::note(command->fence);
+    Interruption::note_command(command->fence);
   }
   last_ticket_ = command->fence.ticket;
   // The provider now points to the command, so there is no way back.
@@ -84,7 +84,7 @@ void QueueState::make_room(Lock& lock) {
 }
 
 void QueueState::wait(providers::Ticket ticket) {
-  Interruption::note({this, ticket});
+  Interruption::note_wait({this, ticket});
   queue_->wait(ticket);
   Lock lock = lock_runtime();
   retire(lock, ticket);

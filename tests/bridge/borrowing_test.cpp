@@ -1,11 +1,17 @@
 // The log and cancelling, with buffers over the caller's memory.
 #include <array>
 
-#include "../support/kernel_of.hpp"
 #include "faulty_bridge.hpp"
 #include "runtime/borrowing.hpp"
 
 namespace {
+
+using kw::detail::embedded_kernel;
+
+kw::UntypedBuffer lent(Words& words) {
+  return kw::detail::borrow({.memory = reinterpret_cast<std::uintptr_t>(words.data())},
+                            std::span(words).size_bytes(), alignof(std::uint32_t));
+}
 
 class Borrowing : public FaultyBridge, public ::testing::WithParamInterface<bool> {
  protected:
@@ -13,11 +19,6 @@ class Borrowing : public FaultyBridge, public ::testing::WithParamInterface<bool
     kw::BridgeOptions options = chain_of({"cpu"});
     options.provider_options["cpu"].isolate = GetParam();
     return options;
-  }
-
-  static kw::UntypedBuffer lent(Words& words) {
-    return kw::detail::borrow({.memory = reinterpret_cast<std::uintptr_t>(words.data())},
-                              std::span(words).size_bytes(), alignof(std::uint32_t));
   }
 
   kw::Bridge bridge{options()};
@@ -32,7 +33,7 @@ TEST_P(Borrowing, GivingBackRecoversALaunchThatNobodyWaitedFor) {
     kw::inject_faults(plan);
     Words words = counting(1000);
     std::array y{lent(words)};
-    for (const std::uint32_t salt : {5U, 6U}) bridge.launch(kernel_of<steps::stir>(), 1000, salt, y[0]);
+    for (const std::uint32_t salt : {5U, 6U}) bridge.launch(embedded_kernel<steps::stir>(), 1000, salt, y[0]);
     EXPECT_FALSE(kw::detail::give_back(y[0], y).error);
     EXPECT_EQ(words, stirred(stirred(counting(1000), 5), 6));
     EXPECT_EQ(kw::injected_fault_count(), 1);
@@ -43,7 +44,7 @@ TEST_P(Borrowing, AReplayNeedsNoInputThatWasGivenBack) {
   Words words = counting(1000);
   kw::Buffer y{Words(1000)};
   const kw::UntypedBuffer x = lent(words);
-  bridge.launch(kernel_of<steps::mix>(), 1000, x, y);
+  bridge.launch(embedded_kernel<steps::mix>(), 1000, x, y);
   EXPECT_FALSE(kw::detail::give_back(x, {}).is_haunted);
   std::ranges::fill(words, 0U);
   Words().swap(words);
@@ -56,10 +57,11 @@ TEST_P(Borrowing, AReplayNeedsNoInputThatWasGivenBack) {
   EXPECT_EQ(kw::injected_fault_count(), 1);
 }
 
-TEST_P(Borrowing, ACancelledLaunchIsNotTriedAgain) {
+TEST(Cancelling, ALaunchIsNotTriedAgain) {
+  const kw::Bridge bridge(chain_of({"cpu"}));
   Words words(1);
   std::array y{lent(words)};
-  const kw::Event endless = bridge.launch(kernel_of<steps::wait_for_ever>(), 1, y[0]);
+  const kw::Event endless = bridge.launch(embedded_kernel<steps::wait_for_ever>(), 1, y[0]);
   EXPECT_TRUE(endless.cancel());
   EXPECT_THROW(endless.wait(), kw::CancelledError);
   EXPECT_LE(endless.report().attempts, 1U);

@@ -1,12 +1,13 @@
 // Buffers over the caller's memory, and cancelling: what the Python package builds on.
 #include <array>
 
-#include "../support/kernel_of.hpp"
 #include "runtime/borrowing.hpp"
 #include "runtime/interruption.hpp"
 #include "support.hpp"
 
 namespace {
+
+using kw::detail::embedded_kernel;
 
 using Buffer = DeviceTest;
 using CpuBuffer = CpuTest;
@@ -27,7 +28,7 @@ TEST_F(Buffer, BorrowedMemoryGetsItsWritesAndIsThenLeftAlone) {
   kw::UntypedBuffer whole = lent(values);
   std::array written{whole.view(sizeof(unsigned), 3 * sizeof(unsigned))};
   for (const kw::Device& each : {cpu, device, cpu, device})
-    each.launch(kernel_of<multiply_add>(), 3, 10U, 1U, written[0]);
+    each.launch(embedded_kernel<multiply_add>(), 3, 10U, 1U, written[0]);
   const kw::UntypedBuffer kept = whole;
 
   const kw::detail::Restitution outcome = kw::detail::give_back(whole, written);
@@ -35,7 +36,7 @@ TEST_F(Buffer, BorrowedMemoryGetsItsWritesAndIsThenLeftAlone) {
   EXPECT_EQ(values, (std::vector<unsigned>{1, 21111, 31111, 41111, 5}));
 
   std::vector<unsigned>().swap(values);
-  device.launch(kernel_of<multiply_add>(), 5, 10U, 7U, whole);
+  device.launch(embedded_kernel<multiply_add>(), 5, 10U, 7U, whole);
   std::array<unsigned, 5> later{};
   kept.read(std::as_writable_bytes(std::span(later)));
   EXPECT_EQ(later, (std::array<unsigned, 5>{7, 7, 7, 7, 7}));
@@ -45,7 +46,7 @@ TEST_F(Buffer, ABorrowedInputMayGoOnceItIsGivenBack) {
   std::vector<int> values(5000, 3);
   kw::Buffer<int> out(values.size());
   const kw::UntypedBuffer in = lent(values);
-  device.launch(kernel_of<copy>(), out.size(), in, out);
+  device.launch(embedded_kernel<copy>(), out.size(), in, out);
   EXPECT_FALSE(kw::detail::give_back(in, {}).error);
   std::vector<int>().swap(values);
   EXPECT_EQ(out.read(), std::vector<int>(5000, 3));
@@ -54,7 +55,7 @@ TEST_F(Buffer, ABorrowedInputMayGoOnceItIsGivenBack) {
 TEST_F(Buffer, GivingBackTellsOfAFailedLaunch) {
   std::vector<unsigned> values(4);
   std::array written{lent(values)};
-  device.launch(kernel_of<multiply_add>(), 5, 1U, 1U, written[0]);
+  device.launch(embedded_kernel<multiply_add>(), 5, 1U, 1U, written[0]);
   const std::exception_ptr error = kw::detail::give_back(written[0], written).error;
   ASSERT_TRUE(error);
   EXPECT_THROW(std::rethrow_exception(error), kw::KernelError);
@@ -65,8 +66,8 @@ TEST_F(CpuBuffer, BareArraysHaveTheirBoundsChecked) {
   const auto fill_four = [&](int value, std::size_t items) {
     const std::array<kw::Argument, 2> arguments{value, nullptr};
     const kw::detail::BareArray array{1, address_in(values), 4 * sizeof(int)};
-    kw::detail::launch_on_bare_arrays(cpu.default_queue(), kernel_of<fill>(), {.items = items}, arguments,
-                                      {&array, 1})
+    kw::detail::launch_on_bare_arrays(cpu.default_queue(), embedded_kernel<fill>(), {.items = items},
+                                      arguments, {&array, 1})
         .wait();
   };
   fill_four(9, 4);

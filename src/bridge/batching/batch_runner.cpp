@@ -69,8 +69,16 @@ UntypedBuffer BatchRunner::pack_offsets() const {
   return buffer;
 }
 
-// Each launch has new buffers, so that nothing of an earlier batch can show in a later one.
 LaunchReport BatchRunner::launch(Requests requests) {
+  const std::shared_ptr<Interruption> interruption = queue_->begin_launch(requests);
+  const Interruption::Scope scope(*interruption);
+  LaunchReport report = compute(requests);
+  queue_->end_launch();
+  return report;
+}
+
+// Each launch has new buffers, so that nothing of an earlier batch can show in a later one.
+LaunchReport BatchRunner::compute(Requests requests) {
   LaunchReport report;
   try {
     offsets_.assign(1, 0);
@@ -90,10 +98,9 @@ LaunchReport BatchRunner::launch(Requests requests) {
         output != nullptr ? roomy_buffer(has_one_result_each ? items : offsets_.back(), result) : input;
 
     queue_->count_launch(requests.size());
-    const Event event =
-        launch_steered(bridge_, call_.kernel(), {.items = items},
-                       call_.arguments(input, pack_offsets(), results), {.is_remembered = false});
-    report = queue_->await_launch(requests, event);
+    report = launch_steered(bridge_, call_.kernel(), {.items = items},
+                            call_.arguments(input, pack_offsets(), results), {.is_remembered = false})
+                 .report();
     if (report.error || std::ranges::all_of(requests, &BatchRequest::has_outcome)) return report;
     results.read_in_place([&](std::span<const std::byte> bytes) {
       const char* next = reinterpret_cast<const char*>(bytes.data());

@@ -21,6 +21,7 @@ class BatchRunner {
   void serve(Requests requests);
   /// After a success, the requests hold their results.
   LaunchReport launch(Requests requests);
+  LaunchReport compute(Requests requests);
   [[nodiscard]] UntypedBuffer pack_offsets() const;
   [[nodiscard]] std::size_t request_of_item(std::size_t item) const;
 

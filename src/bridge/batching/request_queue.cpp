@@ -166,28 +166,25 @@ void RequestQueue::count_launch(std::size_t requests) {
 
 void RequestQueue::cancel_launch_if_unwanted(std::unique_lock<std::mutex>& lock) {
   while (!launched_.empty() && launched_.front()->outcome) launched_ = launched_.subspan(1);
-  if (!launched_.empty()) return;
-  const Event unwanted = std::exchange(launch_, {});
+  if (!launched_.empty() || !interruption_) return;
+  const std::shared_ptr<Interruption> interruption = std::exchange(interruption_, nullptr);
   lock.unlock();
-  unwanted.cancel();
+  interruption->press();
 }
 
-LaunchReport RequestQueue::await_launch(Requests requests, const Event& launch) {
-  const auto show = [&](Requests served, const Event& event) {
-    std::unique_lock lock(mutex_);
-    launched_ = served;
-    launch_ = event;
-    cancel_launch_if_unwanted(lock);
-  };
-  show(requests, launch);
-  LaunchReport report;
-  try {
-    report = launch.report();
-  } catch (...) {
-    report.error = std::current_exception();
-  }
-  show({}, {});
-  return report;
+std::shared_ptr<Interruption> RequestQueue::begin_launch(Requests requests) {
+  auto interruption = std::make_shared<Interruption>(Interruption::Reach::own_launch);
+  std::unique_lock lock(mutex_);
+  launched_ = requests;
+  interruption_ = interruption;
+  cancel_launch_if_unwanted(lock);
+  return interruption;
+}
+
+void RequestQueue::end_launch() {
+  const std::lock_guard lock(mutex_);
+  launched_ = {};
+  interruption_.reset();
 }
 
 void RequestQueue::deliver(Requests requests, LaunchReport report) {

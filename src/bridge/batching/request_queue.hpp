@@ -12,6 +12,8 @@
 
 #include <kernway/bridge/batcher.hpp>
 
+#include "runtime/interruption.hpp"
+
 namespace kw::detail {
 
 class RequestQueue;
@@ -52,8 +54,9 @@ class RequestQueue {
   void drain();
 
   void count_launch(std::size_t requests);
-  /// Waits for the launch of those requests. It is cancelled once all of them are.
-  LaunchReport await_launch(Requests requests, const Event& launch);
+  /// Between these two, the result is pressed once all of the requests are cancelled.
+  std::shared_ptr<Interruption> begin_launch(Requests requests);
+  void end_launch();
   void deliver(Requests requests, LaunchReport report);
   bool cancel(BatchRequest& request);
   bool is_ready(BatchRequest& request);
@@ -89,8 +92,8 @@ class RequestQueue {
   /// Some are no longer queued, having been cancelled or timed out.
   std::deque<std::shared_ptr<BatchRequest>> waiting_;
   std::vector<std::shared_ptr<BatchRequest>> taken_;
-  /// The one that is awaited, and its requests from the first that may lack an outcome.
-  Event launch_;
+  /// Of the launch under way, with its requests from the first that may lack an outcome.
+  std::shared_ptr<Interruption> interruption_;
   Requests launched_;
   std::size_t queued_bytes_ = 0;
   Deadline due_ = Deadline::max();
