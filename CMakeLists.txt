@@ -37,6 +37,11 @@ add_subdirectory(src/query)
 add_subdirectory(src/grains)
 include(cmake/Library.cmake)
 
+option(KERNWAY_BUILD_CLUSTER "Build the silo's server and its client, which need gRPC and libpq" ${LINUX})
+if(KERNWAY_BUILD_CLUSTER)
+  add_subdirectory(src/cluster)
+endif()
+
 option(KERNWAY_BUILD_CLI "Build the kernway command" ${PROJECT_IS_TOP_LEVEL})
 if(KERNWAY_BUILD_CLI)
   add_subdirectory(src/cli)

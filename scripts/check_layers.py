@@ -28,6 +28,7 @@ LAYERS = [
     "algorithms",
     "query",
     "grains",
+    "cluster",
     "cli",
     "python",
 ]

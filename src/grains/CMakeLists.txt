@@ -1,5 +1,6 @@
 kernway_add_layer(grains
   SOURCES
+    admission.cpp
     checkpoints.cpp
     courier.cpp
     directory.cpp
@@ -8,12 +9,14 @@ kernway_add_layer(grains
     engine_calls.cpp
     grain_type.cpp
     grains.cpp
+    journal.cpp
     metrics.cpp
     population.cpp
     promise.cpp
     schema.cpp
     silo.cpp
     snapshot.cpp
+    subscribers.cpp
     timers.cpp
     trouble.cpp
     validation.cpp
@@ -56,6 +59,7 @@ kernway_add_layer(grains
     store/sqlite_connection.cpp
     store/sqlite_file.cpp
     store/sqlite_format.cpp
+    store/sqlite_journal.cpp
     store/sqlite_states.cpp
     store/sqlite_store.cpp
     store/upgrade.cpp

@@ -1,18 +1,12 @@
 #include "grains/courier.hpp"
 
-#include <cstdio>
 #include <map>
 
-#include <fmt/format.h>
-
-#include "bridge/routing/route.hpp"
 #include "grains/population.hpp"
 #include "platform/thread.hpp"
 
 namespace kw::detail {
 namespace {
-
-constexpr int most_failures_printed = 10;
 
 thread_local const Courier* courier_of_thread = nullptr;
 
@@ -57,7 +51,7 @@ void Courier::run() {
 
     const std::int64_t size = outputs.size();
     call_subscribers(outputs);
-    for (const GrainFailure& failure : outputs.failures) report(failure);
+    for (const GrainFailure& failure : outputs.failures) failures_.report(failure);
     waiting_ -= size;
     release_each(outputs.flushes);
     delivered_();
@@ -74,31 +68,8 @@ void Courier::call_subscribers(const Outputs& outputs) {
     words = words.subspan(event.words);
     const auto [list, is_new] = lists.try_emplace(event.source);
     if (is_new) list->second = event.source->subscribers.list();
-    for (const auto& subscriber : list->second) {
-      try {
-        if (subscriber->kind == event.kind)
-          subscriber->call(std::as_bytes(key), std::as_bytes(value), event.stamp);
-      } catch (...) {
-        const std::exception_ptr error = std::current_exception();
-        report({schema.name, spell_key(schema.key, key.data()), error, words_of(error)});
-      }
-    }
+    call_each(list->second, schema, event.kind, key, value, event.stamp, failures_);
   }
-}
-
-void Courier::report(const GrainFailure& failure) {
-  std::string text = failure.what;
-  try {
-    if (on_failure_) return on_failure_(failure);
-  } catch (...) {
-    text += fmt::format("\nand on_failure threw: {}", words_of(std::current_exception()));
-  }
-  if (failures_printed_ == most_failures_printed) return;
-  if (!failure.grain_name.empty())
-    text = fmt::format("grain {:?} {:?}: {}", failure.grain_name, failure.key, text);
-  if (++failures_printed_ == most_failures_printed)
-    text += "\nkernway: no more failures of this silo are printed; SiloOptions::on_failure hears them all";
-  static_cast<void>(std::fputs(fmt::format("kernway: {}\n", text).c_str(), stderr));
 }
 
 }  // namespace kw::detail

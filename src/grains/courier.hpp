@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "grains/outputs.hpp"
+#include "grains/subscribers.hpp"
 #include "platform/thread.hpp"
 
 namespace kw::detail {
@@ -19,7 +20,7 @@ class Courier {
  public:
   /// `delivered` is called whenever waiting() has fallen.
   Courier(const SiloOptions& options, std::function<void()> delivered)
-      : on_failure_(options.on_failure), delivered_(std::move(delivered)) {}
+      : failures_(options.on_failure), delivered_(std::move(delivered)) {}
 
   /// Releases the replies at once, and leaves `outputs` empty.
   void deliver(Outputs& outputs);
@@ -32,12 +33,10 @@ class Courier {
  private:
   void run();
   void call_subscribers(const Outputs& outputs);
-  void report(const GrainFailure& failure);
 
-  std::function<void(const GrainFailure&)> on_failure_;
+  FailureReporter failures_;
   const std::function<void()> delivered_;
   std::atomic<std::int64_t> waiting_ = 0;
-  int failures_printed_ = 0;
 
   std::mutex mutex_;
   std::condition_variable changed_;

@@ -9,6 +9,22 @@
 #include "runtime/reflection.hpp"
 
 namespace kw::detail {
+namespace {
+
+/// Journals the message for each other shard that it goes to. Returns whether it goes to this one.
+bool share_out(const Membership& member, Population& target, const JournalRecord& message) {
+  if (message.key.empty()) {
+    for (Channel shard = 0; shard < member.shards; ++shard) {
+      if (shard != member.shard) target.journal.append(shard, message);
+    }
+    return true;
+  }
+  const Channel shard = shard_of(target.schema.key, message.key.data(), member.shards);
+  if (shard != member.shard) target.journal.append(shard, message);
+  return shard == member.shard;
+}
+
+}  // namespace
 
 std::exception_ptr failure_in(std::span<const Word> actions, const Kernel& kernel, const Schema& schema) {
   if (actions.empty()) return nullptr;
@@ -79,14 +95,18 @@ void Effects::send(const TakenTurn& turn, Word action, std::span<const Word> ope
                   Error("a handler sent a message to a grain type that this silo does not have, and it was "
                         "dropped; make a kw::Grains for every type before the first message")));
   }
-  engine_.backlog.post(*target, kind, turn.wave, turn.stamp, operands.subspan(1, key_words),
-                       operands.subspan(1 + key_words));
+  const JournalRecord message{kind, turn.stamp, operands.subspan(1, key_words),
+                              operands.subspan(1 + key_words)};
   ++turn.population.counts.sent;
+  if (engine_.membership && !share_out(*engine_.membership, *target, message)) return;
+  engine_.backlog.post(*target, kind, turn.wave, turn.stamp, message.key, message.value);
 }
 
 void Effects::emit(const TakenTurn& turn, std::uint32_t kind, std::span<const Word> event) {
   Population& source = turn.population;
   ++source.counts.events;
+  if (engine_.membership)
+    source.journal.append(event_channel, {kind, turn.stamp, {turn.key, source.schema.key.words}, event});
   if (!source.subscribers.has_any()) return;
   const std::size_t key_words = source.schema.key.words;
   outputs_.events.push_back(

@@ -17,6 +17,7 @@
 #include "grains/courier.hpp"
 #include "grains/effects.hpp"
 #include "grains/hybrid_clock.hpp"
+#include "grains/membership.hpp"
 #include "grains/population.hpp"
 #include "grains/shards/placement.hpp"
 #include "platform/thread.hpp"
@@ -28,14 +29,16 @@ namespace kw::detail {
 /// that is where checkpoints, snapshots and evictions happen.
 class Engine : public std::enable_shared_from_this<Engine> {
  public:
-  /// The options are valid.
-  Engine(const Bridge& bridge, SiloOptions options);
+  /// The options are valid. A store that is given takes the place of their file.
+  Engine(const Bridge& bridge, SiloOptions options, std::unique_ptr<Store> store = nullptr,
+         std::optional<Membership> membership = {});
   void start_thread();
 
   // Any thread may use these.
 
   const Bridge bridge;
   const SiloOptions options;
+  const std::optional<Membership> membership;
   const std::shared_ptr<Trouble> trouble;
   HybridClock clock;
   Inbox inbox;
@@ -92,6 +95,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void run_round();
   void hand_over();
   void serve_waiters();
+  void note_trimmed_journals();
   void push_back_on_callers();
 
   [[nodiscard]] bool has_work() const;

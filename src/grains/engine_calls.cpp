@@ -13,15 +13,19 @@ constexpr std::size_t max_grain_types = 4096;
 
 }  // namespace
 
-Engine::Engine(const Bridge& bridge, SiloOptions options)
+Engine::Engine(const Bridge& bridge, SiloOptions options, std::unique_ptr<Store> store,
+               std::optional<Membership> membership)
     : bridge(bridge),
       options(std::move(options)),
+      membership(std::move(membership)),
       trouble(std::make_shared<Trouble>(this->options.stall_timeout)),
       clock(this->options.clock),
       inbox(this->options, *trouble),
       courier(this->options, [this] { wake(); }),
       placement(bridge, *trouble),
-      store_(this->options.store ? open_sqlite_store(*this->options.store) : open_temporary_store()) {
+      store_(std::move(store)) {
+  if (!store_)
+    store_ = this->options.store ? open_sqlite_store(*this->options.store) : open_temporary_store();
   clock.observe(store_->clock());
 }
 

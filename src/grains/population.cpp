@@ -55,6 +55,7 @@ void Population::attach(std::uint16_t index) {
   stored_type_ = contents.type;
   counts.evicted = contents.grain_count;
   timers.restore(contents.timers);
+  journal.restore(contents);
   for (const StoredMessage& stored : contents.messages) {
     const unsigned flags =
         LetterHeader::from_store | (stored.goes_onward ? unsigned{LetterHeader::broadcasts} : 0U);
@@ -86,12 +87,20 @@ std::vector<Word> Population::keys_from(const Word* first) {
 TypeChanges Population::capture() {
   TypeChanges changes{.type = stored_type_, .timers = timers.take_changes()};
   capture_grains(changes);
+  if (const std::optional<Membership>& member = engine.membership) {
+    journal.capture(changes, engine.round_time() -
+                                 std::chrono::floor<std::chrono::microseconds>(member->event_retention));
+  }
   return changes;
 }
 
 void Population::note_durable(const TypeChanges& changes) {
   counts.states_stored += changes.keys.size() / schema.key.words;
   note_grains_durable();
+  if (engine.membership && !changes.chunks.empty()) {
+    journal.note_durable(changes);
+    engine.membership->on_journaled();
+  }
   publish();
 }
 

@@ -14,6 +14,7 @@
 #include <kernway/grains/grains.hpp>
 
 #include "grains/borrower.hpp"
+#include "grains/journal.hpp"
 #include "grains/post/backlog.hpp"
 #include "grains/post/inbox.hpp"
 #include "grains/subscribers.hpp"
@@ -67,6 +68,7 @@ class Population {
   const std::int64_t bytes_for_turn;
   Admissions admissions;
   Subscribers subscribers;
+  Journal journal;
 
   [[nodiscard]] LetterHeader header_for(std::size_t kind, unsigned flags) const;
   [[nodiscard]] GrainStatistics statistics() const;

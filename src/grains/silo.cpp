@@ -14,7 +14,6 @@ namespace {
 
 using After = detail::Request::After;
 
-constexpr std::size_t max_producer_name_bytes = 1024;
 constexpr std::chrono::minutes max_clock_lead{1};
 
 }  // namespace
@@ -35,6 +34,8 @@ Silo::Silo(const Bridge& bridge, const SiloOptions& options)
   state_->start_thread();
 }
 
+Silo::Silo(std::shared_ptr<detail::Engine> engine) : state_(std::move(engine)) { state_->start_thread(); }
+
 Silo::~Silo() {
   if (state_->trouble->is_forked()) return;
   try {
@@ -50,10 +51,7 @@ const SiloOptions& Silo::options() const noexcept { return state_->options; }
 void Silo::start() const { state_->inbox.start(); }
 
 Producer Silo::producer(std::string_view name) const {
-  if (name.empty() || name.size() > max_producer_name_bytes) {
-    throw Error(fmt::format("a producer's name must have 1 to {} bytes, but has {}", max_producer_name_bytes,
-                            name.size()));
-  }
+  detail::check_producer_name(name);
   const auto found = std::make_shared<detail::ProducerState*>();
   state_->between_rounds([&engine = *state_, name = std::string(name), found] {
     auto known = engine.producers.find(name);

@@ -3,16 +3,22 @@
 #include <algorithm>
 
 #include "grains/engine.hpp"
+#include "grains/remote_grains.hpp"
 #include "grains/shards/kernel_population.hpp"
 #include "runtime/access.hpp"
 
 namespace kw::detail {
 
 std::vector<UntypedSnapshot> take_snapshots(std::span<const UntypedGrains> types) {
+  if (RemoteGrains* first = types.front().remote()) {
+    std::vector<RemoteGrains*> all(types.size());
+    std::ranges::transform(types, all.begin(), &UntypedGrains::remote);
+    return first->take_snapshots(all);
+  }
   Engine& engine = Access::state(types.front())->engine;
   std::vector<KernelPopulation*> populations;
   for (const UntypedGrains& type : types) {
-    if (&Access::state(type)->engine != &engine)
+    if (type.remote() != nullptr || &Access::state(type)->engine != &engine)
       throw Error("the grain types of one snapshot must be of one silo");
     populations.push_back(&dynamic_cast<KernelPopulation&>(*Access::state(type)));
   }

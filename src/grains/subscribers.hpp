@@ -10,7 +10,10 @@
 #include <utility>
 #include <vector>
 
+#include <kernway/grains/options.hpp>
 #include <kernway/grains/stamp.hpp>
+
+#include "grains/schema.hpp"
 
 namespace kw::detail {
 
@@ -49,5 +52,23 @@ class Subscribers {
   bool is_closed_ = false;
   std::atomic<bool> has_any_ = false;
 };
+
+/// Passes failures to the user's function, or prints the first few. One thread at a time uses it.
+class FailureReporter {
+ public:
+  explicit FailureReporter(std::function<void(const GrainFailure&)> on_failure)
+      : on_failure_(std::move(on_failure)) {}
+
+  void report(const GrainFailure& failure);
+
+ private:
+  std::function<void(const GrainFailure&)> on_failure_;
+  int printed_ = 0;
+};
+
+/// Those that are for this kind of event. What they throw is reported.
+void call_each(const Subscribers::List& subscribers, const Schema& schema, std::uint32_t kind,
+               std::span<const Word> key, std::span<const Word> event, Stamp stamp,
+               FailureReporter& failures);
 
 }  // namespace kw::detail

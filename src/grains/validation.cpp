@@ -7,19 +7,26 @@
 namespace kw::detail {
 namespace {
 
+constexpr std::int64_t most_messages = std::int64_t{1} << 40U;
+
+}  // namespace
+
 void check_duration(std::string_view option, std::chrono::nanoseconds value) {
   if (value.count() >= 0) return;
   throw Error(fmt::format("{} cannot be negative, but is {:g} s", option,
                           std::chrono::duration<double>(value).count()));
 }
 
-constexpr std::int64_t most_messages = std::int64_t{1} << 40U;
-
-}  // namespace
-
 void check_count(std::string_view option, std::int64_t value, std::int64_t most) {
   if (value < 1 || value > most)
     throw Error(fmt::format("{} must be from 1 to {}, but is {}", option, most, value));
+}
+
+void check_producer_name(std::string_view name) {
+  constexpr std::size_t most_bytes = 1024;
+  if (name.empty() || name.size() > most_bytes)
+    throw Error(
+        fmt::format("a producer's name must have 1 to {} bytes, but has {}", most_bytes, name.size()));
 }
 
 SiloOptions validate(const SiloOptions& options) {

@@ -10,6 +10,8 @@
 namespace kw::detail {
 
 /// These throw kw::Error, naming the option, if one is out of range.
+void check_producer_name(std::string_view name);
+void check_duration(std::string_view option, std::chrono::nanoseconds value);
 void check_count(std::string_view option, std::int64_t value, std::int64_t most);
 SiloOptions validate(const SiloOptions& options);
 void validate(const GrainOptions& options);

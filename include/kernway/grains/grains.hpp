@@ -21,6 +21,8 @@
 
 namespace kw {
 
+class Cluster;
+
 struct GrainOptions {
   /// A grain that has had no message for so long is evicted.
   std::optional<std::chrono::nanoseconds> idle_timeout = std::chrono::minutes(15);
@@ -64,6 +66,7 @@ struct GrainStatistics {
 namespace detail {
 
 class Population;
+class RemoteGrains;
 using Bytes = std::span<const std::byte>;
 
 template <class T>
@@ -76,6 +79,8 @@ class UntypedGrains {
  public:
   /// `kernel` is an instance of take_turns.
   UntypedGrains(const Silo& silo, std::string_view name, const Kernel& kernel, const GrainOptions& options);
+  /// Kernway::cluster defines this one.
+  UntypedGrains(const Cluster& cluster, const Kernel& kernel);
   explicit UntypedGrains(std::shared_ptr<Population> population) : state_(std::move(population)) {}
   /// Moving copies, so that no handle is ever empty.
   UntypedGrains(const UntypedGrains&) = default;
@@ -88,11 +93,15 @@ class UntypedGrains {
   void broadcast(std::uint32_t kind, Bytes message, const SequenceNumber& number) const;
   void subscribe(std::uint32_t kind, std::function<void(Bytes key, Bytes event, Stamp)> subscriber) const;
   [[nodiscard]] GrainStatistics statistics() const;
+  /// Null unless they are a cluster's.
+  [[nodiscard]] RemoteGrains* remote() const { return remote_.get(); }
 
  private:
   friend struct Access;
 
+  /// One of the two is null.
   std::shared_ptr<Population> state_;
+  std::shared_ptr<RemoteGrains> remote_;
 };
 
 /// The calls that all sorts of grains take. `Replies::Of<Message>` is what a handler returns.
@@ -165,8 +174,8 @@ struct KernelReplies {
 
 }  // namespace detail
 
-/// All grains of one type in a silo. A shared handle that any thread may use. The file that defines the type
-/// must be listed in kernway_add_kernels.
+/// All grains of one type in a silo or a cluster. A shared handle that any thread may use. The file that
+/// defines the type must be listed in kernway_add_kernels.
 template <class Grain>
 class Grains : public detail::GrainCalls<Grain, detail::KernelReplies<Grain>> {
  public:
@@ -174,6 +183,11 @@ class Grains : public detail::GrainCalls<Grain, detail::KernelReplies<Grain>> {
   explicit Grains(const Silo& silo, const GrainOptions& options = {})
       : Grains::GrainCalls(detail::UntypedGrains(
             silo, Grain::grain_name, detail::embedded_kernel<detail::take_turns<Grain>>(), options)) {}
+
+  /// Reaches the type on a cluster's silos. Throws kw::LayoutError if they lack it, or lay it out otherwise.
+  explicit Grains(const Cluster& cluster)
+      : Grains::GrainCalls(
+            detail::UntypedGrains(cluster, detail::embedded_kernel<detail::take_turns<Grain>>())) {}
 };
 
 }  // namespace kw

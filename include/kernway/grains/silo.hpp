@@ -98,6 +98,8 @@ class Silo {
  private:
   friend struct detail::Access;
 
+  explicit Silo(std::shared_ptr<detail::Engine> engine);
+
   std::shared_ptr<detail::Engine> state_;
 };
 

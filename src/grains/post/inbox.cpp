@@ -161,6 +161,11 @@ bool Inbox::holds_back() {
   return holds_back_;
 }
 
+std::exception_ptr Inbox::shut_reason() {
+  const Lock lock(mutex_);
+  return shut_reason_;
+}
+
 void Inbox::announce() {
   if (has_news_.load(std::memory_order_relaxed)) return;
   has_news_.store(true, std::memory_order_relaxed);

@@ -41,7 +41,7 @@ struct Admissions {
 
 enum class Sender : std::uint8_t {
   caller,
-  /// It never waits, since the room may depend on its return.
+  /// Or another shard. It never waits, since the room may depend on its return.
   subscriber,
   /// It has bounds of its own, and passes on letters that it has already accepted.
   ring,
@@ -69,6 +69,8 @@ class Inbox {
   void wake();
   /// As of the last report().
   [[nodiscard]] bool holds_back();
+  /// Null until the silo has ended.
+  [[nodiscard]] std::exception_ptr shut_reason();
 
   /// The wave that a letter will likely join. A right guess saves the silo's thread a write to it.
   std::atomic<std::uint16_t> open_wave = 0;

@@ -13,13 +13,12 @@
 
 namespace kw::detail {
 
-class Engine;
-
 struct ProducerState {
-  ProducerState(const Engine* engine, std::string name, std::uint64_t last)
-      : engine(engine), name(std::move(name)), admitted(last), durable(last), begun(last) {}
+  ProducerState(const void* owner, std::string name, std::uint64_t last)
+      : owner(owner), name(std::move(name)), admitted(last), durable(last), begun(last) {}
 
-  const Engine* const engine;
+  /// A silo's engine, or a cluster's client.
+  const void* const owner;
   const std::string name;
   std::atomic<std::uint64_t> admitted;
   std::atomic<std::uint64_t> durable;

@@ -107,8 +107,11 @@ class RingState {
 };
 
 UntypedRing::UntypedRing(const UntypedGrains& grains, Bytes keys, const Kernel& kernel,
-                         const RingShape& shape, const RingOptions& options)
-    : state_(std::make_shared<RingState>(Access::state(grains), keys, kernel, shape, validate(options))) {}
+                         const RingShape& shape, const RingOptions& options) {
+  if (grains.remote() != nullptr)
+    throw Error("a ring serves the grains of a silo in this process, not of a cluster");
+  state_ = std::make_shared<RingState>(Access::state(grains), keys, kernel, shape, validate(options));
+}
 
 void UntypedRing::tell(std::uint32_t kind, Bytes key, Bytes message) const {
   state_->queue->send(kind, key, message, nullptr);

@@ -8,6 +8,7 @@
 #include "grains/store/schema_text.hpp"
 #include "grains/store/sqlite_belongings.hpp"
 #include "grains/store/sqlite_format.hpp"
+#include "grains/store/sqlite_journal.hpp"
 #include "grains/store/sqlite_states.hpp"
 #include "grains/store/upgrade.hpp"
 
@@ -54,6 +55,7 @@ void apply_upgrade(Connection& connection, const Upgrade& upgrade, TypeContents&
   const Belongings belongings{connection, type, upgrade.today};
   belongings.replace_messages(contents.messages);
   belongings.replace_timers(contents.timers);
+  write_chunks(connection, type, contents.chunks);
 }
 
 }  // namespace
@@ -81,6 +83,7 @@ TypeContents attach_type(Connection& connection, const Schema& schema,
   const Belongings belongings{connection, row->number, *stored};
   TypeContents contents{row->number, static_cast<std::uint64_t>(row->grain_count), belongings.messages(),
                         belongings.timers()};
+  read_journal(connection, *stored, contents);
   if (row->layout != layout) {
     apply_upgrade(connection, {connection.name(), *stored, schema, migrations}, contents);
     Statement(connection, "UPDATE types SET layout = ? WHERE number = ?").with(layout, row->number).run();

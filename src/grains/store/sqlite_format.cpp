@@ -23,6 +23,9 @@ CREATE TABLE timers (type INTEGER, key, kind INTEGER, due INTEGER, message BLOB,
   PRIMARY KEY (type, key, kind)) WITHOUT ROWID;
 CREATE TABLE attachments (type INTEGER, key, number INTEGER, start INTEGER, bytes BLOB,
   UNIQUE (type, key, number, start));
+CREATE TABLE chunks (type INTEGER, channel INTEGER, first INTEGER, count INTEGER, stamp INTEGER, records BLOB,
+  UNIQUE (type, channel, first));
+CREATE TABLE channels (type INTEGER, channel INTEGER, trimmed INTEGER, PRIMARY KEY (type, channel)) WITHOUT ROWID;
 )";
 
 std::int64_t integer_from(Connection& connection, const std::string& sql) {

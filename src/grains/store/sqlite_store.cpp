@@ -6,6 +6,7 @@
 #include "grains/store/sqlite_attach.hpp"
 #include "grains/store/sqlite_belongings.hpp"
 #include "grains/store/sqlite_file.hpp"
+#include "grains/store/sqlite_journal.hpp"
 #include "grains/store/sqlite_states.hpp"
 #include "grains/store/store.hpp"
 
@@ -82,6 +83,8 @@ class TableStore : public Store {
     belongings.change_attachments(changes.attachments);
     belongings.change_timers(changes.timers);
     belongings.replace_messages(changes.messages);
+    write_chunks(connection, changes.type, changes.chunks);
+    trim_journal(connection, changes.type, changes.trimmed);
   }
 
   AttachedTypes types_;

@@ -16,6 +16,7 @@
 #include <kernway/grains/options.hpp>
 
 #include "grains/schema.hpp"
+#include "grains/store/journal_records.hpp"
 
 namespace kw::detail {
 
@@ -54,6 +55,10 @@ struct TypeContents {
   /// In the order in which they must run.
   std::vector<StoredMessage> messages;
   std::vector<StoredTimer> timers;
+  /// Of its journal, by channel and number.
+  JournalChunks chunks;
+  /// The last number that each channel has dropped, if it has dropped any.
+  std::map<Channel, std::uint64_t> trimmed;
 };
 
 /// What has happened to one grain type since the last checkpoint.
@@ -67,6 +72,10 @@ struct TypeChanges {
   std::vector<StoredTimer> timers;
   /// All that wait now. They replace those of the last checkpoint.
   std::vector<StoredMessage> messages;
+  /// The journal's new ones.
+  JournalChunks chunks;
+  /// Chunks of earlier checkpoints go, up to the one that ends at this number.
+  std::map<Channel, std::uint64_t> trimmed;
 };
 
 /// Types and producers that it does not mention stay as they are.

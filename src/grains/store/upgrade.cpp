@@ -137,6 +137,21 @@ void Upgrade::convert(TypeContents& contents) const {
     std::memcpy(waiting.message.data(), bytes.data(), bytes.size());
   };
   std::ranges::for_each(contents.messages, convert_one);
+  for (std::shared_ptr<const JournalChunk>& chunk : contents.chunks) {
+    if (chunk->channel == event_channel) continue;
+    JournalChunk converted{chunk->channel, chunk->first, chunk->count, chunk->stamp};
+    for_each_record(chunk->words, stored.key.words, [&](const JournalRecord& record) {
+      StoredMessage message{{record.key.begin(), record.key.end()},
+                            record.kind,
+                            record.stamp,
+                            {record.value.begin(), record.value.end()}};
+      if (!message.key.empty() && stored.key != today.key)
+        check_keys(spell_key(stored.key, message.key.data()).size());
+      convert_one(message);
+      JournalRecord{message.kind, message.sent, message.key, message.message}.append_to(converted.words);
+    });
+    chunk = std::make_shared<const JournalChunk>(std::move(converted));
+  }
   std::set<std::pair<std::vector<Word>, std::uint32_t>> timers;
   for (StoredTimer& timer : contents.timers) {
     convert_one(timer);

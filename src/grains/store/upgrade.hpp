@@ -37,7 +37,7 @@ struct Upgrade {
   /// `longest` is in bytes, and matters only for text.
   void check_keys(std::size_t longest) const;
   [[nodiscard]] Conversion conversion_of_states() const;
-  /// Gives messages and timers today's keys, kinds and layouts.
+  /// Gives messages, those of the journal too, and timers today's keys, kinds and layouts.
   void convert(TypeContents& contents) const;
 };
 

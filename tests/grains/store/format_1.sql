@@ -12,6 +12,9 @@ CREATE TABLE timers (type INTEGER, key, kind INTEGER, due INTEGER, message BLOB,
   PRIMARY KEY (type, key, kind)) WITHOUT ROWID;
 CREATE TABLE attachments (type INTEGER, key, number INTEGER, start INTEGER, bytes BLOB,
   UNIQUE (type, key, number, start));
+CREATE TABLE chunks (type INTEGER, channel INTEGER, first INTEGER, count INTEGER, stamp INTEGER, records BLOB,
+  UNIQUE (type, channel, first));
+CREATE TABLE channels (type INTEGER, channel INTEGER, trimmed INTEGER, PRIMARY KEY (type, channel)) WITHOUT ROWID;
 CREATE TABLE grains_1 (key INTEGER PRIMARY KEY, state BLOB);
 CREATE TABLE grains_2 (key BLOB PRIMARY KEY, state BLOB) WITHOUT ROWID;
 

@@ -1,0 +1,189 @@
+#include "cluster/server/service.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <openssl/crypto.h>
+#include <kernway/grains/snapshot.hpp>
+
+namespace kw::cluster {
+namespace {
+
+/// gRPC drops a status whose text does not fit its headers.
+grpc::Status status_of(grpc::StatusCode code, std::string_view text) {
+  return {code, std::string(text.substr(0, 2000))};
+}
+
+void require_caller(bool was_written) {
+  if (!was_written) throw Refusal(grpc::CANCELLED, "the caller has gone");
+}
+
+/// Without the chunk's records up to that number.
+wire::Events events_after(const detail::JournalChunk& chunk, std::uint64_t after) {
+  wire::Events events;
+  std::span<const Word> words = chunk.words;
+  for (events.set_first(chunk.first); events.first() <= after && !words.empty();
+       events.set_first(events.first() + 1))
+    words = words.subspan(std::min<std::size_t>(detail::JournalRecord::length_of(words[0]), words.size()));
+  events.set_records(std::string(text_of_bytes(std::as_bytes(words))));
+  return events;
+}
+
+std::string part_of(const UntypedBuffer& buffer, std::size_t size, std::size_t first, std::size_t count) {
+  std::string bytes(count * size, '\0');
+  buffer.view(first * size, bytes.size()).read(std::as_writable_bytes(std::span(bytes)));
+  return bytes;
+}
+
+}  // namespace
+
+bool is_authorized(std::string_view header, const std::string& token) {
+  const std::string expected = bearer(token);
+  return token.empty() || (header.size() == expected.size() &&
+                           ::CRYPTO_memcmp(header.data(), expected.data(), header.size()) == 0);
+}
+
+void Service::begin_draining() {
+  is_draining_ = true;
+  hosted_.journals.ring();
+}
+
+void Service::check_waiting(const grpc::ServerContext& context) const {
+  require_caller(!context.IsCancelled());
+  if (is_draining_) throw Error("the silo is closing");
+  hosted_.check_running();
+}
+
+template <class Request, class Call, class Handle>
+grpc::Status Service::serve(grpc::ServerContext& context, Call& call, const Handle& handle) {
+  const auto header = context.client_metadata().find(token_header);
+  const bool has_header = header != context.client_metadata().end();
+  if (!is_authorized(has_header ? std::string_view(header->second.data(), header->second.size()) : "",
+                     hosted_.options.token)) {
+    return {grpc::UNAUTHENTICATED, has_header ? "the token is wrong" : "it needs a token"};
+  }
+  try {
+    Request request;
+    if (!call.Read(&request)) {
+      throw Refusal(grpc::INVALID_ARGUMENT, fmt::format("the request is malformed, or has more than {} MiB",
+                                                        max_request_bytes >> 20U));
+    }
+    hosted_.check_route(request.route());
+    handle(request);
+    return grpc::Status::OK;
+  } catch (const Refusal& refusal) {
+    return status_of(refusal.code, refusal.what());
+  } catch (const std::exception& error) {
+    return status_of(grpc::UNAVAILABLE, error.what());
+  }
+}
+
+std::vector<const HostedType*> Service::types_of(const wire::Query& query) const {
+  if (static_cast<std::size_t>(query.types_size()) > max_batch_names)
+    throw Refusal(grpc::INVALID_ARGUMENT, fmt::format("the query names over {} types", max_batch_names));
+  std::vector<const HostedType*> types;
+  for (const wire::Type& type : query.types()) types.push_back(&hosted_.find(type));
+  if (!types.empty()) return types;
+  for (const HostedType& type : hosted_.types()) types.push_back(&type);
+  return types;
+}
+
+wire::Description Service::describe(std::span<const HostedType* const> types) const {
+  hosted_.check_running();
+  wire::Description description;
+  *description.mutable_route() = hosted_.route();
+  for (const HostedType* type : types) {
+    wire::TypeStatus& status = *description.add_types();
+    *status.mutable_type() = type->known.name_on_wire;
+    status.set_last_event(type->population->journal.end(detail::event_channel));
+    write_statistics(type->population->statistics(), status);
+  }
+  return description;
+}
+
+grpc::Status Service::StreamedDescribe(grpc::ServerContext* context,
+                                       Unary<wire::Query, wire::Description>* call) {
+  return serve<wire::Query>(*context, *call, [&](const wire::Query& query) {
+    require_caller(call->Write(describe(types_of(query))));
+  });
+}
+
+grpc::Status Service::StreamedDeliver(grpc::ServerContext* context, Unary<wire::Batch, wire::Receipt>* call) {
+  return serve<wire::Batch>(*context, *call, [&](const wire::Batch& batch) {
+    // It goes on while the silo drains, since a reply cannot be had again.
+    require_caller(call->Write(deliveries_.deliver(batch, [&] { require_caller(!context->IsCancelled()); })));
+  });
+}
+
+grpc::Status Service::StreamedSettle(grpc::ServerContext* context,
+                                     Unary<wire::Query, wire::Description>* call) {
+  return serve<wire::Query>(*context, *call, [&](const wire::Query& query) {
+    const std::vector<const HostedType*> types = types_of(query);
+    hosted_.silo().flush();
+    hosted_.silo().checkpoint();
+    const std::uint64_t forwarded =
+        forwarder_ != nullptr ? forwarder_->settle([&] { check_waiting(*context); }) : 0;
+    hosted_.check_owner();
+    wire::Description description = describe(types);
+    description.set_forwarded(forwarded);
+    require_caller(call->Write(description));
+  });
+}
+
+grpc::Status Service::StreamedListen(grpc::ServerContext* context,
+                                     Split<wire::Subscription, wire::Events>* call) {
+  using namespace std::chrono_literals;
+  return serve<wire::Subscription>(*context, *call, [&](const wire::Subscription& subscription) {
+    const detail::Journal& journal = hosted_.find(subscription.type()).population->journal;
+    std::uint64_t after = subscription.after();
+    if (after > journal.end(detail::event_channel)) {
+      if (hosted_.is_durable())
+        throw Error("it has fewer events than the subscriber, so it is not the shard's owner");
+      after = 0;
+    }
+    wire::Events greeting;
+    after = std::max(after, journal.trimmed(detail::event_channel));
+    greeting.set_first(after + 1);
+    require_caller(call->Write(greeting));
+    while (true) {
+      const std::uint64_t news = hosted_.journals.count();
+      const detail::JournalChunks chunks = journal.read(detail::event_channel, after, 1);
+      for (const auto& chunk : chunks)
+        require_caller(call->Write(events_after(*chunk, std::exchange(after, chunk->last()))));
+      if (!chunks.empty()) continue;
+      check_waiting(*context);
+      hosted_.journals.wait_past(news, 250ms);
+    }
+  });
+}
+
+grpc::Status Service::StreamedSnapshot(grpc::ServerContext* context, Split<wire::Query, wire::Rows>* call) {
+  return serve<wire::Query>(*context, *call, [&](const wire::Query& query) {
+    const std::vector<const HostedType*> types = types_of(query);
+    if (types.size() > hosted_.types().size())
+      throw Refusal(grpc::INVALID_ARGUMENT, "the query repeats a type");
+    std::vector<detail::UntypedGrains> grains;
+    grains.reserve(types.size());
+    for (const HostedType* type : types) grains.emplace_back(type->population);
+    const std::vector<detail::UntypedSnapshot> snapshots = detail::take_snapshots(grains);
+    hosted_.check_owner();
+    for (std::uint32_t place = 0; place < types.size(); ++place) {
+      const detail::UntypedSnapshot& snapshot = snapshots[place];
+      const std::size_t key_bytes = types[place]->known.key_bytes();
+      const std::size_t state_bytes = types[place]->known.schema.state.size;
+      const std::size_t count = snapshot.keys.size_bytes() / key_bytes;
+      const std::size_t most = usual_batch_bytes / (key_bytes + state_bytes);
+      // A type without grains still has a stamp.
+      for (std::size_t first = 0; first < count || first == 0; first += most) {
+        wire::Rows rows;
+        rows.set_type(place);
+        rows.set_stamp(snapshot.stamp.bits);
+        rows.set_keys(part_of(snapshot.keys, key_bytes, first, std::min(most, count - first)));
+        rows.set_states(part_of(snapshot.states, state_bytes, first, std::min(most, count - first)));
+        require_caller(call->Write(rows));
+      }
+    }
+  });
+}
+
+}  // namespace kw::cluster

@@ -1,0 +1,51 @@
+#include "grains/store/sqlite_journal.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "grains/store/attached_types.hpp"
+
+namespace kw::detail::sqlite {
+
+void read_journal(Connection& connection, const Schema& schema, TypeContents& contents) {
+  Statement channels(connection, "SELECT channel, trimmed FROM channels WHERE type = ?");
+  for (channels.with(contents.type); channels.next_row();)
+    contents.trimmed[static_cast<Channel>(channels.integer(0))] =
+        static_cast<std::uint64_t>(channels.integer(1));
+  Statement chunks(connection,
+                   "SELECT channel, first, count, stamp, records FROM chunks WHERE type = ? ORDER BY 1, 2");
+  for (chunks.with(contents.type); chunks.next_row();) {
+    const Blob records = chunks.blob(4);
+    JournalChunk chunk{static_cast<Channel>(chunks.integer(0)), static_cast<std::uint64_t>(chunks.integer(1)),
+                       static_cast<std::uint64_t>(chunks.integer(2)),
+                       Stamp{static_cast<std::uint64_t>(chunks.integer(3))},
+                       std::vector<Word>(words_for(records.size()))};
+    std::ranges::copy(records, std::as_writable_bytes(std::span(chunk.words)).begin());
+    contents.chunks.push_back(std::make_shared<const JournalChunk>(std::move(chunk)));
+  }
+  if (!is_journal_sound(contents, schema))
+    connection.fail_as_damaged(fmt::format("its journal of the grain type {:?} cannot be read", schema.name));
+}
+
+void write_chunks(Connection& connection, TypeNumber type, const JournalChunks& chunks) {
+  if (chunks.empty()) return;
+  Statement insert(connection, "INSERT OR REPLACE INTO chunks VALUES (?,?,?,?,?,?)");
+  for (const auto& chunk : chunks) {
+    insert
+        .with(type, std::int64_t{chunk->channel}, static_cast<std::int64_t>(chunk->first),
+              static_cast<std::int64_t>(chunk->count), static_cast<std::int64_t>(chunk->stamp.bits),
+              std::as_bytes(std::span(chunk->words)))
+        .run();
+  }
+}
+
+void trim_journal(Connection& connection, TypeNumber type, const std::map<Channel, std::uint64_t>& trimmed) {
+  for (const auto& [channel, through] : trimmed) {
+    for (const char* sql : {"INSERT OR REPLACE INTO channels VALUES (?,?,?)",
+                            "DELETE FROM chunks WHERE type = ? AND channel = ? AND first <= ?"})
+      Statement(connection, sql).with(type, std::int64_t{channel}, static_cast<std::int64_t>(through)).run();
+  }
+}
+
+}  // namespace kw::detail::sqlite
