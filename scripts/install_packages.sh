@@ -26,6 +26,13 @@ if ((EUID != 0)); then
   as_root=(sudo)
 fi
 
+# Tests start servers of their own. Debian would also make one for the system, and start it at every boot.
+if [[ " ${missing[*]} " == *" postgresql-"* ]]; then
+  no_server=/etc/postgresql-common/createcluster.d/kernway.conf
+  trap '"${as_root[@]}" rm -f "$no_server"' EXIT
+  echo "create_main_cluster = false" | "${as_root[@]}" install -D --mode=644 /dev/stdin "$no_server"
+fi
+
 echo "Installing ${missing[*]}"
 apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get --quiet --yes -o DPkg::Lock::Timeout=300)
 # One unreachable third-party repository fails the update, although Debian's own lists arrived.

@@ -12,8 +12,10 @@ add_custom_command(OUTPUT ${generated} silo.pb.h silo.grpc.pb.h
     "--plugin=protoc-gen-grpc=${KERNWAY_GRPC_PLUGIN}" silo.proto
   DEPENDS silo.proto VERBATIM)
 
+add_subdirectory(postgres)
 kernway_add_layer(cluster
   SOURCES
+    $<TARGET_OBJECTS:kernway_postgres>
     ${generated}
     client/client.cpp
     client/cluster.cpp

@@ -51,10 +51,10 @@ kernway_add_layer(grains
     shards/tenancy.cpp
     shards/turn_launcher.cpp
     store/attached_types.cpp
+    store/attachment_pieces.cpp
     store/layout_difference.cpp
     store/owner_lock.cpp
     store/schema_text.cpp
-    store/sqlite_attach.cpp
     store/sqlite_belongings.cpp
     store/sqlite_connection.cpp
     store/sqlite_file.cpp
@@ -62,6 +62,8 @@ kernway_add_layer(grains
     store/sqlite_journal.cpp
     store/sqlite_states.cpp
     store/sqlite_store.cpp
+    store/sqlite_types.cpp
+    store/type_tables.cpp
     store/upgrade.cpp
     stream/stream_population.cpp
   USES kernway_query)

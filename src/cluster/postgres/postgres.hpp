@@ -9,6 +9,8 @@
 #include <span>
 #include <string>
 
+#include <kernway/grains/errors.hpp>
+
 #include "grains/store/store.hpp"
 
 namespace kw::cluster {

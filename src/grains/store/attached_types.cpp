@@ -1,7 +1,6 @@
 #include "grains/store/attached_types.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include <fmt/format.h>
 #include <kernway/grains/errors.hpp>
@@ -27,22 +26,6 @@ bool changes_fit(const TypeChanges& changes, const Schema& schema) {
 }
 
 }  // namespace
-
-bool is_journal_sound(const TypeContents& contents, const Schema& schema) {
-  std::map<Channel, std::uint64_t> ends = contents.trimmed;
-  return std::ranges::all_of(contents.chunks, [&](const auto& chunk) {
-    if (chunk->count == 0 || std::exchange(ends[chunk->channel], chunk->last()) + 1 != chunk->first)
-      return false;
-    // Events stay in the layout that they were emitted in, which no later subscriber asks for.
-    if (chunk->channel == event_channel) return true;
-    std::uint64_t sound = 0;
-    const bool is_whole = for_each_record(chunk->words, schema.key.words, [&](const JournalRecord& record) {
-      sound +=
-          record.kind < schema.messages.size() && record.value.size() == schema.message_words(record.kind);
-    });
-    return is_whole && sound == chunk->count;
-  });
-}
 
 void AttachedTypes::add(TypeNumber type, const Schema& schema) {
   const std::scoped_lock guard(mutex_);

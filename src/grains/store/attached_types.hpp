@@ -22,7 +22,4 @@ class AttachedTypes {
   std::map<TypeNumber, std::shared_ptr<const Schema>> schemas_;
 };
 
-/// Whether the chunks that a store has read follow each other, and hold whole records of that schema.
-bool is_journal_sound(const TypeContents& contents, const Schema& schema);
-
 }  // namespace kw::detail

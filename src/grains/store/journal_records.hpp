@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <span>
 #include <vector>
@@ -53,6 +54,13 @@ bool for_each_record(std::span<const Word> words, std::size_t key_words, const V
     words = words.subspan(length);
   }
   return true;
+}
+
+/// None if the bytes end within a word.
+inline std::vector<Word> whole_words_of(std::span<const std::byte> bytes) {
+  std::vector<Word> words(bytes.size() % sizeof(Word) == 0 ? bytes.size() / sizeof(Word) : 0);
+  if (!words.empty()) std::memcpy(words.data(), bytes.data(), bytes.size());
+  return words;
 }
 
 /// Records that follow each other. Each channel numbers its own from 1, without gaps.

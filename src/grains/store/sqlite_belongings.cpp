@@ -4,13 +4,11 @@
 
 #include <fmt/format.h>
 
+#include "grains/store/attachment_pieces.hpp"
 #include "grains/store/sqlite_format.hpp"
 
 namespace kw::detail::sqlite {
 namespace {
-
-/// SQLite holds a whole row in memory, and limits its size.
-constexpr std::size_t attachment_piece_bytes = 1 << 20;
 
 /// From the columns key, kind and message.
 template <class Waiting>
@@ -107,25 +105,16 @@ void Belongings::replace_timers(std::span<const StoredTimer> timers) const {
 }
 
 std::vector<StoredAttachment> Belongings::attachments_of(std::span<const Word> key) const {
-  std::vector<StoredAttachment> all;
   Statement select(
       connection,
       "SELECT number, start, bytes FROM attachments WHERE type = ? AND key = ? ORDER BY number, start");
   bind_key(select.with(type), 1, schema.key, key.data());
-  // The last piece of each is shorter than the others, even if that leaves it empty.
-  bool is_whole = true;
-  bool is_sound = true;
-  while (is_sound && select.next_row()) {
-    if (is_whole) all.push_back({{key.begin(), key.end()}, static_cast<std::uint32_t>(select.integer(0))});
-    std::vector<std::byte>& bytes = all.back().bytes;
-    is_sound = select.integer(0) == all.back().number && select.integer(1) == std::ssize(bytes);
-    const Blob piece = select.blob(2);
-    bytes.insert(bytes.end(), piece.begin(), piece.end());
-    is_whole = piece.size() < attachment_piece_bytes;
+  AttachmentJoiner joiner(key);
+  while (select.next_row()) {
+    joiner.add(static_cast<std::uint64_t>(select.integer(0)), static_cast<std::uint64_t>(select.integer(1)),
+               select.blob(2));
   }
-  if (is_sound && is_whole) return all;
-  connection.fail_as_damaged(fmt::format("a piece of attachment {} of the grain {:?} of type {:?} is missing",
-                                         all.back().number, spell_key(schema.key, key.data()), schema.name));
+  return joiner.finish(connection.name(), schema);
 }
 
 void Belongings::change_attachments(std::span<const StoredAttachment> attachments) const {
@@ -136,12 +125,11 @@ void Belongings::change_attachments(std::span<const StoredAttachment> attachment
     bind_address(remove, *this, each.key, each.number);
     remove.run();
     bind_address(insert, *this, each.key, each.number);
-    for (std::size_t start = 0; start <= each.bytes.size(); start += attachment_piece_bytes) {
+    for_each_piece(each.bytes, [&](std::size_t start, Blob piece) {
       insert.bind(3, static_cast<std::int64_t>(start));
-      insert.bind(
-          4, Blob(each.bytes).subspan(start, std::min(attachment_piece_bytes, each.bytes.size() - start)));
+      insert.bind(4, piece);
       insert.run();
-    }
+    });
   }
 }
 

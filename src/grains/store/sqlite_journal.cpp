@@ -1,14 +1,8 @@
 #include "grains/store/sqlite_journal.hpp"
 
-#include <algorithm>
-
-#include <fmt/format.h>
-
-#include "grains/store/attached_types.hpp"
-
 namespace kw::detail::sqlite {
 
-void read_journal(Connection& connection, const Schema& schema, TypeContents& contents) {
+void read_journal(Connection& connection, TypeContents& contents) {
   Statement channels(connection, "SELECT channel, trimmed FROM channels WHERE type = ?");
   for (channels.with(contents.type); channels.next_row();)
     contents.trimmed[static_cast<Channel>(channels.integer(0))] =
@@ -16,16 +10,11 @@ void read_journal(Connection& connection, const Schema& schema, TypeContents& co
   Statement chunks(connection,
                    "SELECT channel, first, count, stamp, records FROM chunks WHERE type = ? ORDER BY 1, 2");
   for (chunks.with(contents.type); chunks.next_row();) {
-    const Blob records = chunks.blob(4);
     JournalChunk chunk{static_cast<Channel>(chunks.integer(0)), static_cast<std::uint64_t>(chunks.integer(1)),
                        static_cast<std::uint64_t>(chunks.integer(2)),
-                       Stamp{static_cast<std::uint64_t>(chunks.integer(3))},
-                       std::vector<Word>(words_for(records.size()))};
-    std::ranges::copy(records, std::as_writable_bytes(std::span(chunk.words)).begin());
+                       Stamp{static_cast<std::uint64_t>(chunks.integer(3))}, whole_words_of(chunks.blob(4))};
     contents.chunks.push_back(std::make_shared<const JournalChunk>(std::move(chunk)));
   }
-  if (!is_journal_sound(contents, schema))
-    connection.fail_as_damaged(fmt::format("its journal of the grain type {:?} cannot be read", schema.name));
 }
 
 void write_chunks(Connection& connection, TypeNumber type, const JournalChunks& chunks) {

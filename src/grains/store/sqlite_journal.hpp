@@ -7,8 +7,7 @@
 namespace kw::detail::sqlite {
 
 /// Sets the contents' chunks, and how far each channel is trimmed.
-void read_journal(Connection& connection, const Schema& schema, TypeContents& contents);
-/// A chunk replaces the one that begins at its number.
+void read_journal(Connection& connection, TypeContents& contents);
 void write_chunks(Connection& connection, TypeNumber type, const JournalChunks& chunks);
 void trim_journal(Connection& connection, TypeNumber type, const std::map<Channel, std::uint64_t>& trimmed);
 

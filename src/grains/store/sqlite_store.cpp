@@ -3,11 +3,10 @@
 #include <optional>
 
 #include "grains/store/attached_types.hpp"
-#include "grains/store/sqlite_attach.hpp"
 #include "grains/store/sqlite_belongings.hpp"
 #include "grains/store/sqlite_file.hpp"
-#include "grains/store/sqlite_journal.hpp"
 #include "grains/store/sqlite_states.hpp"
+#include "grains/store/sqlite_types.hpp"
 #include "grains/store/store.hpp"
 
 namespace kw::detail {
@@ -30,7 +29,7 @@ class TableStore : public Store {
 
   TypeContents attach(const Schema& schema, std::span<const Migration> migrations) final {
     TypeContents contents;
-    write([&](Connection& connection) { contents = attach_type(connection, schema, migrations); });
+    write([&](Connection& connection) { contents = type_tables_of(connection)->attach(schema, migrations); });
     types_.add(contents.type, schema);
     return contents;
   }
@@ -62,7 +61,8 @@ class TableStore : public Store {
       Statement set_number(connection, "INSERT OR REPLACE INTO producers VALUES (?, ?)");
       for (const auto& [name, number] : checkpoint.producers)
         set_number.with(blob_of(name), static_cast<std::int64_t>(number)).run();
-      for (const TypeChanges& changes : checkpoint.types) write_changes(connection, changes);
+      const std::unique_ptr tables = type_tables_of(connection);
+      for (const TypeChanges& changes : checkpoint.types) tables->write(*types_.schema_for(changes), changes);
     });
   }
 
@@ -70,22 +70,6 @@ class TableStore : public Store {
   /// The work may start another read.
   virtual void read(const Work& work) = 0;
   virtual void write(const Work& work) = 0;
-
-  void write_changes(Connection& connection, const TypeChanges& changes) const {
-    const std::shared_ptr schema = types_.schema_for(changes);
-    if (const std::int64_t added =
-            StateTable{connection, changes.type, *schema}.write(changes.keys, changes.states)) {
-      Statement(connection, "UPDATE types SET grain_count = grain_count + ? WHERE number = ?")
-          .with(added, changes.type)
-          .run();
-    }
-    const Belongings belongings{connection, changes.type, *schema};
-    belongings.change_attachments(changes.attachments);
-    belongings.change_timers(changes.timers);
-    belongings.replace_messages(changes.messages);
-    write_chunks(connection, changes.type, changes.chunks);
-    trim_journal(connection, changes.type, changes.trimmed);
-  }
 
   AttachedTypes types_;
 };

@@ -9,31 +9,18 @@
 namespace stored {
 namespace {
 
-struct Implementation {
-  const char* name;
-  std::unique_ptr<Store> (*open)(const std::filesystem::path& file);
-  bool is_durable;
-};
-
-void PrintTo(const Implementation& implementation, std::ostream* out) { *out << implementation.name; }
-
-class AnyStore : public StoreFileTest, public ::testing::WithParamInterface<Implementation> {
+class AnyStore : public EachStoreTest {
  protected:
   void reopen_if_durable() {
     if (!GetParam().is_durable) return;
     store.reset();
-    store = GetParam().open(file);
+    store = open();
   }
 
-  std::unique_ptr<Store> store = GetParam().open(file);
+  std::unique_ptr<Store> store = open();
 };
 
-INSTANTIATE_TEST_SUITE_P(
-    , AnyStore,
-    ::testing::Values(
-        Implementation{"sqlite", [](auto& file) { return kw::detail::open_sqlite_store({file}); }, true},
-        Implementation{"temporary", [](auto&) { return kw::detail::open_temporary_store(); }, false}),
-    ::testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, AnyStore, ::testing::ValuesIn(all_stores()), ::testing::PrintToStringParamName());
 
 /// One grain type, as maps.
 class TypeModel {

@@ -5,7 +5,7 @@
 namespace stored {
 namespace {
 
-class Layouts : public ::testing::Test {
+class Layouts : public EachStoreTest {
  protected:
   void fill(const Schema& schema, TypeChanges changes) {
     changes.type = store->attach(schema, {}).type;
@@ -17,10 +17,13 @@ class Layouts : public ::testing::Test {
     return error_of<kw::LayoutError>([&] { return store->attach(schema, migrations); });
   }
 
-  std::unique_ptr<Store> store = kw::detail::open_temporary_store();
+  std::unique_ptr<Store> store = open();
 };
 
-TEST_F(Layouts, AChangedStateIsRefusedWithItsFirstDifference) {
+INSTANTIATE_TEST_SUITE_P(, Layouts, ::testing::ValuesIn(durable_stores()),
+                         ::testing::PrintToStringParamName());
+
+TEST_P(Layouts, AChangedStateIsRefusedWithItsFirstDifference) {
   fill_tallies();
   const std::string refusal = refusal_of(schema_with<WideTally>());
   EXPECT_TRUE(contains(refusal, "grain type \"tally\""));
@@ -32,7 +35,7 @@ TEST_F(Layouts, AChangedStateIsRefusedWithItsFirstDifference) {
   EXPECT_EQ(census_of(*store, store->attach(schema_with<SameTally>(), {}).type), (Census{{7, 2}}));
 }
 
-TEST_F(Layouts, DifferencesAreFoundAtAnyDepth) {
+TEST(LayoutDifferences, AreFoundAtAnyDepth) {
   const auto after = [](const std::function<void(std::vector<kw::ir::Field>&)>& change) {
     kw::ir::Layout today = layout_of<Rich>();
     change(today.fields);
@@ -53,7 +56,7 @@ TEST_F(Layouts, DifferencesAreFoundAtAnyDepth) {
             "field 'level' was at byte 24 and is now at byte 32");
 }
 
-TEST_F(Layouts, TheirTextRoundTripsAndIsRefusedIfCutShort) {
+TEST(LayoutText, ItRoundTripsAndIsRefusedIfCutShort) {
   Schema schema = schema_with<Rich>(text_key(256));
   schema.messages[0].name = "odd \"name\" {\\\n";
   const std::string text = kw::detail::spell_schema(schema);
@@ -64,7 +67,7 @@ TEST_F(Layouts, TheirTextRoundTripsAndIsRefusedIfCutShort) {
     EXPECT_FALSE(kw::detail::parse_schema(text.substr(0, size)));
 }
 
-TEST_F(Layouts, MigrationsChainInAnyOrder) {
+TEST_P(Layouts, MigrationsChainInAnyOrder) {
   fill_tallies();
   std::vector migrations{kw::migration<WideTally>([](auto old) {
                            return Longer{std::uint32_t(old.count + 1), std::uint32_t(old.sum)};
@@ -76,7 +79,7 @@ TEST_F(Layouts, MigrationsChainInAnyOrder) {
   EXPECT_EQ(census_of(*store, store->attach(schema_with<Longer>(), migrations).type), (Census{{141, 2}}));
 }
 
-TEST_F(Layouts, ATypeWithNothingStoredChangesFreely) {
+TEST_P(Layouts, ATypeWithNothingStoredChangesFreely) {
   fill(schema_with<Rich>(text_key(16)), {.messages = {{{}, 1, {}, {0}}}});
   Schema today = schema_with<Tally>();
   today.messages = {layout_of<Reset>()};
@@ -86,7 +89,7 @@ TEST_F(Layouts, ATypeWithNothingStoredChangesFreely) {
   EXPECT_EQ(census_of(*store, contents.type), (Census{{1, 3}}));
 }
 
-TEST_F(Layouts, WaitingMessagesFollowTheirNamesAndMigrate) {
+TEST_P(Layouts, WaitingMessagesFollowTheirNamesAndMigrate) {
   fill(schema_with<Tally>(), {.timers = {{{1}, 0, microsecond(9), {3}}, {{1}, 1, microsecond(8), {0}}},
                               .messages = {{{2}, 1, {5}, {0}}, {{2}, 0, {6}, {4}}}});
   Schema today = schema_with<Tally>();
@@ -111,7 +114,7 @@ TEST_F(Layouts, WaitingMessagesFollowTheirNamesAndMigrate) {
   }
 }
 
-TEST_F(Layouts, OnlyAStringKeysCapacityMayChange) {
+TEST_P(Layouts, OnlyAStringKeysCapacityMayChange) {
   fill_tallies();
   EXPECT_TRUE(contains(refusal_of(schema_with<Tally>({KeyType::Kind::signed_integer})),
                        "was uint64 and is now int64"));

@@ -87,7 +87,7 @@ class Sqlite : public StoreFileTest {
 
   void make_format_1(const std::string& change = "") const {
     fs::remove(file);
-    run_sql(file, kw::read_file(FORMAT_1_STORE) + change);
+    run_sql(file, kw::read_file(FIXTURES "/format_1.sql") + change);
   }
 
   Schema tally = schema_with<Tally>();

@@ -11,6 +11,11 @@
 #include "layouts.hpp"
 #include "runtime/reflection.hpp"
 
+#ifdef WITH_POSTGRES
+#include "../../support/local_postgres.hpp"
+#include "cluster/postgres/postgres.hpp"
+#endif
+
 namespace stored {
 
 using kw::detail::Checkpoint;
@@ -84,6 +89,44 @@ class StoreFileTest : public ::testing::Test {
  protected:
   [[nodiscard]] std::unique_ptr<Store> open(kw::WhenOwned when_owned = kw::WhenOwned::refuse) const {
     return kw::detail::open_sqlite_store({.file = file, .when_owned = when_owned});
+  }
+
+  TemporaryFolder folder;
+  std::filesystem::path file = folder.path() / "grains.db";
+};
+
+struct Implementation {
+  const char* name;
+  /// Each file stands for a store of its own.
+  std::unique_ptr<Store> (*open)(const kw::StoreOptions& options);
+  bool is_durable;
+};
+
+inline void PrintTo(const Implementation& implementation, std::ostream* out) { *out << implementation.name; }
+
+inline std::vector<Implementation> durable_stores() {
+  std::vector<Implementation> all{{"sqlite", kw::detail::open_sqlite_store, true}};
+#ifdef WITH_POSTGRES
+  const auto open_shard = [](const kw::StoreOptions& options) -> std::unique_ptr<Store> {
+    return kw::cluster::open_shard_store({local_postgres::connection_string(), options.file, 1, 3}, options);
+  };
+  all.push_back({"postgres", open_shard, true});
+#endif
+  return all;
+}
+
+inline std::vector<Implementation> all_stores() {
+  std::vector all = durable_stores();
+  all.push_back({"temporary", [](auto&) { return kw::detail::open_temporary_store(); }, false});
+  return all;
+}
+
+class EachStoreTest : public ::testing::TestWithParam<Implementation> {
+ protected:
+  [[nodiscard]] std::unique_ptr<Store> open(
+      kw::WhenOwned when_owned = kw::WhenOwned::refuse,
+      std::chrono::nanoseconds timeout = std::chrono::seconds(60)) const {
+    return GetParam().open({.file = file, .when_owned = when_owned, .owner_timeout = timeout});
   }
 
   TemporaryFolder folder;
