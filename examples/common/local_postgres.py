@@ -2,7 +2,8 @@
 """Runs a program with a PostgreSQL server of its own, which is deleted afterwards.
 
 The program finds the connection string in KERNWAY_DATABASE. It may connect to the Unix socket that
-KERNWAY_DATABASE_CONTROL names and send a line: stop, start, restart or crash. The answer is "done" or an error.
+KERNWAY_DATABASE_CONTROL names and send a line: stop, start, restart or crash. The answer is "done", or
+an error.
 """
 
 import argparse
@@ -37,7 +38,7 @@ def _environment() -> dict[str, str]:
 
 
 class LocalPostgres:
-    """A server in a temporary folder, for a `with` block. It has no TCP port, and only this user can reach it.
+    """A server in a temporary folder, for a `with` block. It has no TCP port, and is closed to others.
 
     Its Unix socket works from any network namespace. Any thread may call the methods, one at a time.
     """
@@ -89,7 +90,7 @@ class LocalPostgres:
         self.start()
 
     def crash(self) -> None:
-        """Ends it without letting it write anything, and starts it again, so that it recovers from its log."""
+        """Ends it before it can write anything, and starts it again, so that it recovers from its log."""
         self._end(signal.SIGQUIT)
         self.start()
 

@@ -162,10 +162,6 @@ bool Connection::is_open() {
   return handle_ != nullptr;
 }
 
-std::chrono::seconds Connection::set_patience(std::chrono::seconds patience) {
-  return std::exchange(patience_, patience);
-}
-
 void Connection::send(const std::string& sql, Parameters parameters) {
   if (!handle_) fail_as_down("the connection was lost");
   if (parameters.size() == 0) {
@@ -204,6 +200,19 @@ void Connection::send(const std::string& sql, Parameters parameters) {
 Rows Connection::query(const std::string& sql, Parameters parameters) {
   send(sql, parameters);
   return collect_results();
+}
+
+Rows Connection::query_with_patience(std::chrono::seconds patience, const std::string& sql,
+                                     Parameters parameters) {
+  const std::chrono::seconds usual = std::exchange(patience_, patience);
+  try {
+    Rows rows = query(sql, parameters);
+    patience_ = usual;
+    return rows;
+  } catch (...) {
+    patience_ = usual;
+    throw;
+  }
 }
 
 Rows Connection::collect_results() {

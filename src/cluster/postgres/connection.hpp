@@ -104,6 +104,7 @@ class Connection {
  public:
   /// It starts closed. `name` is what messages call it. Throws kw::Error if `database` is no connection
   /// string.
+  /// `patience` is how long the server may be silent.
   Connection(const std::string& database, std::string name, std::chrono::seconds patience);
 
   /// Closes it first.
@@ -115,13 +116,12 @@ class Connection {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] std::uint64_t bytes_sent() const { return bytes_sent_; }
-  /// How long the server may be silent. Returns what it was.
-  std::chrono::seconds set_patience(std::chrono::seconds patience);
 
   /// Its failure comes out of the next query. The server remembers each statement that has parameters.
   void send(const std::string& sql, Parameters parameters = {});
   /// Outside a transaction, it commits together with what was sent before it.
   Rows query(const std::string& sql, Parameters parameters = {});
+  Rows query_with_patience(std::chrono::seconds patience, const std::string& sql, Parameters parameters);
   /// Ends a transaction, if there is one, or else closes the connection.
   void roll_back() noexcept;
 

@@ -19,7 +19,8 @@ CREATE TABLE kernway.clusters (name text PRIMARY KEY, shards bigint NOT NULL);
 CREATE TABLE kernway.shards (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
   cluster text NOT NULL REFERENCES kernway.clusters ON DELETE CASCADE, shard bigint NOT NULL,
   epoch bigint NOT NULL DEFAULT 0, owner text NOT NULL DEFAULT '', endpoint text NOT NULL DEFAULT '',
-  lock bigint NOT NULL DEFAULT 0, clock bigint NOT NULL DEFAULT 0, UNIQUE (cluster, shard)) WITH (fillfactor = 20);
+  lock bigint NOT NULL DEFAULT 0, commits bigint NOT NULL DEFAULT 0, clock bigint NOT NULL DEFAULT 0,
+  UNIQUE (cluster, shard)) WITH (fillfactor = 20);
 CREATE TABLE kernway.producers (shard bigint REFERENCES kernway.shards ON DELETE CASCADE, name bytea,
   number bigint NOT NULL, PRIMARY KEY (shard, name)) WITH (fillfactor = 50);
 CREATE TABLE kernway.types (number bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

@@ -70,12 +70,10 @@ OwnedShard::~OwnedShard() {
   }
   closing_.notify_all();
   keeper_.join();
-  if (is_lost_) return;
   try {
-    writer_.connection.set_patience(5s);
     if (!writer_.connection.is_open()) reconnect(writer_);
-    writer_.connection.query(
-        "UPDATE kernway.shards SET owner = '', endpoint = '', lock = 0 WHERE id = $1 AND lock = $2",
+    writer_.connection.query_with_patience(
+        5s, "UPDATE kernway.shards SET owner = '', endpoint = '', lock = 0 WHERE id = $1 AND lock = $2",
         {id_, writer_.lock});
   } catch (const std::exception&) {  // NOLINT(*-empty-catch): the shard is then as free as a dead owner's.
   }
@@ -123,7 +121,8 @@ void OwnedShard::take(const StoreOptions& options) {
           "FROM kernway.shards WHERE id = $1",
           {id_});
       if (row.size() == 0) connection.fail("the cluster was deleted");
-      const std::uint64_t lock = row.number(0, 1);
+      // It is this silo's own if the answer to its last try was lost.
+      const std::uint64_t lock = row.number(0, 1) == writer_.lock ? 0 : row.number(0, 1);
       const bool is_alive = row.number(0, 3) != 0;
       if (std::exchange(last_epoch, row.number(0, 0)) != row.number(0, 0) || is_alive) last_doubt = now;
       if (options.when_owned != WhenOwned::take_over && lock != 0 && now - last_doubt < owners_grace) {
@@ -162,11 +161,12 @@ bool OwnedShard::try_to_take(std::uint64_t last_epoch) {
   writer_.connection.send("SELECT set_config('lock_timeout', '250ms', true)");
   const Rows taken = writer_.connection.query(
       "UPDATE kernway.shards SET epoch = epoch + 1, lock = $3, owner = $4, endpoint = '' "
-      "WHERE id = $1 AND epoch = $2 RETURNING epoch, clock",
+      "WHERE id = $1 AND epoch = $2 RETURNING epoch, clock, commits",
       {id_, last_epoch, writer_.lock, this_process()});
   if (taken.size() == 0) return false;
   epoch_ = taken.number(0, 0);
   clock_.bits = taken.number(0, 1);
+  commits_ = taken.number(0, 2);
   return true;
 }
 
@@ -183,18 +183,32 @@ void OwnedShard::reconnect(Session& session) {
   }
 }
 
-void OwnedShard::check_owner(Connection& connection, bool locks_row) {
-  const std::string select = "SELECT epoch, lock, owner FROM kernway.shards WHERE id = $1";
-  // An old owner must not wait for the new one's lock, nor take it.
-  if (locks_row &&
-      connection.query(select + " AND lock = $2 FOR NO KEY UPDATE", {id_, writer_.lock}).size() == 1)
-    return;
-  const Rows row = connection.query(select, {id_});
-  if (!locks_row && row.size() == 1 && row.number(0, 1) == writer_.lock) return;
+void OwnedShard::check_owner(Connection& connection) {
+  const std::uint64_t known_commits = commits_;
+  const Rows row = connection.query("SELECT epoch, lock, commits FROM kernway.shards WHERE id = $1", {id_});
+  if (row.size() == 1 && row.number(0, 1) == writer_.lock && row.number(0, 2) >= known_commits) return;
   is_lost_ = true;
   if (row.size() == 0) throw OwnershipError(fmt::format("{} was deleted", connection.name()));
-  throw OwnershipError(fmt::format("another silo has taken over {}: its epoch is {}, and this silo's is {}",
-                                   connection.name(), row.number(0, 0), epoch_));
+  if (row.number(0, 0) > epoch_) {
+    throw OwnershipError(fmt::format("another silo has taken over {}: its epoch is {}, and this silo's is {}",
+                                     connection.name(), row.number(0, 0), epoch_));
+  }
+  // A checkpoint holds only changes, so the next would not make a whole with what is there.
+  throw OwnershipError(
+      fmt::format("{} has lost commits of this silo, as after a restore or a failover to a "
+                  "replica that was behind; start the silo again",
+                  connection.name()));
+}
+
+std::uint64_t OwnedShard::lock_row(Connection& connection) {
+  // An old owner neither waits for the new one's lock on the row, nor takes it.
+  const Rows row = connection.query(
+      "UPDATE kernway.shards SET commits = commits + 1 WHERE id = $1 AND lock = $2 AND commits >= $3 "
+      "RETURNING commits",
+      {id_, writer_.lock, commits_.load()});
+  if (row.size() == 1) return row.number(0, 0);
+  check_owner(connection);
+  connection.fail_as_damaged("its row in kernway.shards cannot be updated");
 }
 
 void OwnedShard::transact(Session& session, const Work& work) {
@@ -203,15 +217,21 @@ void OwnedShard::transact(Session& session, const Work& work) {
   if (!connection.is_open()) reconnect(session);
   try {
     connection.send(writes ? "BEGIN" : "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
-    check_owner(connection, writes);
+    std::uint64_t commits = 0;
+    if (writes) {
+      commits = lock_row(connection);
+    } else {
+      check_owner(connection);
+    }
     work(connection);
     connection.query("COMMIT");
+    if (writes) commits_ = commits;
   } catch (const DatabaseDownError&) {
     connection.close();
     // It may be a new owner that has ended the session.
     try {
       reconnect(session);
-      check_owner(connection, false);
+      check_owner(connection);
     } catch (const OwnershipError&) {
       throw;
     } catch (const StoreError&) {  // NOLINT(*-empty-catch): the first failure is the one to report.
@@ -249,7 +269,7 @@ void OwnedShard::keep_up() {
       if (const std::unique_lock idle(writer_.mutex, std::try_to_lock);
           idle && !writer_.connection.is_open()) {
         reconnect(writer_);
-        check_owner(writer_.connection, false);
+        check_owner(writer_.connection);
       }
       vacuum_if_due();
     } catch (const std::exception&) {  // NOLINT(*-empty-catch): the next call of the store reports it.

@@ -46,7 +46,9 @@ class OwnedShard {
   bool try_to_take(std::uint64_t last_epoch);
 
   void reconnect(Session& session);
-  void check_owner(Connection& connection, bool locks_row);
+  void check_owner(Connection& connection);
+  /// Until the transaction ends, nobody can take the shard. Returns the count of commits with this one.
+  std::uint64_t lock_row(Connection& connection);
   void transact(Session& session, const Work& work);
 
   /// Holds the lock again soon after the database restarts, and has replaced rows cleared away.
@@ -59,6 +61,7 @@ class OwnedShard {
   std::uint64_t id_ = 0;
   std::uint64_t epoch_ = 0;
   Stamp clock_;
+  std::atomic<std::uint64_t> commits_ = 0;
   std::atomic<bool> is_lost_ = false;
 
   /// Open only while it works.

@@ -346,7 +346,9 @@ void Pages::fill(std::vector<PageEntry> entries) const {
 }
 
 void Pages::clear() const {
-  connection.send("DELETE FROM kernway.pages WHERE type = $1 AND series = $2", {type, series});
+  // No other statement's time grows with the shard.
+  connection.query_with_patience(std::chrono::minutes(30),
+                                 "DELETE FROM kernway.pages WHERE type = $1 AND series = $2", {type, series});
 }
 
 }  // namespace kw::cluster::postgres

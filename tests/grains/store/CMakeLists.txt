@@ -1,4 +1,4 @@
-add_executable(kernway_store_tests conformance_test.cpp layout_test.cpp sqlite_test.cpp)
+add_executable(kernway_store_tests conformance_test.cpp layout_test.cpp ownership_test.cpp sqlite_test.cpp)
 kernway_add_kernels(kernway_store_tests layouts.hpp)
 target_link_libraries(kernway_store_tests PRIVATE Kernway::kernway GTest::gtest_main SQLite::SQLite3)
 target_include_directories(kernway_store_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -1,5 +1,6 @@
 // What every store must do.
 #include <atomic>
+#include <deque>
 #include <random>
 #include <thread>
 #include <tuple>
@@ -63,6 +64,7 @@ class TypeModel {
       changes.attachments.push_back(
           {key, kind * ~0U, attachments_[key][kind * ~0U] = random_bytes(random_() % 9)});
     }
+    change_journal(changes);
     return changes;
   }
 
@@ -80,6 +82,10 @@ class TypeModel {
     for (const StoredTimer& each : contents.timers)
       timers[{each.key, each.kind}] = {each.due.value(), each.message};
     EXPECT_TRUE(timers == timers_);
+    std::vector<JournalChunk> chunks;
+    for (const auto& [channel, kept] : journal_) chunks.insert(chunks.end(), kept.begin(), kept.end());
+    EXPECT_TRUE(values_of(contents.chunks) == chunks);
+    EXPECT_EQ(contents.trimmed, trimmed_);
     compare_states(store);
     for (const Words& key : std::span(keys_).last(80)) {
       std::vector<Attachments::value_type> loaded;
@@ -96,6 +102,26 @@ class TypeModel {
     Bytes bytes(count);
     for (std::byte& byte : bytes) byte = static_cast<std::byte>(random_());
     return bytes;
+  }
+
+  void change_journal(TypeChanges& changes) {
+    for (const Channel channel : {Channel{0}, Channel{9}, kw::detail::event_channel}) {
+      std::deque<JournalChunk>& kept = journal_[channel];
+      std::uint64_t& last = last_numbers_[channel];
+      for (std::size_t dropped = random_() % 3; dropped > 0 && !kept.empty(); --dropped, kept.pop_front())
+        changes.trimmed[channel] = trimmed_[channel] = kept.front().last();
+      for (std::size_t added = random_() % 4; added > 0; --added) {
+        std::vector<StoredMessage> records(1 + random_() % 400);
+        for (StoredMessage& each : records) {
+          each = {random_() % 5 == 0 ? Words() : keys_[random_() % keys_.size()],
+                  random_() % 2 == 0 ? 0U : 1U,
+                  {random_()},
+                  Words(channel == kw::detail::event_channel ? random_() % 4 : 1, random_())};
+        }
+        kept.push_back(*changes.chunks.emplace_back(chunk_of(channel, last + 1, records)));
+        last += records.size();
+      }
+    }
   }
 
   void compare_states(Store& store) const {
@@ -120,6 +146,9 @@ class TypeModel {
   std::map<Words, Attachments> attachments_;
   std::map<std::pair<Words, std::uint32_t>, std::pair<kw::Stamp::Time, Words>> timers_;
   std::vector<std::tuple<Words, std::uint32_t, std::uint64_t, Words>> messages_;
+  std::map<Channel, std::deque<JournalChunk>> journal_;
+  std::map<Channel, std::uint64_t> last_numbers_;
+  Trimmed trimmed_;
 };
 
 TEST_P(AnyStore, EqualsAModel) {
@@ -148,6 +177,78 @@ TEST_P(AnyStore, EqualsAModel) {
     reopen_if_durable();
     EXPECT_EQ(store->clock().bits, GetParam().is_durable ? checkpoint.clock.bits : 0);
   }
+}
+
+TEST_P(AnyStore, KeepsRunsAndScatteringsOfManyKeys) {
+  constexpr Word range = 30'000;
+  std::mt19937_64 random(11);
+  const Schema schema = schema_with<Tally>();
+  const TypeNumber type = store->attach(schema, {}).type;
+  std::map<Word, Word> states;
+  std::map<Word, Word> timers;
+  const auto some_keys = [&] {
+    const Word step = std::array{1, 1, 3, 40, 900}[random() % 5];
+    const Word start = random() % range;
+    Words keys;
+    for (Word key = start, end = start + random() % (6000 * step); key < std::min(end, range);
+         key += 1 + random() % step)
+      keys.push_back(key);
+    std::ranges::shuffle(keys, random);
+    return keys;
+  };
+  for (int round = 0; round < 24; ++round) {
+    SCOPED_TRACE(round);
+    TypeChanges changes{.type = type, .keys = some_keys()};
+    Words values;
+    for (const Word key : changes.keys) values.push_back(states[key] = random());
+    const std::span bytes = std::as_bytes(std::span(values));
+    changes.states.assign(bytes.begin(), bytes.end());
+    for (const Word key : some_keys()) {
+      timers.erase(key);
+      changes.timers.push_back(round % 2 == 1
+                                   ? StoredTimer{{key}, 0}
+                                   : StoredTimer{{key}, 0, microsecond(1), {timers[key] = random()}});
+    }
+    store->commit({.types = {changes}});
+
+    const Words wanted = some_keys();
+    std::vector<std::optional<Word>> loaded(wanted.size());
+    store->load(type, wanted, [&](std::size_t place, auto state) {
+      loaded.at(place) = kw::detail::value_from<Word>(state);
+    });
+    for (std::size_t i = 0; i < wanted.size(); ++i)
+      ASSERT_EQ(loaded[i], states.contains(wanted[i]) ? std::optional(states[wanted[i]]) : std::nullopt);
+  }
+  reopen_if_durable();
+  const TypeContents contents = store->attach(schema, {});
+  EXPECT_EQ(contents.grain_count, states.size());
+  std::map<Word, Word> seen;
+  store->scan(type, [&](const Word* key, auto state) { seen[*key] = kw::detail::value_from<Word>(state); });
+  EXPECT_TRUE(std::exchange(seen, {}) == states);
+  for (const StoredTimer& timer : contents.timers) seen[timer.key.at(0)] = timer.message.at(0);
+  EXPECT_TRUE(seen == timers);
+}
+
+TEST_P(AnyStore, KeepsLargeStatesAndLongQueues) {
+  Schema schema = schema_with<Tally>();
+  schema.state.size = 70'000;
+  TypeChanges changes{.type = store->attach(schema, {}).type, .states = Bytes(70 * schema.state.size)};
+  for (Word key = 70; key > 0; --key) changes.keys.push_back(key);
+  for (std::size_t i = 0; i < changes.states.size(); i += 997) changes.states[i] = static_cast<std::byte>(i);
+  for (Word i = 0; i < 40'000; ++i) changes.messages.push_back({{i % 7}, 0, {i}, {i * 3}});
+  store->commit({.types = {changes}});
+  reopen_if_durable();
+
+  const TypeContents contents = store->attach(schema, {});
+  EXPECT_TRUE(std::ranges::equal(contents.messages, changes.messages, {}, &StoredMessage::message,
+                                 &StoredMessage::message));
+  std::size_t equal = 0;
+  const auto compare = [&](std::size_t place, auto state) {
+    equal += std::memcmp(state.data(), &changes.states.at(place * schema.state.size), schema.state.size) == 0;
+  };
+  store->load(contents.type, changes.keys, compare);
+  store->scan(contents.type, [&](const Word* key, auto state) { compare(70 - *key, state); });
+  EXPECT_EQ(equal, 140);
 }
 
 TEST_P(AnyStore, ReplacesLargeAttachmentsWhole) {
@@ -229,6 +330,9 @@ TEST_P(AnyStore, MigratesAllStatesOrNone) {
     EXPECT_EQ(census_of(*store, type), (Census{{6, count}}));
   }
   EXPECT_EQ(calls, 2 * count);
+  store->commit(tallies<Longer>(type, count + 100, 7));
+  EXPECT_EQ(census_of(*store, type), (Census{{7, count + 100}}));
+  EXPECT_EQ(store->attach(schema_with<Longer>(), {}).grain_count, count + 100);
 }
 
 }  // namespace

@@ -114,6 +114,25 @@ TEST_P(Layouts, WaitingMessagesFollowTheirNamesAndMigrate) {
   }
 }
 
+TEST_P(Layouts, TheJournalsMessagesMigrateAndItsEventsStay) {
+  const auto events = chunk_of(kw::detail::event_channel, 1, {{words_of("a", 16), 0, {4}, {1, 2, 3}}});
+  fill(schema_with<Tally>(text_key(16)),
+       {.chunks = {chunk_of(2, 1, {{words_of("nine long", 16), 0, {5}, {3}}, {{}, 1, {6}, {0}}}), events}});
+  const std::vector widen{kw::migration<Add>([](auto old) { return WideAdd{old.amount, 1}; })};
+  Schema today = schema_with<Tally>(text_key(8));
+  today.messages = {layout_of<Reset>(), layout_of<WideAdd>()};
+  EXPECT_TRUE(contains(refusal_of(today, widen), "a stored key has 9 bytes"));
+  today.key = {};
+  EXPECT_TRUE(contains(refusal_of(today, widen), "keys cannot be migrated"));
+  today.key = text_key(24);
+  EXPECT_TRUE(contains(refusal_of(today), "'stored::Add' is waiting"));
+
+  const std::vector expected{
+      *chunk_of(2, 1, {{words_of("nine long", 24), 1, {5}, {3, 1}}, {{}, 0, {6}, {0}}}), *events};
+  EXPECT_TRUE(values_of(store->attach(today, widen).chunks) == expected);
+  EXPECT_TRUE(values_of(store->attach(today, {}).chunks) == expected);
+}
+
 TEST_P(Layouts, OnlyAStringKeysCapacityMayChange) {
   fill_tallies();
   EXPECT_TRUE(contains(refusal_of(schema_with<Tally>({KeyType::Kind::signed_integer})),

@@ -1,22 +1,19 @@
-// What only the stores in SQLite have: files, owners, crashes and full disks.
+// What only the stores in SQLite have: files, their locks and full disks.
 #include <sqlite3.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
-#include <csignal>
-#include <cstdio>
 #include <future>
-#include <random>
 
 #include "../../support/file_size_limit.hpp"
+#include "child.hpp"
+#include "format_1.hpp"
 #include "support.hpp"
 
 namespace stored {
 namespace {
 
 namespace fs = std::filesystem;
-using namespace std::chrono_literals;
 
 void run_sql(const fs::path& file, const std::string& sql, bool leaves_log = false) {
   sqlite3* connection = nullptr;
@@ -26,45 +23,6 @@ void run_sql(const fs::path& file, const std::string& sql, bool leaves_log = fal
       << sqlite3_errmsg(connection);
   sqlite3_close(connection);
 }
-
-/// A forked process that reports numbers. It is killed at the end of the scope.
-class Child {
- public:
-  using Report = std::function<void(std::uint32_t)>;
-
-  explicit Child(const std::function<void(const Report&)>& body) {
-    std::array<int, 2> ends{};
-    if (::pipe(ends.data()) != 0) throw kw::Error("no pipe");
-    reports_ = kw::Descriptor(ends[0]);
-    const kw::Descriptor out(ends[1]);
-    std::fflush(nullptr);
-    id_ = ::fork();
-    if (id_ < 0) throw kw::Error("no child");
-    if (id_ > 0) return;
-    [&]() noexcept {
-      body([&](std::uint32_t number) { std::ignore = ::write(out.get(), &number, sizeof number); });
-    }();
-    ::_exit(0);
-  }
-  Child(const Child&) = delete;
-  ~Child() { kill(); }
-
-  void kill() {
-    if (id_ == 0) return;
-    ::kill(id_, SIGKILL);
-    ::waitpid(std::exchange(id_, 0), nullptr, 0);
-  }
-
-  std::optional<std::uint32_t> next_report() {
-    std::uint32_t number = 0;
-    return ::read(reports_.get(), &number, sizeof number) == sizeof number ? std::optional(number)
-                                                                           : std::nullopt;
-  }
-
- private:
-  pid_t id_ = 0;
-  kw::Descriptor reports_;
-};
 
 class Sqlite : public StoreFileTest {
  protected:
@@ -92,41 +50,11 @@ class Sqlite : public StoreFileTest {
 
   Schema tally = schema_with<Tally>();
   Schema longer = schema_with<Longer>();
-  Schema rich = schema_with<Rich>(text_key(16), "rich");
 };
 
 TEST_F(Sqlite, OpensFormat1Whole) {
   make_format_1();
-  const auto store = open();
-  EXPECT_EQ(store->clock().bits, ~Word{1});
-  EXPECT_EQ(store->last_number_of("source"), ~Word{2});
-
-  const TypeContents numbered = store->attach(tally, {});
-  EXPECT_EQ(numbered.grain_count, 2);
-  std::map<Word, std::uint32_t> counts;
-  store->scan(numbered.type,
-              [&](auto key, auto state) { counts[*key] = kw::detail::value_from<Tally>(state).count; });
-  EXPECT_EQ(counts, (decltype(counts){{5, 9}, {~Word{0}, 7}}));
-  ASSERT_EQ(numbered.messages.size(), 2);
-  const auto parts = [](const StoredMessage& each) {
-    return std::tuple(each.key, each.kind, each.sent.bits, each.message);
-  };
-  EXPECT_TRUE(parts(numbered.messages[0]) == parts({{5}, 0, {77}, {11}}));
-  EXPECT_TRUE(parts(numbered.messages[1]) == parts({{}, 1, {78}, {0}}));
-
-  const TypeContents named = store->attach(rich, {});
-  const Words pump = words_of("pump", 16);
-  ASSERT_EQ(named.timers.size(), 1);
-  EXPECT_EQ(named.timers[0].key, pump);
-  EXPECT_EQ(named.timers[0].due, microsecond(1'700'000'000'000'000));
-  EXPECT_EQ(named.timers[0].message, Words{12});
-  Rich state{};
-  store->load(named.type, pump, [&](auto, auto bytes) { state = kw::detail::value_from<Rich>(bytes); });
-  EXPECT_EQ(state.mode, Mode::off);
-  EXPECT_EQ(state.level, 1.5);
-  const StoredAttachment attachment = store->load_attachments(named.type, pump).at(0);
-  EXPECT_EQ(attachment.number, 4);
-  EXPECT_TRUE(attachment.bytes == (Bytes{std::byte{10}, std::byte{11}, std::byte{12}}));
+  expect_format_1(*open());
 }
 
 TEST_F(Sqlite, RefusesWhatIsNotAStoreAndLeavesIt) {
@@ -161,19 +89,16 @@ TEST_F(Sqlite, RefusesWhatIsNotAStoreAndLeavesIt) {
 }
 
 TEST_F(Sqlite, ReportsDamagedRows) {
-  for (const char* damage : {"UPDATE grains_1 SET state = X'00'", "UPDATE grains_2 SET state = NULL",
-                             "UPDATE grains_2 SET key = zeroblob(17)", "UPDATE messages SET kind = 2",
-                             "UPDATE timers SET message = X''", "UPDATE timers SET key = 1",
-                             "UPDATE types SET layout = 'layout 1'", "UPDATE types SET grain_count = 0",
-                             "UPDATE attachments SET start = 1"}) {
+  std::vector damages = journal_damage();
+  damages.insert(damages.end(), {"UPDATE grains_1 SET state = X'00'", "UPDATE grains_2 SET state = NULL",
+                                 "UPDATE grains_2 SET key = zeroblob(17)", "UPDATE messages SET kind = 2",
+                                 "UPDATE timers SET message = X''", "UPDATE timers SET key = 1",
+                                 "UPDATE types SET layout = 'layout 1'", "UPDATE types SET grain_count = 0",
+                                 "UPDATE attachments SET start = 1"});
+  for (const std::string& damage : damages) {
     SCOPED_TRACE(damage);
     make_format_1(damage);
-    const auto read_all = [&] {
-      const auto store = open();
-      for (const Schema& schema : {tally, rich}) store->scan(store->attach(schema, {}).type, [](auto...) {});
-      store->load_attachments(2, words_of("pump", 16));
-    };
-    EXPECT_REFUSAL(StoreError, read_all(), "grains.db' is damaged");
+    EXPECT_REFUSAL(StoreError, read_all_of_format_1(*open()), "grains.db' is damaged");
   }
 }
 
@@ -200,50 +125,6 @@ TEST_F(Sqlite, DoesNotCommitToADeletedFile) {
   EXPECT_REFUSAL(StoreError, store->commit({}), "was deleted");
 }
 
-TEST_F(Sqlite, ATakeOverShutsOutTheOldOwnerAndOthersWaitForTheNew) {
-  auto first = open();
-  const TypeNumber type = first->attach(tally, {}).type;
-  first->commit(tallies(type, 5, 1));
-  EXPECT_REFUSAL(OwnershipError, open(), "another silo owns");
-  EXPECT_REFUSAL(OwnershipError, kw::detail::open_sqlite_store({.file = file, .owner_timeout = 20ms}),
-                 "0.02 s");
-  first->commit(tallies(type, 5, 2));
-
-  auto second = open(kw::WhenOwned::take_over);
-  EXPECT_REFUSAL(OwnershipError, first->commit(tallies(type, 5, 9)), "has taken over");
-  EXPECT_THROW(census_of(*first, type), kw::OwnershipError);
-  EXPECT_THROW(first->load(type, Words{1}, [](auto...) {}), kw::OwnershipError);
-  EXPECT_THROW(first->attach(rich, {}), kw::OwnershipError);
-  EXPECT_EQ(census_of(*second, second->attach(tally, {}).type), (Census{{2, 5}}));
-
-  auto third = std::async(std::launch::async, [&] {
-    return kw::detail::open_sqlite_store({.file = file, .owner_timeout = std::chrono::nanoseconds::max()});
-  });
-  EXPECT_EQ(third.wait_for(30ms), std::future_status::timeout);
-  second->commit(tallies(type, 5, 3));
-  second.reset();
-  const auto owner = third.get();
-  EXPECT_EQ(owner->clock().bits, 3);
-  first.reset();
-  EXPECT_THROW(std::ignore = open(), kw::OwnershipError);
-}
-
-TEST_F(Sqlite, SilosThatRaceToANewFileTakeTurns) {
-  const auto add_fifty = [&] {
-    const auto store = open(kw::WhenOwned::wait);
-    const TypeNumber type = store->attach(tally, {}).type;
-    store->commit(tallies(type, 1, store->last_number_of("source") + 50));
-  };
-  for (int race = 0; race < 6; ++race) {
-    file = folder.path() / std::to_string(race);
-    Child one([&](auto&) { add_fifty(); });
-    Child other([&](auto&) { add_fifty(); });
-    in_threads(2, [&](unsigned) { add_fifty(); });
-    EXPECT_FALSE(one.next_report() || other.next_report());
-    EXPECT_EQ(open()->last_number_of("source"), 200);
-  }
-}
-
 TEST_F(Sqlite, ADeadOwnersChildDoesNotKeepTheStore) {
   std::array<int, 2> ends{};
   ASSERT_EQ(::pipe(ends.data()), 0);
@@ -261,32 +142,6 @@ TEST_F(Sqlite, ADeadOwnersChildDoesNotKeepTheStore) {
   EXPECT_THROW(std::ignore = open(), kw::OwnershipError);
   owner.kill();
   EXPECT_NO_THROW(std::ignore = open());
-}
-
-TEST_F(Sqlite, AKilledOwnerLosesNoCommitAndLeavesNoPartOfOne) {
-  constexpr std::uint32_t count = 1500;
-  std::mt19937 random(3);
-  std::uint32_t acknowledged = 0;
-  for (unsigned life = 0; life < 24; ++life) {
-    Child owner([&](auto& report) {
-      const auto store = open();
-      const TypeNumber type = store->attach(longer, {}).type;
-      for (std::uint32_t value = store->last_number_of("source") + 1;; report(value++))
-        store->commit(tallies<Longer>(type, count, value));
-    });
-    // The others are killed while they open the store, or make it.
-    if (life % 3 == 2) acknowledged = owner.next_report().value();
-    std::this_thread::sleep_for(std::chrono::microseconds(random() % (2000 * (life + 1))));
-    owner.kill();
-    while (const std::optional value = owner.next_report()) acknowledged = *value;
-    const auto store = open();
-    const std::uint32_t stored = store->last_number_of("source");
-    ASSERT_TRUE(stored == acknowledged || stored == acknowledged + 1) << stored << " after " << acknowledged;
-    const TypeContents contents = store->attach(longer, {});
-    EXPECT_EQ(contents.grain_count, stored == 0 ? 0 : count);
-    EXPECT_EQ(census_of(*store, contents.type), (stored == 0 ? Census() : Census{{stored, count}}));
-    acknowledged = stored;
-  }
 }
 
 TEST_F(Sqlite, AFullDiskChangesNothingAndPasses) {

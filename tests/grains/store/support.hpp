@@ -18,7 +18,9 @@
 
 namespace stored {
 
+using kw::detail::Channel;
 using kw::detail::Checkpoint;
+using kw::detail::JournalChunk;
 using kw::detail::KeyType;
 using kw::detail::Schema;
 using kw::detail::Store;
@@ -32,6 +34,7 @@ using kw::detail::Word;
 
 using Words = std::vector<Word>;
 using Bytes = std::vector<std::byte>;
+using Trimmed = std::map<Channel, std::uint64_t>;
 
 #define EXPECT_REFUSAL(Exception, expression, part) \
   EXPECT_TRUE(contains(error_of<kw::Exception>([&] { return expression; }), part))
@@ -57,6 +60,22 @@ inline Words words_of(std::string_view text, std::size_t bytes) {
 
 inline kw::Stamp::Time microsecond(std::int64_t count) {
   return kw::Stamp::Time(std::chrono::microseconds(count));
+}
+
+inline std::shared_ptr<const JournalChunk> chunk_of(Channel channel, std::uint64_t first,
+                                                    const std::vector<StoredMessage>& records) {
+  JournalChunk chunk{channel, first, records.size()};
+  for (const StoredMessage& each : records) {
+    kw::detail::JournalRecord{each.kind, each.sent, each.key, each.message}.append_to(chunk.words);
+    chunk.stamp = std::max(chunk.stamp, each.sent);
+  }
+  return std::make_shared<const JournalChunk>(std::move(chunk));
+}
+
+inline std::vector<JournalChunk> values_of(const kw::detail::JournalChunks& chunks) {
+  std::vector<JournalChunk> values;
+  for (const auto& chunk : chunks) values.push_back(*chunk);
+  return values;
 }
 
 /// Gives the keys from 0 up to `count` a state that starts with `value` and the key.
