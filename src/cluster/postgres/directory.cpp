@@ -27,8 +27,9 @@ class TableDirectory final : public Directory {
     Array wanted(SqlType::bigint);
     for (const std::uint32_t shard : shards) wanted.add(big_endian(shard));
     const Rows rows = select(
-        "SELECT shard, endpoint, epoch FROM kernway.shards WHERE cluster = $1 AND shard = ANY ($2) AND epoch "
-        "> 0",
+        "SELECT owner.* FROM unnest($2) AS wanted, LATERAL (SELECT shard, endpoint, epoch FROM "
+        "kernway.shards "
+        "WHERE cluster = $1 AND shard = wanted AND epoch > 0 LIMIT 1) AS owner",
         {cluster_, wanted});
     std::map<std::uint32_t, ShardOwner> owners;
     for (int row = 0; row < rows.size(); ++row)

@@ -19,6 +19,15 @@ constexpr std::size_t page_bytes = 4000;
 constexpr std::size_t bytes_per_statement = 1 << 20;
 constexpr std::size_t most_keys_per_batch = 1 << 15;
 
+// With a join or = ANY, a plan that was made while the table was small would read the whole series.
+constexpr const char* pages_of_keys = R"(
+SELECT page.* FROM (
+  SELECT DISTINCT (SELECT bound FROM kernway.pages WHERE type = $1 AND series = $2 AND bound >= key
+                   ORDER BY bound LIMIT 1) AS wanted FROM unnest($3) AS key
+) AS bounds, LATERAL (
+  SELECT bound, records FROM kernway.pages WHERE type = $1 AND series = $2 AND bound = wanted LIMIT 1
+) AS page)";
+
 /// Keys in a page may lie at any address.
 int compare_keys(const void* one, const void* other, std::size_t words) {
   for (std::size_t i = 0; i < words; ++i) {
@@ -57,12 +66,12 @@ void sort_entries(std::vector<PageEntry>& entries, std::size_t words) {
 }
 
 /// Big-endian, so that the server orders bounds as their words.
-void add_bound(Array& bounds, const void* key, std::size_t words) {
+std::vector<std::byte> bound_of(const void* key, std::size_t words) {
   std::vector<std::byte> bound(words * sizeof(Word));
   std::memcpy(bound.data(), key, bound.size());
   for (auto word = bound.begin(); word != bound.end(); word += sizeof(Word))
     std::reverse(word, word + sizeof(Word));
-  bounds.add(bound);
+  return bound;
 }
 
 /// From the columns bound and records.
@@ -120,12 +129,10 @@ class Cover {
  private:
   void fetch(Entries entries, std::size_t stride) {
     Array sample;
-    for (std::size_t i = 0; i < entries.size(); i += stride) add_bound(sample, entries[i].key, sizes_.words);
-    const Rows& rows = results_.emplace_back(pages_.connection.query(
-        "SELECT bound, records FROM kernway.pages WHERE type = $1 AND series = $2 AND bound = ANY (ARRAY("
-        "SELECT (SELECT bound FROM kernway.pages WHERE type = $1 AND series = $2 AND bound >= key "
-        "ORDER BY bound LIMIT 1) FROM unnest($3) AS key))",
-        {pages_.type, pages_.series, sample}));
+    for (std::size_t i = 0; i < entries.size(); i += stride)
+      sample.add(bound_of(entries[i].key, sizes_.words));
+    const Rows& rows =
+        results_.emplace_back(pages_.connection.query(pages_of_keys, {pages_.type, pages_.series, sample}));
     for (int row = 0; row < rows.size(); ++row) {
       auto [bound, records] = checked_page(pages_, rows, row);
       found_.try_emplace(std::move(bound), Page{records, records.data()});
@@ -184,12 +191,15 @@ class PageWriter {
 
   /// As few pages as will hold them, equally full. The last has the bound.
   void put(Blob records, const void* bound) {
-    if (records.empty()) return add_bound(emptied_, bound, sizes_.words);
+    if (records.empty()) {
+      pages_.connection.send("DELETE FROM kernway.pages WHERE type = $1 AND series = $2 AND bound = $3",
+                             {pages_.type, pages_.series, Blob(bound_of(bound, sizes_.words))});
+    }
     for (std::size_t left = (records.size() / sizes_.record + sizes_.capacity - 1) / sizes_.capacity;
          left > 0; --left) {
       const Blob page = records.first(records.size() / sizes_.record / left * sizes_.record);
       records = records.subspan(page.size());
-      add_bound(bounds_, left == 1 ? bound : page.last(sizes_.record).data(), sizes_.words);
+      bounds_.add(bound_of(left == 1 ? bound : page.last(sizes_.record).data(), sizes_.words));
       records_.add(page);
       if (records_.bytes().size() >= bytes_per_statement) send();
     }
@@ -200,10 +210,6 @@ class PageWriter {
   }
 
   void send() {
-    if (!emptied_.is_empty()) {
-      pages_.connection.send("DELETE FROM kernway.pages WHERE type = $1 AND series = $2 AND bound = ANY ($3)",
-                             {pages_.type, pages_.series, std::exchange(emptied_, Array())});
-    }
     if (bounds_.is_empty()) return;
     pages_.connection.send(
         "INSERT INTO kernway.pages SELECT $1, $2, unnest($3), unnest($4) "
@@ -216,7 +222,6 @@ class PageWriter {
   Sizes sizes_;
   Array bounds_;
   Array records_;
-  Array emptied_;
 };
 
 /// The result lies in `room`.

@@ -297,8 +297,8 @@ TEST_F(Postgres, ASilentServerIsGivenUpOn) {
   EXPECT_EQ(directory->shard_count(), 3);
 }
 
-TEST_F(Postgres, ACommitWritesOnlyThePagesThatChange) {
-  const auto store = open();
+TEST_F(Postgres, ReadsAndWritesOnlyThePagesThatItMust) {
+  auto store = open();
   const TypeNumber type = store->attach(schema_with<Tally>(), {}).type;
   Checkpoint checkpoint = tallies(type, 50'000, 1);
   store->commit(checkpoint);
@@ -306,6 +306,12 @@ TEST_F(Postgres, ACommitWritesOnlyThePagesThatChange) {
   store->commit(checkpoint);
   EXPECT_EQ(sql("SELECT count(*) FROM pages WHERE xmin = (SELECT xmin FROM shards)"), "1");
   EXPECT_LT(std::stoi(sql("SELECT count(*) FROM pages")), 50'000 / 200);
+
+  for (Word key = 0; key < 50'000; key += 250) store->load(type, Words{key}, [](auto...) {});
+  store.reset();
+  // A session reports its counts when it ends.
+  wait_until("count(*) = 0" + silos_sessions);
+  EXPECT_LT(std::stoi(sql("SELECT pg_stat_get_tuples_returned('pages_pkey'::regclass)")), 2500);
 }
 
 TEST_F(Postgres, ReplacedRowsAreClearedAwayWithoutAutovacuum) {
