@@ -22,7 +22,7 @@ class DatabaseDownError : public StoreError {
 };
 
 struct ShardOwner {
-  /// HOST:PORT. Empty while nobody serves the shard.
+  /// HOST:PORT. Empty until an owner announces one, and after it closes. A dead owner's stays.
   std::string endpoint;
   std::uint64_t epoch = 0;
 };
