@@ -144,8 +144,7 @@ void OwnedShard::take(const StoreOptions& options) {
       try {
         // A frozen reader's snapshot would keep every replaced row of the database.
         if (lock != 0) end_sessions_holding(connection, lock, lock + 1);
-      } catch (
-          const StoreError&) {  // NOLINT(*-empty-catch): those sessions can no longer do harm to the shard.
+      } catch (const StoreError&) {  // NOLINT(*-empty-catch): they cannot harm the shard.
       }
       return;
     } catch (const LockedError&) {

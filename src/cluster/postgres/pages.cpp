@@ -231,6 +231,8 @@ Blob merge_records(const Sizes& sizes, Blob old, Entries entries, std::vector<st
   for (const PageEntry& entry : entries) __builtin_prefetch(entry.value);
   for (const PageEntry& entry : entries) {
     const Word* key = sizes.words == 1 ? &entry.first_word : entry.key;
+    // A key that came twice would make the page unreadable.
+    if (end != room.data() && compare_keys(end - sizes.record, key, sizes.words) == 0) continue;
     std::size_t before = 0;
     while (before < old.size() && compare_keys(&old[before], key, sizes.words) < 0) before += sizes.record;
     end = std::copy_n(old.data(), before, end);

@@ -276,6 +276,13 @@ TEST_P(AnyStore, ARefusedCheckpointChangesNothing) {
   EXPECT_EQ(store->last_number_of("source"), 1);
 }
 
+TEST_P(AnyStore, AGrainThatComesTwiceIsStoredOnce) {
+  const TypeNumber type = store->attach(schema_with<Tally>(), {}).type;
+  store->commit({.types = {{.type = type, .keys = {0, 0}, .states = Bytes(2 * sizeof(Tally))}}});
+  EXPECT_EQ(census_of(*store, type), (Census{{0, 1}}));
+  EXPECT_EQ(store->attach(schema_with<Tally>(), {}).grain_count, 1);
+}
+
 TEST_P(AnyStore, AVisitorMayReadOrThrow) {
   const TypeNumber type = store->attach(schema_with<Tally>(), {}).type;
   store->commit(tallies(type, 3, 1));
