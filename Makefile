@@ -12,6 +12,9 @@ PYTHON := $(firstword $(wildcard $(PEER_TOOLS)/python/bin/python3) /usr/bin/pyth
 ACCURACY :=
 CUDA_ARCH := sm_90
 TEST_PYTHON = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kernway-dev/test-python
+CLUSTER_PYTHON = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kernway-dev/cluster-python
+# Ray starts only in this sandbox.
+WITH_RAY = PYTHONPATH="$$PWD/$(BUILD)/python:$$PWD/examples/common" examples/common/ray_sandbox.py "$(CLUSTER_PYTHON)/bin/python3"
 SYSTEM_PYTHON = $(if $(filter Darwin,$(shell uname -s)),$(shell brew --prefix)/opt/python@3.12/bin/python3.12,/usr/bin/python3)
 JOBS ?= $(shell nproc 2>/dev/null || sysctl -n hw.ncpu)
 
@@ -21,7 +24,7 @@ export CTEST_PARALLEL_LEVEL ?= $(JOBS)
 # A path as one shell word, whatever it holds. Some shells leave the ~ of IMAGE=~/photo.jpg to us.
 quoted = $(subst <start>,,$(subst <start>'~/,~/',<start>'$(subst ','\'',$(value $1))'))
 
-.PHONY: build configure packages python python-packages emulation demo test accuracy bench bench-docs bench-python bench-peers gpu-bundle gpu-registers install wheel deb lint macos-check format asan tsan clean
+.PHONY: build configure packages python python-packages cluster-packages emulation demo test accuracy bench bench-docs bench-python bench-peers gpu-bundle gpu-registers install wheel deb lint macos-check format asan tsan clean
 .NOTPARALLEL:
 
 build: configure
@@ -44,6 +47,9 @@ python-packages: packages
 
 python: python-packages configure
 	cmake --build --preset release --target kernway_python kernway_cli
+
+cluster-packages: packages
+	scripts/make_venv.sh "$(SYSTEM_PYTHON)" scripts/packages/cluster-python.txt "$(CLUSTER_PYTHON)"
 
 emulation:
 	scripts/install_packages.sh scripts/packages/emulation.txt
