@@ -19,6 +19,7 @@ from ._device import (
 from ._errors import (
     ArgumentError,
     ArgumentTypeError,
+    AuthenticationError,
     CancelledError,
     CheckError,
     CompileError,
@@ -38,6 +39,7 @@ from ._errors import (
     SourceNotFoundError,
     StoreError,
     TimeoutError,
+    UnreachableError,
     UnsupportedError,
 )
 from ._event import Event
@@ -81,6 +83,7 @@ __all__ = [
     "Answer",
     "ArgumentError",
     "ArgumentTypeError",
+    "AuthenticationError",
     "Batcher",
     "BatcherStatistics",
     "Bridge",
@@ -90,6 +93,7 @@ __all__ = [
     "CacheUsage",
     "CancelledError",
     "CheckError",
+    "Cluster",
     "CompileError",
     "CompileWarning",
     "CsrMatrix",
@@ -150,6 +154,7 @@ __all__ = [
     "UnavailableProvider",
     "UniformInteger",
     "UniformReal",
+    "UnreachableError",
     "UnsupportedError",
     "Value",
     "ValueType",
@@ -241,6 +246,7 @@ if TYPE_CHECKING:
     )
     from ._grains import (
         Answer,
+        Cluster,
         GrainFailure,
         Grains,
         GrainStatistics,

@@ -129,3 +129,11 @@ class LayoutError(StoreError):
 
 class DuplicateError(Error):
     """The silo already had this numbered message, so it did not run again, and its reply is gone."""
+
+
+class UnreachableError(Error, ConnectionError):
+    """A shard of a cluster cannot be reached, or does not answer."""
+
+
+class AuthenticationError(Error):
+    """A silo has refused the token."""

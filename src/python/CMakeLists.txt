@@ -44,6 +44,12 @@ target_compile_options(kernway_python PRIVATE -Wall -Wextra -Wno-missing-field-i
 target_compile_definitions(kernway_python PRIVATE KERNWAY_VERSION="${PROJECT_VERSION}")
 target_include_directories(kernway_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(kernway_python PRIVATE kernway_movable kernway_passes fmt::fmt)
+if(KERNWAY_BUILD_CLUSTER)
+  target_sources(kernway_python PRIVATE grains/cluster.cpp)
+  target_compile_definitions(kernway_python PRIVATE KERNWAY_HAS_CLUSTERS)
+  # Without its definitions, which name the build tree.
+  target_link_libraries(kernway_python PRIVATE $<LINK_ONLY:kernway_cluster>)
+endif()
 kernway_unite_by_folder(python)
 
 # With PYTHONPATH at the build's python/, the package can be imported without installing it.

@@ -1,6 +1,7 @@
 """Virtual actors whose state lives on a device."""
 
 from .answer import Answer
+from .cluster import Cluster
 from .codecs import Value
 from .grain_type import GrainType
 from .grains import Grains, GrainStatistics, Snapshot, snapshots
@@ -10,6 +11,7 @@ from .value_type import ValueType
 
 __all__ = [
     "Answer",
+    "Cluster",
     "GrainFailure",
     "GrainStatistics",
     "GrainType",

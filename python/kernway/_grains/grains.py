@@ -12,6 +12,7 @@ import numpy as np
 from .. import _kernway
 from .._errors import ArgumentError, ArgumentTypeError
 from .answer import Answer
+from .cluster import Cluster
 from .codecs import TextCodec
 from .columns import as_column, as_message_columns, first_row, pack_keys
 from .grain_type import GrainType
@@ -74,29 +75,38 @@ class GrainOptions(TypedDict, total=False):
 
 
 class Grains:
-    """All grains of one type in a silo, which it keeps open. Any thread may use it.
+    """All grains of one type in a silo or a cluster, which it keeps open. Any thread may use it.
 
     A message is a `Value`, or anything that fits one of the type's messages better than the others. The
-    options are those of kw::GrainOptions.
+    options are those of kw::GrainOptions. A cluster takes none: its silos have their own.
     """
 
     def __init__(
         self,
-        silo: Silo,
+        silo: Silo | Cluster,
         grain_type: GrainType,
         *,
         migrations: Iterable[Migration] = (),
         **options: Unpack[GrainOptions],
     ) -> None:
-        _check_type(silo, Silo, "silo")
+        if not isinstance(silo, Silo | Cluster):
+            raise ArgumentTypeError(f"silo must be a kw.Silo or a kw.Cluster, but is {reprlib.repr(silo)}")
         _check_type(grain_type, GrainType, "grain_type")
         listed = list(migrations) if isinstance(migrations, Iterable) else [migrations]
         for migration in listed:
             _check_type(migration, Migration, "each migration")
         self._silo = silo
         self._type = grain_type
-        steps = [migration._step() for migration in listed]
-        self._native = _kernway.add_grains(silo._native, grain_type._native, {**options, "migrations": steps})
+        if isinstance(silo, Silo):
+            steps = [migration._step() for migration in listed]
+            self._native = _kernway.add_grains(
+                silo._native, grain_type._native, {**options, "migrations": steps}
+            )
+        elif options or listed:
+            option = next(iter(options), "migrations")
+            raise ArgumentTypeError(f"Grains of a cluster has no option {option!r}; its silos have their own")
+        else:
+            self._native = silo._native.grains(grain_type._native)
         if not isinstance(grain_type._key, TextCodec):
             silo._failures.types_with_integer_keys.add(grain_type.grain_name)
 
@@ -163,7 +173,7 @@ class Grains:
             rest = (Stamp(stamp),) if takes_stamp else ()
             subscriber(keys.unpack(key), events.unpack(data[: events.size]), *rest)
 
-        self._silo._lifetime.calls_python = True
+        self._silo._lifetime.may_wait_long = True
         self._native.subscribe(kind, call)
 
     def statistics(self) -> GrainStatistics:
@@ -185,7 +195,7 @@ class Grains:
 
 
 def snapshots(first: Grains, /, *others: Grains) -> tuple[Snapshot, ...]:
-    """The grains of several types of one silo at the same moment."""
+    """The grains of several types of one silo at the same moment. In a cluster, each shard has its own."""
     types = (first, *others)
     for grains in types:
         _check_type(grains, Grains, "what snapshots takes")

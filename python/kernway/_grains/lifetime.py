@@ -1,4 +1,4 @@
-"""Closes the silos that are dropped, or still open at exit, so that they commit."""
+"""Closes the silos and clients that are dropped, or still open at exit, so that they commit."""
 
 from __future__ import annotations
 
@@ -16,11 +16,18 @@ _INTERRUPTED_STATUS = 130
 
 
 class Lifetime:
-    """What outlasts a kw.Silo, until that is closed."""
+    """What outlasts a kw.Silo or a kw.Cluster, until that is closed."""
 
-    def __init__(self, native: _kernway.Silo, calls_python: bool, on_closed: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        native: _kernway.Silo | _kernway.Cluster,
+        what: str,
+        may_wait_long: bool,
+        on_closed: Callable[[], None],
+    ) -> None:
         self.native = native
-        self.calls_python = calls_python
+        self._what = what
+        self.may_wait_long = may_wait_long
         self._on_closed = on_closed
         self._closing_in_background = _thread.allocate_lock()
         _open[self] = None
@@ -44,7 +51,7 @@ class Lifetime:
         self._closing_in_background.acquire()
         _thread.start_new_thread(self._close_in_background, ())
         if self._closing_in_background.acquire(
-            timeout=_SECONDS_FOR_A_DROPPED_SILO if self.calls_python else -1
+            timeout=_SECONDS_FOR_A_DROPPED_SILO if self.may_wait_long else -1
         ):
             self._closing_in_background.release()
 
@@ -59,7 +66,7 @@ class Lifetime:
             self.end(self.native.close)
         except Error as error:
             _open.pop(self, None)
-            print(f"kernway: closing a silo failed: {error}", file=sys.stderr)
+            print(f"kernway: closing {self._what} failed: {error}", file=sys.stderr)
 
     def close_at_exit(self) -> None:
         with self._closing_in_background:

@@ -87,21 +87,21 @@ class SiloOptions(TypedDict, total=False):
     stall_timeout: float | timedelta
 
 
-class _FailureListener:
+class FailureListener:
     """It lets go of the user's function at close, since the collector cannot see who holds this."""
 
     def __init__(self, function: Callable[[GrainFailure], object] | None) -> None:
-        self._function = function
+        self.function = function
         self.types_with_integer_keys: set[str] = set()
 
     def __call__(self, grain_name: str, key: bytes, error: BaseException) -> None:
         text = key.decode("utf-8", "surrogateescape")
-        if self._function is not None:
+        if self.function is not None:
             is_integer = grain_name in self.types_with_integer_keys
-            self._function(GrainFailure(grain_name, int(text) if is_integer else text, error))
+            self.function(GrainFailure(grain_name, int(text) if is_integer else text, error))
 
     def forget(self) -> None:
-        self._function = None
+        self.function = None
 
 
 class Silo:
@@ -122,7 +122,7 @@ class Silo:
         clock: Callable[[], float] | None = None,
         **options: Unpack[SiloOptions],
     ) -> None:
-        self._failures = _FailureListener(on_failure)
+        self._failures = FailureListener(on_failure)
         functions: dict[str, object] = {}
         if on_failure is not None:
             check_function(on_failure, "on_failure")
@@ -132,7 +132,7 @@ class Silo:
             functions["clock"] = clock
         self._native = _kernway.open_silo(store, device, {**options, **functions})
         self._rejects = options.get("when_full") == "reject"
-        self._lifetime = Lifetime(self._native, bool(functions), self._failures.forget)
+        self._lifetime = Lifetime(self._native, "a silo", bool(functions), self._failures.forget)
         weakref.finalize(self, self._lifetime.drop).atexit = False
 
     def start(self) -> None:

@@ -4,6 +4,7 @@
 
 #include <kernway/base/findings.hpp>
 #include <kernway/bridge/batcher.hpp>
+#include <kernway/cluster/cluster.hpp>
 #include <kernway/grains/errors.hpp>
 #include <kernway/grains/ring.hpp>
 
@@ -40,7 +41,7 @@ bool is_a(const Error& error) {
 
 const char* class_name_of(const Error& error) {
   // Each stands before its base.
-  static constexpr std::array<std::pair<bool (*)(const Error&), const char*>, 15> classes{{
+  static constexpr std::array<std::pair<bool (*)(const Error&), const char*>, 17> classes{{
       {is_a<CheckError>, "CheckError"},
       {is_a<KernelError>, "KernelError"},
       {is_a<CompileError>, "CompileError"},
@@ -55,6 +56,8 @@ const char* class_name_of(const Error& error) {
       {is_a<LayoutError>, "LayoutError"},
       {is_a<StoreError>, "StoreError"},
       {is_a<DuplicateError>, "DuplicateError"},
+      {is_a<UnreachableError>, "UnreachableError"},
+      {is_a<AuthenticationError>, "AuthenticationError"},
       {is_a<detail::OptionError>, "ArgumentError"},
   }};
   for (const auto& [matches, name] : classes) {

@@ -17,14 +17,6 @@ namespace {
 
 constexpr std::chrono::milliseconds owner_poll_interval{20};
 
-std::function<void(const GrainFailure&)> failure_listener(nb::handle listener) {
-  return [listener = hold(listener)](const GrainFailure& failure) {
-    const nb::gil_scoped_acquire locked;
-    (*listener)(text_object(failure.grain_name), nb::bytes(failure.key.data(), failure.key.size()),
-                exception_object(failure.error));
-  };
-}
-
 std::function<Stamp::Time()> wall_clock_from(nb::handle clock) {
   return [clock = hold(clock)] {
     // Past this, a stamp's bits would wrap.
@@ -118,6 +110,14 @@ void wait_for_method(const SharedSilo& shared) {
 }
 
 }  // namespace
+
+std::function<void(const GrainFailure&)> failure_listener(nb::handle listener) {
+  return [listener = hold(listener)](const GrainFailure& failure) {
+    const nb::gil_scoped_acquire locked;
+    (*listener)(text_object(failure.grain_name), nb::bytes(failure.key.data(), failure.key.size()),
+                exception_object(failure.error));
+  };
+}
 
 void bind_silos(nb::module_& module) {
   const nb::class_<SequenceNumber> opaque_number(module, "SequenceNumber");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <type_traits>
 #include <utility>
@@ -15,6 +16,9 @@ namespace kw::python {
 struct SharedSilo {
   std::shared_ptr<const Silo> silo;
 };
+
+/// For the option on_failure. `listener` takes the grain type's name, the key and the exception.
+std::function<void(const GrainFailure&)> failure_listener(nb::handle listener);
 
 /// For a call that does not wait for the silo's thread. It may still need a lock, or the clock.
 template <class Work>
