@@ -28,7 +28,7 @@ quoted = $(subst <start>,,$(subst <start>'~/,~/',<start>'$(subst ','\'',$(value 
 .NOTPARALLEL:
 
 build: configure
-	cmake --build --preset release --target kernway_cli kernway_examples
+	cmake --build --preset release --target kernway_cli kernway_silo kernway_examples
 
 # The Python package is a part of the build once python-packages has run.
 configure:
@@ -46,7 +46,7 @@ python-packages: packages
 	scripts/make_venv.sh "$(SYSTEM_PYTHON)" scripts/packages/test-python.txt "$(TEST_PYTHON)"
 
 python: python-packages configure
-	cmake --build --preset release --target kernway_python kernway_cli
+	cmake --build --preset release --target kernway_python kernway_cli kernway_silo
 
 cluster-packages: packages
 	scripts/make_venv.sh "$(SYSTEM_PYTHON)" scripts/packages/cluster-python.txt "$(CLUSTER_PYTHON)"

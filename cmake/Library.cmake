@@ -11,6 +11,7 @@ target_compile_definitions(kernway_library INTERFACE
 add_library(kernway_movable INTERFACE)
 get_property(multi_config GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
 if(NOT multi_config AND CMAKE_INSTALL_BINDIR STREQUAL "bin" AND CMAKE_INSTALL_LIBEXECDIR STREQUAL "libexec")
+  set(kernway_build_is_laid_out ON)
   target_link_libraries(kernway_movable INTERFACE kernway_grains)
   add_dependencies(kernway_movable kernway_library)
 else()

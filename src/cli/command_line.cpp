@@ -8,6 +8,7 @@
 #include <CLI/CLI.hpp>
 
 #include "base/cache_settings.hpp"
+#include "cli/flags.hpp"
 #include "cli/numbers.hpp"
 #include "cli/output.hpp"
 #include "cli/usage_error.hpp"
@@ -20,40 +21,7 @@ namespace {
 constexpr std::uint64_t max_repeat = 1'000'000;
 constexpr std::uint64_t max_listed = 10'000;
 
-/// In the order of MathMode.
-constexpr std::array<std::string_view, 3> math_modes = {"strict", "precise", "fast"};
 constexpr std::array<std::string_view, 6> emit_kinds = {"ir", "asm", "cuda", "cubin", "opencl", "metal"};
-
-using Handler = std::function<void(const std::string&)>;
-
-/// Adds an option, or a positional argument, that hands its words to `handle`.
-CLI::Option* add(CLI::App& app, const std::string& name, const std::string& placeholder,
-                 const std::string& help, const Handler& handle) {
-  const auto handle_all = [name, handle](const CLI::results_t& words) {
-    try {
-      std::ranges::for_each(words, handle);
-    } catch (const UsageError& error) {
-      throw UsageError(name.starts_with('-') ? fmt::format("{}: {}", name, error.what()) : error.what());
-    }
-    return true;
-  };
-  return app.add_option(name, handle_all, help)->type_name(placeholder);
-}
-
-void repeatable(CLI::Option* option) { option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll); }
-
-std::size_t choose(std::string_view word, std::span<const std::string_view> choices) {
-  const auto found = std::ranges::find(choices, word);
-  if (found == choices.end()) {
-    throw UsageError(fmt::format("'{}' is not one of {}", word, fmt::join(choices, ", ")));
-  }
-  return found - choices.begin();
-}
-
-std::string non_empty(const std::string& word) {
-  if (word.empty()) throw UsageError("a word of the command line is empty");
-  return word;
-}
 
 Assignment parse_assignment(const std::string& word, std::string_view form) {
   const std::size_t equals = word.find('=');
@@ -94,33 +62,12 @@ Extent parse_group(const std::string& word) {
   return group;
 }
 
-std::string parse_device(const std::string& word) {
-  const std::size_t colon = non_empty(word).find(':');
-  if (colon == std::string::npos) return word;
-  return fmt::format("{}:{}", word.substr(0, colon), parse_count(word.substr(colon + 1)));
-}
-
 void add_source(CLI::App& app, std::filesystem::path& file, CompileOptions& options) {
   add(app, "FILE", "", "The C++ or .cu file that defines the kernel", [&](auto& word) {
     file = non_empty(word);
   })->required();
   add(app, "KERNEL", "", "A kernel, such as saxpy or 'scale<float>'",
       [&](auto& word) { options.kernels.push_back(non_empty(word)); });
-}
-
-void add_compile_options(CLI::App& app, CompileOptions& options) {
-  add(app, "--math", "MODE", "strict, precise or fast; by default precise, but a Metal device runs fast",
-      [&](auto& word) { options.math = static_cast<MathMode>(choose(word, math_modes)); });
-  app.add_flag("--unchecked", options.unchecked, "Leave out the bounds and division checks");
-  repeatable(add(app, "-I", "DIR", "Search DIR for included files",
-                 [&](auto& word) { options.include_directories.emplace_back(non_empty(word)); }));
-  repeatable(add(app, "-D", "NAME[=VALUE]", "Define a macro",
-                 [&](auto& word) { options.definitions.push_back(non_empty(word)); }));
-}
-
-void add_config(CLI::App& app, Settings& settings) {
-  add(app, "--config", "FILE.toml", "Read options from a file; flags override it",
-      [&](auto& word) { settings.file = non_empty(word); });
 }
 
 void add_kernel_options(CLI::App& app, KernelCommand& run) {
@@ -355,6 +302,8 @@ std::optional<Command> parse_command_line(int argc, const char* const* argv) {
   add_reset_options(*app.add_subcommand("reset", "Reset devices, and check that they come back"), reset);
   CacheCommand cache;
   add_cache_options(*app.add_subcommand("cache", "Show, trim or clear the cache of compiled kernels"), cache);
+  // For the list in --help. main() has handed that command over.
+  app.add_subcommand("silo", "Serve grains over gRPC, alone or as one shard of a cluster");
 
   try {
     app.parse(argc, argv);

@@ -1,5 +1,7 @@
 #include "cli/device_names.hpp"
 
+#include <fmt/format.h>
+
 #include "bridge/validation.hpp"
 #include "cli/usage_error.hpp"
 #include "runtime/access.hpp"
@@ -14,6 +16,20 @@ Device device_named(std::string_view name, const BridgeOptions& options) {
     throw UsageError(error.what());
   }
   return detail::Access::construct<Device>(detail::find_device(name, scope, options.selection));
+}
+
+BridgeOptions confined_to(std::string_view name, BridgeOptions options) {
+  if (is_automatic(name)) return options;
+
+  const Device named = device_named(name, options);
+  if (named.health() != Health::healthy) {
+    throw Error(
+        fmt::format("device {} cannot be used: {}", named.id(), detail::Access::state(named)->defect()));
+  }
+  options.default_backend.reset();
+  options.fallback_chain = {named.id()};
+  options.fallback_to_cpu = false;
+  return options;
 }
 
 }  // namespace kw::cli

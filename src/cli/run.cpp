@@ -14,7 +14,6 @@
 #include "cli/print.hpp"
 #include "cli/stream.hpp"
 #include "cli/usage_error.hpp"
-#include "runtime/access.hpp"
 
 namespace kw::cli {
 namespace {
@@ -24,17 +23,7 @@ BridgeOptions bridge_options_for(const RunCommand& command) {
   // It gives the kernel's own time.
   options.enable_profiling = true;
   options.telemetry.enable_metrics = command.metrics.has_value();
-  if (is_automatic(command.device)) return options;
-
-  const Device named = device_named(command.device, options);
-  if (named.health() != Health::healthy) {
-    throw Error(
-        fmt::format("device {} cannot be used: {}", named.id(), detail::Access::state(named)->defect()));
-  }
-  options.default_backend.reset();
-  options.fallback_chain = {named.id()};
-  options.fallback_to_cpu = false;
-  return options;
+  return confined_to(command.device, options);
 }
 
 void check_report_paths(const RunCommand& command) {

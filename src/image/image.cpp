@@ -55,6 +55,8 @@ std::string encode(const Image& image) {
   return bytes;
 }
 
+bool starts_like_image(std::string_view bytes) { return bytes.starts_with(std::string(first_section) + ' '); }
+
 Image decode(std::string_view bytes) {
   const Section header = take_section(bytes);
   if (header.name != first_section) throw Error("these bytes are not a compiled kernel image");

@@ -30,5 +30,7 @@ std::string encode(const Image& image);
 
 /// Throws kw::Error if the bytes are damaged or of a newer version.
 Image decode(std::string_view bytes);
+/// From its first bytes, such as 64 of them.
+bool starts_like_image(std::string_view bytes);
 
 }  // namespace kw::image

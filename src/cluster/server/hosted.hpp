@@ -57,6 +57,8 @@ class Hosted {
   [[nodiscard]] const Silo& silo() const { return silo_; }
   [[nodiscard]] detail::Engine& engine() const;
   [[nodiscard]] wire::Route route() const;
+  /// 0 without a database.
+  [[nodiscard]] std::uint64_t epoch() const { return epoch_; }
   /// Whether its numbers of events go on after a restart.
   [[nodiscard]] bool is_durable() const;
 

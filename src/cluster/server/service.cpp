@@ -1,10 +1,14 @@
 #include "cluster/server/service.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include <fmt/format.h>
-#include <openssl/crypto.h>
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/wire_format_lite.h>
 #include <kernway/grains/snapshot.hpp>
+
+#include "cluster/server/secrets.hpp"
 
 namespace kw::cluster {
 namespace {
@@ -35,47 +39,85 @@ std::string part_of(const UntypedBuffer& buffer, std::size_t size, std::size_t f
   return bytes;
 }
 
+/// Two bytes of a request can become an element of a hundred, so they are counted first. Only a request's
+/// own fields are lists of such elements.
+void parse_request(const grpc::ByteBuffer& buffer, google::protobuf::MessageLite& request) {
+  constexpr std::size_t most_fields = 2 * (max_batch_columns + max_batch_names);
+  grpc::Slice bytes;
+  bool is_sound = buffer.TrySingleSlice(&bytes).ok() || buffer.DumpToSingleSlice(&bytes).ok();
+  const auto size = static_cast<int>(bytes.size());
+  google::protobuf::io::CodedInputStream fields(bytes.begin(), size);
+  for (std::size_t count = 0; is_sound && fields.CurrentPosition() < size; ++count) {
+    if (count == most_fields)
+      throw Refusal(grpc::INVALID_ARGUMENT, fmt::format("the request has over {} fields", most_fields));
+    is_sound = google::protobuf::internal::WireFormatLite::SkipField(&fields, fields.ReadTag());
+  }
+  if (!is_sound || !request.ParseFromArray(bytes.begin(), size))
+    throw Refusal(grpc::INVALID_ARGUMENT, "the request is malformed");
+}
+
 }  // namespace
 
-bool is_authorized(std::string_view header, const std::string& token) {
-  const std::string expected = bearer(token);
-  return token.empty() || (header.size() == expected.size() &&
-                           ::CRYPTO_memcmp(header.data(), expected.data(), header.size()) == 0);
+Service::Service(Hosted& hosted, Forwarder* forwarder, Calls& calls)
+    : hosted_(hosted), forwarder_(forwarder), calls_(calls), deliveries_(hosted) {
+  add("/kernway.silo.v1.Silo/Describe", &Service::describe);
+  add("/kernway.silo.v1.Silo/Deliver", &Service::deliver);
+  add("/kernway.silo.v1.Silo/Settle", &Service::settle);
+  add("/kernway.silo.v1.Silo/Listen", &Service::listen);
+  add("/kernway.silo.v1.Silo/Snapshot", &Service::snapshot);
 }
 
-void Service::begin_draining() {
-  is_draining_ = true;
-  hosted_.journals.ring();
+/// As generated code does it, which cannot give a synchronous call its bytes.
+template <class Request, class Response>
+void Service::add(const char* path, Handler<Request, Response> handle) {
+  const std::string_view name = std::strrchr(path, '/') + 1;
+  const auto run = [name, handle](Service* service, Context* context, Stream<Response>* call) {
+    grpc::Status status = service->serve(*context, *call, handle);
+    service->calls_.count(name, status.error_code());
+    return status;
+  };
+  AddMethod(new grpc::internal::RpcServiceMethod(
+      path, grpc::internal::RpcMethod::BIDI_STREAMING,
+      new grpc::internal::BidiStreamingHandler<Service, grpc::ByteBuffer, Response>(run, this)));
 }
 
-void Service::check_waiting(const grpc::ServerContext& context) const {
-  require_caller(!context.IsCancelled());
-  if (is_draining_) throw Error("the silo is closing");
-  hosted_.check_running();
-}
-
-template <class Request, class Call, class Handle>
-grpc::Status Service::serve(grpc::ServerContext& context, Call& call, const Handle& handle) {
-  const auto header = context.client_metadata().find(token_header);
-  const bool has_header = header != context.client_metadata().end();
-  if (!is_authorized(has_header ? std::string_view(header->second.data(), header->second.size()) : "",
-                     hosted_.options.token)) {
-    return {grpc::UNAUTHENTICATED, has_header ? "the token is wrong" : "it needs a token"};
-  }
+template <class Request, class Response>
+grpc::Status Service::serve(const Context& context, Stream<Response>& call,
+                            Handler<Request, Response> handle) {
   try {
+    check_caller(context);
     Request request;
-    if (!call.Read(&request)) {
-      throw Refusal(grpc::INVALID_ARGUMENT, fmt::format("the request is malformed, or has more than {} MiB",
-                                                        max_request_bytes >> 20U));
+    if (grpc::ByteBuffer bytes; call.Read(&bytes)) {
+      parse_request(bytes, request);
+    } else {
+      throw Refusal(grpc::INVALID_ARGUMENT,
+                    fmt::format("the request is missing, or has more than {} MiB", max_request_bytes >> 20U));
     }
     hosted_.check_route(request.route());
-    handle(request);
+    const Calls::UnderWay under_way(calls_);
+    (this->*handle)(context, request, call);
     return grpc::Status::OK;
   } catch (const Refusal& refusal) {
     return status_of(refusal.code, refusal.what());
   } catch (const std::exception& error) {
     return status_of(grpc::UNAVAILABLE, error.what());
   }
+}
+
+void Service::check_caller(const Context& context) const {
+  const auto header = context.client_metadata().find(token_header);
+  const bool has_header = header != context.client_metadata().end();
+  if (is_authorized(has_header ? std::string_view(header->second.data(), header->second.size()) : "",
+                    hosted_.options.token))
+    return;
+  calls_.count_refused_token();
+  throw Refusal(grpc::UNAUTHENTICATED, has_header ? "the token is wrong" : "it needs a token");
+}
+
+void Service::check_waiting(const Context& context) const {
+  require_caller(!context.IsCancelled());
+  calls_.check_open();
+  hosted_.check_running();
 }
 
 std::vector<const HostedType*> Service::types_of(const wire::Query& query) const {
@@ -88,7 +130,7 @@ std::vector<const HostedType*> Service::types_of(const wire::Query& query) const
   return types;
 }
 
-wire::Description Service::describe(std::span<const HostedType* const> types) const {
+wire::Description Service::description_of(std::span<const HostedType* const> types) const {
   hosted_.check_running();
   wire::Description description;
   *description.mutable_route() = hosted_.route();
@@ -101,89 +143,78 @@ wire::Description Service::describe(std::span<const HostedType* const> types) co
   return description;
 }
 
-grpc::Status Service::StreamedDescribe(grpc::ServerContext* context,
-                                       Unary<wire::Query, wire::Description>* call) {
-  return serve<wire::Query>(*context, *call, [&](const wire::Query& query) {
-    require_caller(call->Write(describe(types_of(query))));
-  });
+void Service::describe(const Context& /*context*/, const wire::Query& query,
+                       Stream<wire::Description>& call) {
+  call.WriteLast(description_of(types_of(query)), {});
 }
 
-grpc::Status Service::StreamedDeliver(grpc::ServerContext* context, Unary<wire::Batch, wire::Receipt>* call) {
-  return serve<wire::Batch>(*context, *call, [&](const wire::Batch& batch) {
-    // It goes on while the silo drains, since a reply cannot be had again.
-    require_caller(call->Write(deliveries_.deliver(batch, [&] { require_caller(!context->IsCancelled()); })));
-  });
+void Service::deliver(const Context& context, const wire::Batch& batch, Stream<wire::Receipt>& call) {
+  // It goes on while the silo drains, since a reply cannot be had again.
+  call.WriteLast(deliveries_.deliver(batch, [&] { require_caller(!context.IsCancelled()); }), {});
 }
 
-grpc::Status Service::StreamedSettle(grpc::ServerContext* context,
-                                     Unary<wire::Query, wire::Description>* call) {
-  return serve<wire::Query>(*context, *call, [&](const wire::Query& query) {
-    const std::vector<const HostedType*> types = types_of(query);
-    hosted_.silo().flush();
-    hosted_.silo().checkpoint();
-    const std::uint64_t forwarded =
-        forwarder_ != nullptr ? forwarder_->settle([&] { check_waiting(*context); }) : 0;
-    hosted_.check_owner();
-    wire::Description description = describe(types);
-    description.set_forwarded(forwarded);
-    require_caller(call->Write(description));
-  });
+void Service::settle(const Context& context, const wire::Query& query, Stream<wire::Description>& call) {
+  const std::vector<const HostedType*> types = types_of(query);
+  hosted_.silo().flush();
+  hosted_.silo().checkpoint();
+  const std::uint64_t forwarded =
+      forwarder_ != nullptr ? forwarder_->settle([&] { check_waiting(context); }) : 0;
+  hosted_.check_owner();
+  wire::Description description = description_of(types);
+  description.set_forwarded(forwarded);
+  call.WriteLast(description, {});
 }
 
-grpc::Status Service::StreamedListen(grpc::ServerContext* context,
-                                     Split<wire::Subscription, wire::Events>* call) {
+void Service::listen(const Context& context, const wire::Subscription& subscription,
+                     Stream<wire::Events>& call) {
   using namespace std::chrono_literals;
-  return serve<wire::Subscription>(*context, *call, [&](const wire::Subscription& subscription) {
-    const detail::Journal& journal = hosted_.find(subscription.type()).population->journal;
-    std::uint64_t after = subscription.after();
-    if (after > journal.end(detail::event_channel)) {
-      if (hosted_.is_durable())
-        throw Error("it has fewer events than the subscriber, so it is not the shard's owner");
-      after = 0;
-    }
-    wire::Events greeting;
-    after = std::max(after, journal.trimmed(detail::event_channel));
-    greeting.set_first(after + 1);
-    require_caller(call->Write(greeting));
-    while (true) {
-      const std::uint64_t news = hosted_.journals.count();
-      const detail::JournalChunks chunks = journal.read(detail::event_channel, after, 1);
-      for (const auto& chunk : chunks)
-        require_caller(call->Write(events_after(*chunk, std::exchange(after, chunk->last()))));
-      if (!chunks.empty()) continue;
-      check_waiting(*context);
-      hosted_.journals.wait_past(news, 250ms);
-    }
-  });
+  const detail::Journal& journal = hosted_.find(subscription.type()).population->journal;
+  std::uint64_t after = subscription.after();
+  if (after > journal.end(detail::event_channel)) {
+    if (hosted_.is_durable())
+      throw Error("it has fewer events than the subscriber, so it is not the shard's owner");
+    after = 0;
+  }
+  wire::Events greeting;
+  after = std::max(after, journal.trimmed(detail::event_channel));
+  greeting.set_first(after + 1);
+  require_caller(call.Write(greeting));
+  while (true) {
+    const std::uint64_t news = hosted_.journals.count();
+    const detail::JournalChunks chunks = journal.read(detail::event_channel, after, 1);
+    for (const auto& chunk : chunks)
+      require_caller(call.Write(events_after(*chunk, std::exchange(after, chunk->last()))));
+    if (!chunks.empty()) continue;
+    check_waiting(context);
+    hosted_.journals.wait_past(news, 250ms);
+  }
 }
 
-grpc::Status Service::StreamedSnapshot(grpc::ServerContext* context, Split<wire::Query, wire::Rows>* call) {
-  return serve<wire::Query>(*context, *call, [&](const wire::Query& query) {
-    const std::vector<const HostedType*> types = types_of(query);
-    if (types.size() > hosted_.types().size())
-      throw Refusal(grpc::INVALID_ARGUMENT, "the query repeats a type");
-    std::vector<detail::UntypedGrains> grains;
-    grains.reserve(types.size());
-    for (const HostedType* type : types) grains.emplace_back(type->population);
-    const std::vector<detail::UntypedSnapshot> snapshots = detail::take_snapshots(grains);
-    hosted_.check_owner();
-    for (std::uint32_t place = 0; place < types.size(); ++place) {
-      const detail::UntypedSnapshot& snapshot = snapshots[place];
-      const std::size_t key_bytes = types[place]->known.key_bytes();
-      const std::size_t state_bytes = types[place]->known.schema.state.size;
-      const std::size_t count = snapshot.keys.size_bytes() / key_bytes;
-      const std::size_t most = usual_batch_bytes / (key_bytes + state_bytes);
-      // A type without grains still has a stamp.
-      for (std::size_t first = 0; first < count || first == 0; first += most) {
-        wire::Rows rows;
-        rows.set_type(place);
-        rows.set_stamp(snapshot.stamp.bits);
-        rows.set_keys(part_of(snapshot.keys, key_bytes, first, std::min(most, count - first)));
-        rows.set_states(part_of(snapshot.states, state_bytes, first, std::min(most, count - first)));
-        require_caller(call->Write(rows));
-      }
+void Service::snapshot(const Context& /*context*/, const wire::Query& query, Stream<wire::Rows>& call) {
+  const std::vector<const HostedType*> types = types_of(query);
+  if (types.size() > hosted_.types().size())
+    throw Refusal(grpc::INVALID_ARGUMENT, "the query repeats a type");
+  std::vector<detail::UntypedGrains> grains;
+  grains.reserve(types.size());
+  for (const HostedType* type : types) grains.emplace_back(type->population);
+  const std::vector<detail::UntypedSnapshot> snapshots = detail::take_snapshots(grains);
+  hosted_.check_owner();
+  for (std::uint32_t place = 0; place < types.size(); ++place) {
+    const detail::UntypedSnapshot& snapshot = snapshots[place];
+    const std::size_t key_bytes = types[place]->known.key_bytes();
+    const std::size_t state_bytes = types[place]->known.schema.state.size;
+    const std::size_t count = snapshot.keys.size_bytes() / key_bytes;
+    const std::size_t most = usual_batch_bytes / (key_bytes + state_bytes);
+    // A type without grains still has a stamp.
+    for (std::size_t first = 0; first < count || first == 0; first += most) {
+      wire::Rows rows;
+      rows.set_type(place);
+      rows.set_stamp(snapshot.stamp.bits);
+      rows.set_keys(part_of(snapshot.keys, key_bytes, first, std::min(most, count - first)));
+      rows.set_states(part_of(snapshot.states, state_bytes, first, std::min(most, count - first)));
+      require_caller(call.Write(rows));
     }
-  });
+  }
 }
 
 }  // namespace kw::cluster

@@ -1,54 +1,47 @@
 #pragma once
 
-#include <atomic>
-#include <functional>
-#include <string_view>
+#include <span>
 #include <vector>
 
+#include "cluster/server/calls.hpp"
 #include "cluster/server/delivery.hpp"
 #include "cluster/server/forwarder.hpp"
 
 namespace kw::cluster {
 
-/// Whether the value of an Authorization header lets the caller in. Its time does not tell how near it came.
-bool is_authorized(std::string_view header, const std::string& token);
-
-/// The calls of silo.proto. They are streamed, so that no request is read before its token has been checked.
-class Service final : public wire::Silo::StreamedService {
+/// The calls of silo.proto. They are streams of bytes, so that no request is read before its token has been
+/// checked, nor parsed before its cost is known.
+class Service final : public grpc::Service {
  public:
   /// `forwarder` is null if there is no other shard.
-  Service(Hosted& hosted, Forwarder* forwarder)
-      : hosted_(hosted), forwarder_(forwarder), deliveries_(hosted) {}
-
-  /// Ends the calls that would wait for others.
-  void begin_draining();
+  Service(Hosted& hosted, Forwarder* forwarder, Calls& calls);
 
  private:
+  using Context = grpc::ServerContext;
+  template <class Response>
+  using Stream = grpc::ServerReaderWriter<Response, grpc::ByteBuffer>;
   template <class Request, class Response>
-  using Unary = grpc::ServerUnaryStreamer<Request, Response>;
+  using Handler = void (Service::*)(const Context&, const Request&, Stream<Response>&);
+
+  void describe(const Context& context, const wire::Query& query, Stream<wire::Description>& call);
+  void deliver(const Context& context, const wire::Batch& batch, Stream<wire::Receipt>& call);
+  void settle(const Context& context, const wire::Query& query, Stream<wire::Description>& call);
+  void listen(const Context& context, const wire::Subscription& subscription, Stream<wire::Events>& call);
+  void snapshot(const Context& context, const wire::Query& query, Stream<wire::Rows>& call);
+
   template <class Request, class Response>
-  using Split = grpc::ServerSplitStreamer<Request, Response>;
-
-  grpc::Status StreamedDescribe(grpc::ServerContext* context,
-                                Unary<wire::Query, wire::Description>* call) override;
-  grpc::Status StreamedDeliver(grpc::ServerContext* context,
-                               Unary<wire::Batch, wire::Receipt>* call) override;
-  grpc::Status StreamedSettle(grpc::ServerContext* context,
-                              Unary<wire::Query, wire::Description>* call) override;
-  grpc::Status StreamedListen(grpc::ServerContext* context,
-                              Split<wire::Subscription, wire::Events>* call) override;
-  grpc::Status StreamedSnapshot(grpc::ServerContext* context, Split<wire::Query, wire::Rows>* call) override;
-
-  template <class Request, class Call, class Handle>
-  grpc::Status serve(grpc::ServerContext& context, Call& call, const Handle& handle);
+  void add(const char* path, Handler<Request, Response> handle);
+  template <class Request, class Response>
+  grpc::Status serve(const Context& context, Stream<Response>& call, Handler<Request, Response> handle);
+  void check_caller(const Context& context) const;
+  void check_waiting(const Context& context) const;
   [[nodiscard]] std::vector<const HostedType*> types_of(const wire::Query& query) const;
-  [[nodiscard]] wire::Description describe(std::span<const HostedType* const> types) const;
-  void check_waiting(const grpc::ServerContext& context) const;
+  [[nodiscard]] wire::Description description_of(std::span<const HostedType* const> types) const;
 
   Hosted& hosted_;
   Forwarder* const forwarder_;
+  Calls& calls_;
   Deliveries deliveries_;
-  std::atomic<bool> is_draining_ = false;
 };
 
 }  // namespace kw::cluster

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cluster/endpoint.hpp"
+#include "cluster/postgres/postgres.hpp"
 #include "cluster/protocol.hpp"
 #include "grains/validation.hpp"
 
@@ -27,6 +28,8 @@ SiloServerOptions validate(SiloServerOptions options) {
   if (!options.database.empty() && advertised.is_wildcard())
     throw Error(fmt::format("others cannot reach a shard at {}; set advertise to this machine's name",
                             advertised.host));
+  // It reads the connection string, and does not connect.
+  if (!options.database.empty()) open_directory(options.database, options.name);
   if (options.tls_certificate.empty() != options.tls_key.empty() ||
       (options.tls_key.empty() && !options.tls_ca.empty())) {
     throw Error("TLS needs both a certificate and its key");
