@@ -32,6 +32,7 @@ kernway_add_layer(cluster
     server/hosted.cpp
     server/http.cpp
     server/port.cpp
+    server/replies.cpp
     server/secrets.cpp
     server/server.cpp
     server/service.cpp

@@ -31,7 +31,7 @@ void Engine::step() {
   hand_over();
   for (const auto& population : populations_) population->tend();
   serve_waiters();
-  note_trimmed_journals();
+  tend_journals();
   checkpoints.tend(holds_back() || collection_.is_closing);
   push_back_on_callers();
   if (const std::exception_ptr error = collection_.is_closing ? obstacle() : nullptr) trouble->stall(error);
@@ -114,10 +114,12 @@ void Engine::serve_waiters() {
   }
 }
 
-void Engine::note_trimmed_journals() {
-  // A message that has arrived must not linger in the store, where a change of its struct would meet it.
+void Engine::tend_journals() {
   for (const auto& population : populations_) {
+    // A message that has arrived must not linger in the store, where a change of its struct would meet it.
     if (population->journal.has_trimmed()) checkpoints.note_change();
+    // Only a commit lets records leave.
+    if (holds_back() && population->journal.has_uncaptured()) checkpoints.hasten();
   }
 }
 
@@ -127,7 +129,8 @@ void Engine::push_back_on_callers() {
   // number.
   in_flight_ =
       waiting.from_silo - backlog.ledger.from_store() + courier.waiting() + checkpoints.outputs_held();
-  for (const auto& population : populations_) in_flight_ += population->journal.messages_waiting();
+  for (const auto& population : populations_)
+    in_flight_ += population->journal.messages_waiting() + population->journal.events_waiting();
   inbox.open_wave.store(backlog.ledger.open_wave(), std::memory_order_relaxed);
   inbox.report(waiting.from_callers, holds_back());
   for (const auto& population : populations_) population->brief_borrowers(holds_back());
@@ -202,7 +205,7 @@ void Engine::commit_last() {
                     waiting, waiting == 1 ? "" : "s"));
   }
   backlog.begin_all();
-  note_trimmed_journals();
+  tend_journals();
   if (waiting > 0 && collection_.is_started) checkpoints.note_change();
   insist([&] { checkpoints.commit_now(); });
 }

@@ -95,7 +95,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void run_round();
   void hand_over();
   void serve_waiters();
-  void note_trimmed_journals();
+  void tend_journals();
   void push_back_on_callers();
 
   [[nodiscard]] bool has_work() const;

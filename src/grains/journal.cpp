@@ -24,7 +24,12 @@ void Journal::append(Channel channel, const JournalRecord& record) {
   record.append_to(chunk.words);
   ++chunk.count;
   chunk.stamp = std::max(chunk.stamp, record.stamp);
-  if (channel != event_channel) messages_waiting_.fetch_add(1, std::memory_order_relaxed);
+  has_uncaptured_ = true;
+  if (channel == event_channel) {
+    ++events_waiting_;
+  } else {
+    messages_waiting_.fetch_add(1, std::memory_order_relaxed);
+  }
 }
 
 void Journal::capture(TypeChanges& changes, Stamp::Time oldest_event) {
@@ -32,6 +37,7 @@ void Journal::capture(TypeChanges& changes, Stamp::Time oldest_event) {
     for (JournalChunk& chunk : std::exchange(open.chunks, {}))
       changes.chunks.push_back(std::make_shared<const JournalChunk>(std::move(chunk)));
   }
+  has_uncaptured_ = false;
   const std::lock_guard lock(mutex_);
   for (auto& [channel, kept] : kept_) {
     while (channel == event_channel && !kept.chunks.empty() &&
@@ -45,6 +51,9 @@ void Journal::capture(TypeChanges& changes, Stamp::Time oldest_event) {
 }
 
 void Journal::note_durable(const TypeChanges& changes) {
+  for (const auto& chunk : changes.chunks) {
+    if (chunk->channel == event_channel) events_waiting_ -= static_cast<std::int64_t>(chunk->count);
+  }
   const std::lock_guard lock(mutex_);
   keep(changes.chunks);
 }

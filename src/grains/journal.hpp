@@ -29,6 +29,9 @@ class Journal {
   /// Also drops the events from before `oldest_event`.
   void capture(TypeChanges& changes, Stamp::Time oldest_event);
   void note_durable(const TypeChanges& changes);
+  [[nodiscard]] bool has_uncaptured() const { return has_uncaptured_; }
+  /// Those that no commit has yet.
+  [[nodiscard]] std::int64_t events_waiting() const { return events_waiting_; }
 
   // Any thread may use these.
 
@@ -66,6 +69,8 @@ class Journal {
 
   /// What no checkpoint has captured.
   std::map<Channel, Open> open_;
+  bool has_uncaptured_ = false;
+  std::int64_t events_waiting_ = 0;
   std::atomic<std::int64_t> messages_waiting_ = 0;
   std::atomic<bool> has_trimmed_ = false;
 

@@ -10,11 +10,20 @@ namespace kw::detail {
 namespace {
 
 thread_local int impatience_of_thread = 0;
+thread_local const WaitCheck* check_of_thread = nullptr;
 
 }  // namespace
 
 Impatience::Impatience() { ++impatience_of_thread; }
 Impatience::~Impatience() { --impatience_of_thread; }
+
+WaitCheck::WaitCheck(std::function<void()> check)
+    : check_(std::move(check)), outer_(std::exchange(check_of_thread, this)) {}
+WaitCheck::~WaitCheck() { check_of_thread = outer_; }
+
+void WaitCheck::run() {
+  if (check_of_thread != nullptr) check_of_thread->check_();
+}
 
 SteadyTime time_after(SteadyTime start, std::chrono::nanoseconds delay) {
   return delay >= SteadyTime::max() - start ? SteadyTime::max() : start + delay;
@@ -67,6 +76,7 @@ void Trouble::throw_if_abandoned() const {
 
 void Trouble::throw_if_overdue(SteadyTime since) const {
   if (impatience_of_thread > 0) throw Impatience::GivenUp{};
+  WaitCheck::run();
   if (!is_stalled()) return;
   const std::lock_guard lock(mutex_);
   if (error_ && std::chrono::steady_clock::now() - std::max(since, since_) >= stall_timeout_)

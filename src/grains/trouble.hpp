@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <exception>
+#include <functional>
 #include <mutex>
 #include <optional>
 
@@ -30,6 +31,23 @@ class Impatience {
   Impatience(const Impatience&) = delete;
   Impatience& operator=(const Impatience&) = delete;
   ~Impatience();
+};
+
+/// While one lives, a call of this thread that waits for a silo calls `check` now and then, which may throw
+/// to end the wait. It must not use the silo.
+class WaitCheck {
+ public:
+  explicit WaitCheck(std::function<void()> check);
+  WaitCheck(const WaitCheck&) = delete;
+  WaitCheck& operator=(const WaitCheck&) = delete;
+  ~WaitCheck();
+
+  /// Calls this thread's, if it has one.
+  static void run();
+
+ private:
+  const std::function<void()> check_;
+  const WaitCheck* const outer_;
 };
 
 /// Why a silo makes no progress, if it makes none. The silo's thread reports, and any thread asks.

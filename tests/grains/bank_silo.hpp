@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <optional>
 #include <span>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -28,13 +29,16 @@ inline kw::GrainOptions random_grain_options(Dice& dice) {
   return options;
 }
 
-class Bank {
+/// The host is a kw::Silo or a kw::Cluster.
+template <class Host>
+class BankAt {
  public:
-  Bank(const kw::Bridge& bridge, const kw::SiloOptions& options, const kw::GrainOptions& for_accounts = {},
-       const kw::GrainOptions& for_branches = {})
+  explicit BankAt(const auto& options) : silo(options), accounts(silo), branches(silo) {}
+  BankAt(const kw::Bridge& bridge, const kw::SiloOptions& options, const kw::GrainOptions& for_accounts = {},
+         const kw::GrainOptions& for_branches = {})
       : silo(bridge, options), accounts(silo, for_accounts), branches(silo, for_branches) {}
 
-  kw::Silo silo;
+  Host silo;
   kw::Grains<Account> accounts;
   kw::Grains<Branch> branches;
 
@@ -98,9 +102,12 @@ class Bank {
  private:
   [[nodiscard]] std::size_t column_length(std::span<const Row> rows) const {
     const auto end = std::ranges::find_if(rows, [](const Row& row) { return row.call != Row::Call::column; });
-    // A longer one would be rejected for ever.
-    const bool rejects = silo.options().when_full == kw::WhenFull::reject;
-    return std::min<std::int64_t>(end - rows.begin(), rejects ? silo.options().max_queued : 1 << 30);
+    if constexpr (std::is_same_v<Host, kw::Silo>) {
+      // A longer one would be rejected for ever.
+      if (silo.options().when_full == kw::WhenFull::reject)
+        return std::min<std::int64_t>(end - rows.begin(), silo.options().max_queued);
+    }
+    return end - rows.begin();
   }
 
   [[nodiscard]] std::optional<Asked> call(std::span<const Row> rows, const kw::SequenceNumber& number) const {
@@ -124,5 +131,7 @@ class Bank {
     return std::nullopt;
   }
 };
+
+using Bank = BankAt<kw::Silo>;
 
 }  // namespace bank

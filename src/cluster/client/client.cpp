@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <grpc/grpc.h>
 
 #include "grains/admission.hpp"
 #include "grains/membership.hpp"
@@ -27,10 +28,23 @@ void for_each_shard(std::uint32_t shards, const std::function<void(std::uint32_t
   for (std::future<void>& thread : threads) thread.get();
 }
 
+/// In the child of a fork, gRPC's calls would wait for ever for threads that are not there.
+const ClusterOptions& unless_forked(const ClusterOptions& options) {
+  static std::atomic<unsigned> forks_at_last_use = detail::forks_so_far();
+  if (forks_at_last_use != detail::forks_so_far() && ::grpc_is_initialized() != 0) {
+    throw Error(
+        "this process was forked from one that used a kw::Cluster, so it cannot make one; start it with "
+        "exec, "
+        "or in Python with the spawn method");
+  }
+  forks_at_last_use = detail::forks_so_far();
+  return options;
+}
+
 }  // namespace
 
 Client::Client(const ClusterOptions& options)
-    : options(options),
+    : options(unless_forked(options)),
       router(options, 0),
       audience_(options.on_failure),
       own_producer_(fmt::format("kernway.client/{:016x}{:016x}", random_id(), random_id())),
@@ -128,9 +142,8 @@ std::shared_ptr<detail::Promise> Client::post(wire::Column::Mode mode, const Kno
   const auto& [producer, first_number] = detail::Access::state(first);
   const std::size_t message_bytes = type.schema.messages[kind].size;
   const std::size_t most_rows = usual_batch_bytes / 2 / (type.key_bytes() + message_bytes + sizeof(Word));
-  // A column that can be refused goes in whole, and a subscriber never waits.
+  // A column that can be refused goes in whole.
   const bool rejects = options.when_full == WhenFull::reject;
-  const bool waits = !rejects && !audience_.is_this_thread();
   Posting posting{.mode = mode,
                   .type = &type,
                   .kind = kind,
@@ -140,9 +153,11 @@ std::shared_ptr<detail::Promise> Client::post(wire::Column::Mode mode, const Kno
   throw_if_unusable();
   std::unique_lock lock(posting_);
   const auto lacks_room = [](const auto& link) { return !link->has_room(); };
-  if (rejects && count > 1 && std::ranges::any_of(links_, lacks_room))
+  if (rejects && count > 1 && std::ranges::any_of(links_, lacks_room)) {
+    for (const auto& link : links_) link->throw_if_ended();
     throw QueueFullError(
         fmt::format("a shard's part of max_queued_mb, which is {}, is full", options.max_queued_mb));
+  }
   for (std::size_t done = 0; done < count;) {
     throw_if_unusable();
     if (producer && producer->admitted >= first_number + done) {
@@ -153,12 +168,13 @@ std::shared_ptr<detail::Promise> Client::post(wire::Column::Mode mode, const Kno
     posting.keys = keys != nullptr ? keys->data() + done * type.key_bytes() : nullptr;
     posting.messages = messages.data() + done * message_bytes;
     spread(type, posting.keys, rows);
+    for (const std::uint32_t shard : spread_.shards) links_[shard]->throw_if_ended();
     const auto full =
         std::ranges::find_if(spread_.shards, [&](auto shard) { return lacks_room(links_[shard]); });
     if (full != spread_.shards.end() && rejects && count == 1)
       throw QueueFullError(fmt::format("shard {}'s part of max_queued_mb, which is {}, is full", *full,
                                        options.max_queued_mb));
-    if (full != spread_.shards.end() && waits) {
+    if (full != spread_.shards.end() && !rejects) {
       Link& link = *links_[*full];
       lock.unlock();
       link.wait_for_room();
@@ -196,14 +212,12 @@ std::vector<wire::TypeStatus> Client::status_of(const KnownType& type) {
 }
 
 void Client::subscribe(Type& type, detail::Subscribers::Subscriber subscriber) {
-  std::vector<std::uint64_t> heard;
-  for (const wire::TypeStatus& status : status_of(type.known)) heard.push_back(status.last_event());
+  const std::vector<wire::TypeStatus> statuses = status_of(type.known);
   const std::lock_guard lock(listing_);
   throw_if_unusable();
   type.subscribers.add(std::move(subscriber));
-  if (!type.listener)
-    type.listener =
-        std::make_shared<Listener>(router, audience_, type.known, type.subscribers, std::move(heard));
+  if (!type.listener) type.listener.emplace(router, audience_, type.known, type.subscribers, statuses);
+  type.listener->start();
 }
 
 void Client::commit() {
@@ -247,13 +261,13 @@ void Client::flush() {
   refuse_subscriber("flush");
   checkpoint();
   std::vector<const KnownType*> types;
-  std::vector<std::shared_ptr<Listener>> listeners;
+  std::vector<Listener*> listeners;
   {
     const std::lock_guard lock(listing_);
-    for (const Type& type : types_) {
+    for (Type& type : types_) {
       if (!type.listener) continue;
       types.push_back(&type.known);
-      listeners.push_back(type.listener);
+      listeners.push_back(&*type.listener);
     }
   }
   // Each round runs what the one before has brought to other shards, so one that forwards nothing is the
@@ -269,7 +283,7 @@ void Client::flush() {
   for (std::uint32_t shard = 0; shard < router.shards(); ++shard) {
     const auto& statuses = descriptions[shard].types();
     for (int type = 0; type < std::min(statuses.size(), static_cast<int>(listeners.size())); ++type)
-      listeners[type]->wait_until_heard(shard, statuses[type].last_event(), options.stall_timeout);
+      listeners[type]->wait_until_heard(shard, statuses[type], options.stall_timeout);
   }
 }
 
@@ -293,16 +307,17 @@ void Client::abandon() {
   is_closed_ = true;
   for (const auto& link : links_) link->end(std::make_exception_ptr(Error("the kw::Cluster is closed")));
   router.shut();
-  std::vector<std::shared_ptr<Listener>> listeners;
   std::vector<Type*> types;
   {
     const std::lock_guard lock(listing_);
-    for (Type& type : types_) {
-      listeners.push_back(std::move(type.listener));
-      types.push_back(&type);
+    for (Type& type : types_) types.push_back(&type);
+  }
+  {
+    const std::lock_guard lock(joining_);
+    for (Type* type : types) {
+      if (type->listener) type->listener->join();
     }
   }
-  listeners.clear();
   for (Type* type : types) type->subscribers.clear();
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <list>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -24,8 +26,8 @@ class Client {
 
     const KnownType known;
     detail::Subscribers subscribers;
-    /// From the first subscriber on, under the client's `listing_`.
-    std::shared_ptr<Listener> listener;
+    /// From the first subscriber on. It is made under the client's `listing_`.
+    std::optional<Listener> listener;
   };
 
   /// The options are valid.
@@ -86,6 +88,7 @@ class Client {
   std::mutex listing_;
   std::list<Type> types_;
   std::mutex closing_;
+  std::mutex joining_;
   /// By shard.
   std::vector<std::unique_ptr<Link>> links_;
 };

@@ -29,6 +29,12 @@ void Link::wait_for(Lock& lock, const std::function<bool()>& is_done) {
   }
 }
 
+void Link::throw_if_ended() {
+  if (!has_ended_) return;
+  const Lock lock(mutex_);
+  std::rethrow_exception(end_);
+}
+
 void Link::wait_for_room() {
   if (has_room()) return;
   Lock lock(mutex_);
@@ -42,14 +48,14 @@ void Link::wait_until_durable(std::uint64_t mark) {
 
 void Link::add(const Posting& posting) {
   const Lock lock(mutex_);
-  if (end_) std::rethrow_exception(end_);
-  if (!thread_.joinable()) thread_ = platform::Thread([this] { run(); });
+  if (!thread_.joinable() && !end_) thread_ = platform::Thread([this] { run(); });
   if (!is_open_ || batches_.back()->is_full()) {
     batches_.push_back(std::make_shared<Outgoing>());
     is_open_ = true;
     has_work_.notify_one();
   }
   bytes_ += batches_.back()->add(posting);
+  if (end_) batches_.back()->fail(end_);
 }
 
 std::uint64_t Link::hasten() {
@@ -62,6 +68,7 @@ std::uint64_t Link::hasten() {
 void Link::end(const std::exception_ptr& error) {
   const Lock lock(mutex_);
   if (!end_) end_ = error;
+  has_ended_ = true;
   for (const auto& batch : batches_) batch->fail(end_);
   has_work_.notify_one();
   has_progress_.notify_all();
@@ -128,6 +135,8 @@ void Link::send_next(Lock& lock) {
   *batch.mutable_route() = router_.route_to(shard_);
   batch.set_incarnation(admitted_ == 0 ? 0 : incarnation_);
   batch.set_commits(wants_commit());
+  batch.set_id(first_id_ + durable_ + admitted_);
+  if (options_.count_waiting) batch.set_waiting(options_.count_waiting());
 
   wire::Receipt receipt;
   lock.unlock();
@@ -146,12 +155,10 @@ void Link::send_next(Lock& lock) {
 }
 
 void Link::note_durable(const wire::Batch& batch, const wire::Receipt& receipt) {
-  for (int place = 0; place < receipt.durable_size(); ++place) {
-    const std::string& producer = batch.producers(place);
-    const std::uint64_t number = receipt.durable(place);
-    if (std::exchange(numbers_[producer], number) < number && options_.on_durable)
-      options_.on_durable(producer, number);
-  }
+  bool has_news = false;
+  for (int place = 0; place < receipt.durable_size(); ++place)
+    has_news |=
+        std::exchange(numbers_[batch.producers(place)], receipt.durable(place)) < receipt.durable(place);
   const auto is_durable = [&](const Outgoing& kept) {
     return std::ranges::equal(
         kept.batch.producers(), kept.last_numbers(),
@@ -160,7 +167,10 @@ void Link::note_durable(const wire::Batch& batch, const wire::Receipt& receipt) 
   for (; admitted_ > 0 && is_durable(*batches_.front()); --admitted_, ++durable_) {
     bytes_ -= batches_.front()->bytes();
     batches_.pop_front();
+    has_news = true;
   }
+  for (int place = 0; has_news && options_.on_durable && place < receipt.durable_size(); ++place)
+    options_.on_durable(batch.producers(place), receipt.durable(place));
   if (batches_.empty()) numbers_.clear();
   has_progress_.notify_all();
 }

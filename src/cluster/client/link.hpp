@@ -27,8 +27,10 @@ class Link {
     std::chrono::nanoseconds stall_timeout{};
     /// If set, a refusal does not end the link: this hears of each new one, and the link tries again.
     std::function<void(const std::exception_ptr&)> on_refusal{};
-    /// A producer's last durable number has risen. It must not call the link.
+    /// A producer's last durable number has risen, or there is more room. It must not call the link.
     std::function<void(const std::string& producer, std::uint64_t number)> on_durable{};
+    /// For a shard's link, the batches' `waiting`.
+    std::function<std::uint64_t()> count_waiting{};
   };
 
   Link(Router& router, std::uint32_t shard, Options options);
@@ -41,14 +43,16 @@ class Link {
   const std::shared_ptr<detail::Trouble> trouble;
 
   [[nodiscard]] bool has_room() const { return bytes_ < options_.max_bytes; }
-  /// These three throw what has ended the link, or has stalled it for `stall_timeout`.
+  void throw_if_ended();
+  /// These two also throw what has stalled the link for `stall_timeout`.
   void wait_for_room();
-  void add(const Posting& posting);
   void wait_until_durable(std::uint64_t mark);
+  /// A link that has ended takes it too, as if it had come just before.
+  void add(const Posting& posting);
 
   /// Asks the shard to commit all so far at once. Returns a mark for the above.
   std::uint64_t hasten();
-  /// Fails the asks that wait, and all later calls.
+  /// Fails the asks that wait, and all later waits.
   void end(const std::exception_ptr& error);
 
  private:
@@ -63,7 +67,9 @@ class Link {
   Router& router_;
   const std::uint32_t shard_;
   const Options options_;
+  const std::uint64_t first_id_ = random_id();
   std::atomic<std::size_t> bytes_ = 0;
+  std::atomic<bool> has_ended_ = false;
 
   std::mutex mutex_;
   std::condition_variable has_work_;

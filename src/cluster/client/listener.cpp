@@ -1,6 +1,7 @@
 #include "cluster/client/listener.hpp"
 
-#include <cstring>
+#include <algorithm>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -46,16 +47,29 @@ void Audience::report(const KnownType& type, const std::exception_ptr& error) {
 }
 
 Listener::Listener(Router& router, Audience& audience, const KnownType& type,
-                   const detail::Subscribers& subscribers, std::vector<std::uint64_t> heard)
-    : router_(router), audience_(audience), type_(type), subscribers_(subscribers), streams_(heard.size()) {
-  for (std::uint32_t shard = 0; shard < streams_.size(); ++shard) {
-    streams_[shard].heard = heard[shard];
-    streams_[shard].thread = platform::Thread([this, shard] { follow(shard); });
+                   const detail::Subscribers& subscribers, std::span<const wire::TypeStatus> statuses)
+    : router_(router),
+      audience_(audience),
+      type_(type),
+      subscribers_(subscribers),
+      streams_(statuses.size()) {
+  for (std::size_t shard = 0; shard < streams_.size(); ++shard) {
+    streams_[shard].history = statuses[shard].history();
+    streams_[shard].heard = statuses[shard].last_event();
   }
 }
 
-Listener::~Listener() {
-  for (Stream& stream : streams_) stream.thread.join();
+void Listener::start() {
+  for (std::uint32_t shard = 0; shard < streams_.size(); ++shard) {
+    if (!streams_[shard].thread.joinable())
+      streams_[shard].thread = platform::Thread([this, shard] { follow(shard); });
+  }
+}
+
+void Listener::join() {
+  for (Stream& stream : streams_) {
+    if (stream.thread.joinable()) stream.thread.join();
+  }
 }
 
 void Listener::follow(std::uint32_t shard) {
@@ -84,8 +98,18 @@ grpc::Status Listener::listen(std::uint32_t shard, wire::Silo::Stub& stub, grpc:
   *subscription.mutable_route() = router_.route_to(shard);
   *subscription.mutable_type() = type_.name_on_wire;
   subscription.set_after(stream.heard);
+  subscription.set_history(stream.history);
+  {
+    const std::lock_guard lock(mutex_);
+    ++stream.attempts;
+  }
   const auto reader = stub.Listen(&context, subscription);
   for (wire::Events events; reader->Read(&events);) {
+    if (stream.greeted != stream.attempts) {
+      const std::lock_guard lock(mutex_);
+      stream.greeted = stream.attempts;
+      if (std::exchange(stream.history, events.history()) != events.history()) stream.heard = 0;
+    }
     if (events.first() > stream.heard + 1) {
       audience_.report(type_, std::make_exception_ptr(Error(fmt::format(
                                   "shard {} dropped {} events before this subscriber read them; raise its "
@@ -101,12 +125,14 @@ grpc::Status Listener::listen(std::uint32_t shard, wire::Silo::Stub& stub, grpc:
   return reader->Finish();
 }
 
-void Listener::wait_until_heard(std::uint32_t shard, std::uint64_t number,
+void Listener::wait_until_heard(std::uint32_t shard, const wire::TypeStatus& status,
                                 std::chrono::nanoseconds patience) {
   const Stream& stream = streams_[shard];
   std::unique_lock lock(mutex_);
   SteadyTime since = std::chrono::steady_clock::now();
-  while (stream.heard < number) {
+  // Another history is an earlier one, unless an attempt that began after the status has found it.
+  for (const std::uint64_t before = stream.attempts;
+       stream.history == status.history() ? stream.heard < status.last_event() : stream.greeted <= before;) {
     const SteadyTime now = std::chrono::steady_clock::now();
     if (!stream.error) since = now;
     if (stream.has_ended || (stream.error && now - since >= patience)) std::rethrow_exception(stream.error);

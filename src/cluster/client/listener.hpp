@@ -5,6 +5,7 @@
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <vector>
 
 #include "cluster/client/router.hpp"
@@ -33,20 +34,26 @@ class Audience {
 /// Follows one grain type's events on every shard, each once and in order, across restarts.
 class Listener {
  public:
-  /// From each shard's events after that number.
+  /// From each shard's events after its last.
   Listener(Router& router, Audience& audience, const KnownType& type, const detail::Subscribers& subscribers,
-           std::vector<std::uint64_t> heard);
-  Listener(const Listener&) = delete;
-  Listener& operator=(const Listener&) = delete;
-  /// The router must be shut first.
-  ~Listener();
+           std::span<const wire::TypeStatus> statuses);
 
-  /// Throws if the shard has been out of reach for `patience`, or has refused.
-  void wait_until_heard(std::uint32_t shard, std::uint64_t number, std::chrono::nanoseconds patience);
+  /// Starts the threads that do not run yet.
+  void start();
+  /// Once the router is shut, and before it is destroyed. No subscriber runs afterwards.
+  void join();
+
+  /// For the status's last event. Throws if the shard has been out of reach for `patience`, or has refused.
+  void wait_until_heard(std::uint32_t shard, const wire::TypeStatus& status,
+                        std::chrono::nanoseconds patience);
 
  private:
   struct Stream {
+    std::uint64_t history = 0;
     std::uint64_t heard = 0;
+    /// The attempts that have begun, and which of them the silo last greeted.
+    std::uint64_t attempts = 0;
+    std::uint64_t greeted = 0;
     /// Of the last attempt, until one gets through.
     std::exception_ptr error;
     bool has_ended = false;

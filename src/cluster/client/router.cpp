@@ -14,7 +14,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto retry_interval = 50ms;
 constexpr auto watch_interval = 500ms;
 
 std::shared_ptr<grpc::ChannelCredentials> credentials_for(const ClusterOptions& options) {
@@ -35,8 +34,8 @@ void set_deadline(grpc::ClientContext& context, SteadyTime deadline) {
 Router::Router(const ClusterOptions& options, std::uint32_t shards)
     : options_(options),
       credentials_(credentials_for(options)),
-      directory_(options.database.empty() ? nullptr : open_directory(options.database, options.name)),
-      shards_(shards != 0 ? shards : count_shards()) {
+      directory_(options.database.empty() ? nullptr : open_directory(options.database, options.name)) {
+  shards_ = shards != 0 ? shards : count_shards();
   if (directory_) {
     watcher_ = platform::Thread([this] { watch(); });
   } else {
@@ -72,22 +71,22 @@ wire::Route Router::route_to(std::uint32_t shard) const {
   return route;
 }
 
-std::shared_ptr<wire::Silo::Stub> Router::connect(const std::string& endpoint) const {
+std::shared_ptr<Router::Connection> Router::connect(const std::string& endpoint) const {
   grpc::ChannelArguments arguments;
   // The largest receipt has a reply of 8 KiB for each ask.
   arguments.SetMaxReceiveMessageSize(32 << 20);
-  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 500);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   // Without the scheme, an endpoint could choose any of gRPC's resolvers.
-  return wire::Silo::NewStub(grpc::CreateCustomChannel("dns:///" + endpoint, credentials_, arguments));
+  return std::make_shared<Connection>(
+      grpc::CreateCustomChannel("dns:///" + endpoint, credentials_, arguments));
 }
 
 void Router::look_up(std::span<const std::uint32_t> shards) {
+  const std::lock_guard in_turn(looking_up_);
   const std::map<std::uint32_t, ShardOwner> owners = directory_->owners_of(shards);
   const std::lock_guard lock(mutex_);
   for (const auto& [shard, owner] : owners) {
@@ -122,7 +121,7 @@ void Router::call(std::uint32_t shard, const Call& make) {
   std::unique_lock lock(mutex_);
   Destination& destination = destinations_[shard];
   std::string trouble = "no silo serves it";
-  if (directory_ && !is_shut_ && (destination.is_suspect || !destination.stub)) {
+  if (directory_ && !is_shut_ && (destination.is_suspect || !destination.connection)) {
     lock.unlock();
     try {
       look_up(std::array{shard});
@@ -133,7 +132,7 @@ void Router::call(std::uint32_t shard, const Call& make) {
   }
   if (is_shut_) throw Error("the kw::Cluster is closed");
   const Destination chosen = destination;
-  if (!chosen.stub) throw UnreachableError(fmt::format("cannot reach shard {}: {}", shard, trouble));
+  if (!chosen.connection) throw UnreachableError(fmt::format("cannot reach shard {}: {}", shard, trouble));
 
   grpc::ClientContext context;
   if (!options_.token.empty()) context.AddMetadata(token_header, bearer(options_.token));
@@ -143,15 +142,20 @@ void Router::call(std::uint32_t shard, const Call& make) {
   grpc::Status status;
   std::exception_ptr error;
   try {
-    status = make(*chosen.stub, context);
+    status = make(chosen.connection->stub, context);
   } catch (...) {
     error = std::current_exception();
   }
   lock.lock();
   pending_.erase(entry);
   if (error) std::rethrow_exception(error);
+  destination.is_suspect = !status.ok();
   if (status.ok()) return;
-  destination.is_suspect = true;
+  // A channel that could not connect would try again only after a growing pause, and while a call polls it.
+  if (destination.connection == chosen.connection &&
+      chosen.connection->channel->GetState(false) == GRPC_CHANNEL_TRANSIENT_FAILURE) {
+    destination.connection = connect(chosen.owner.endpoint);
+  }
   fail(shard, chosen.owner.endpoint, status);
 }
 
@@ -210,6 +214,8 @@ void Router::insist_on_any(const std::function<Call(std::uint32_t)>& call_for) {
 }
 
 bool Router::pause() {
+  // Every other shard may be asking the directory about one that is down.
+  const auto retry_interval = std::max<std::chrono::milliseconds>(50ms, shards_ * 1ms);
   std::unique_lock lock(mutex_);
   return !shutting_.wait_for(lock, retry_interval, [&] { return is_shut_; });
 }

@@ -8,7 +8,9 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <string>
+#include <utility>
 
 #include <grpcpp/grpcpp.h>
 
@@ -56,9 +58,15 @@ class Router {
   void shut();
 
  private:
+  struct Connection {
+    explicit Connection(std::shared_ptr<grpc::Channel> given) : channel(std::move(given)) {}
+
+    std::shared_ptr<grpc::Channel> channel;
+    wire::Silo::Stub stub{channel};
+  };
   struct Destination {
     ShardOwner owner;
-    std::shared_ptr<wire::Silo::Stub> stub;
+    std::shared_ptr<Connection> connection;
     /// A call has failed, so the next one looks at the directory first.
     bool is_suspect = true;
   };
@@ -73,7 +81,7 @@ class Router {
   std::uint32_t count_shards();
   void look_up(std::span<const std::uint32_t> shards);
   void watch();
-  [[nodiscard]] std::shared_ptr<wire::Silo::Stub> connect(const std::string& endpoint) const;
+  [[nodiscard]] std::shared_ptr<Connection> connect(const std::string& endpoint) const;
   [[noreturn]] void fail(std::uint32_t shard, const std::string& endpoint, const grpc::Status& status) const;
 
   const ClusterOptions options_;
@@ -81,13 +89,15 @@ class Router {
   /// Null for a silo that stands alone.
   const std::unique_ptr<Directory> directory_;
 
+  /// So that an older answer of the directory never replaces a newer one.
+  std::mutex looking_up_;
   std::mutex mutex_;
   std::condition_variable shutting_;
   bool is_shut_ = false;
   std::map<std::uint32_t, Destination> destinations_;
   std::list<Pending> pending_;
 
-  std::uint32_t shards_;
+  std::uint32_t shards_ = 1;
   platform::Thread watcher_;
 };
 

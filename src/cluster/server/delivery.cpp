@@ -111,9 +111,20 @@ std::shared_ptr<detail::Promise> admit_one(detail::Population& population, const
   if (asks) mailing.promise = std::make_shared<detail::Promise>(population.engine.trouble);
   if (admit_to(population, mailing, sender) == 0 && asks) {
     mailing.promise->fail(std::make_exception_ptr(DuplicateError(
-        "the message has run once, but its reply is gone, since the silo got it again after a failure")));
+        "the silo already had this message, from before it or its client restarted, so the message has run "
+        "once, but its reply is gone")));
   }
   return mailing.promise;
+}
+
+std::size_t bytes_of_answers(const wire::Batch& batch, std::span<const HostedType* const> types) {
+  std::size_t bytes = 0;
+  for (const wire::Column& column : batch.columns()) {
+    if (column.mode() != wire::Column::ASK) continue;
+    const std::optional<ir::Layout>& reply = types[column.type()]->known.replies[column.kind()];
+    bytes += 2 * sizeof(detail::Promise) + (reply ? reply->size : 0);
+  }
+  return bytes;
 }
 
 void advance(detail::Engine& engine, const Producer& producer, std::uint64_t number) {
@@ -142,7 +153,51 @@ Deliveries::Source& Deliveries::source_named(const std::string& name) {
   return sources_.try_emplace(name, producer).first->second;
 }
 
-void Deliveries::commit(bool keeps_trying, const std::function<void()>& check_waiting) const {
+void Deliveries::let_shard_in(const wire::Batch& batch) const {
+  using namespace std::chrono_literals;
+  try {
+    hosted_.silo().observe({batch.sent()});
+  } catch (const Error& error) {
+    throw Refusal(grpc::INVALID_ARGUMENT, fmt::format("the shards' clocks differ: {}", error.what()));
+  }
+  const auto half = static_cast<std::uint64_t>(hosted_.options.silo.max_in_flight / 2);
+  // The sender's count goes stale, so it must come again soon.
+  for (const auto end = std::chrono::steady_clock::now() + 200ms; batch.columns_size() > 0;) {
+    const std::uint64_t news = hosted_.journals.count();
+    // Those that are queued may each send another.
+    std::uint64_t load = hosted_.messages_waiting();
+    for (const HostedType& type : hosted_.types()) load += type.population->statistics().queued;
+    if (load <= std::max(half, batch.waiting())) return;
+    if (std::chrono::steady_clock::now() >= end) throw Error("it has too many messages waiting");
+    hosted_.journals.wait_past(news, 50ms);
+  }
+}
+
+std::vector<detail::UntypedAnswer> Deliveries::admit(const wire::Batch& batch,
+                                                     std::span<const HostedType* const> types,
+                                                     std::span<Source* const> sources) {
+  // Two shards that waited for each other's room would wait for ever.
+  const detail::Sender sender = batch.sent() != 0 ? detail::Sender::subscriber : detail::Sender::caller;
+  const std::shared_ptr<Replies::OfBatch> replies =
+      replies_.of_batch(batch.id(), bytes_of_answers(batch, types));
+  const std::lock_guard of_batch(replies->admitting);
+  std::size_t asks = 0;
+  for (const wire::Column& column : batch.columns()) {
+    if (column.mode() == wire::Column::ASK && ++asks <= replies->answers.size()) continue;
+    Source& source = *sources[column.producer()];
+    const std::lock_guard of_source(source.admitting);
+    if (column.mode() == wire::Column::ADVANCE) {
+      advance(hosted_.engine(), source.producer, column.first());
+    } else if (column.mode() == wire::Column::TELL) {
+      admit_tells(*types[column.type()]->population, column, source.producer, sender);
+    } else if (auto promise = admit_one(*types[column.type()]->population, column, source.producer, sender)) {
+      replies->answers.emplace_back(std::move(promise));
+    }
+  }
+  return replies->answers;
+}
+
+void Deliveries::commit(bool keeps_trying) const {
   using namespace std::chrono_literals;
   while (true) {
     try {
@@ -151,12 +206,12 @@ void Deliveries::commit(bool keeps_trying, const std::function<void()>& check_wa
       if (!keeps_trying) throw;
     }
     hosted_.check_running();
-    check_waiting();
+    detail::WaitCheck::run();
     std::this_thread::sleep_for(100ms);
   }
 }
 
-wire::Receipt Deliveries::deliver(const wire::Batch& batch, const std::function<void()>& check_waiting) {
+wire::Receipt Deliveries::deliver(const wire::Batch& batch) {
   using namespace std::chrono_literals;
   const std::vector<const HostedType*> types = check_batch(hosted_, batch);
   if (batch.incarnation() != 0 && batch.incarnation() != hosted_.incarnation)
@@ -164,31 +219,17 @@ wire::Receipt Deliveries::deliver(const wire::Batch& batch, const std::function<
   hosted_.check_running();
   std::vector<Source*> sources;
   for (const std::string& name : batch.producers()) sources.push_back(&source_named(name));
-  hosted_.silo().observe({batch.sent()});
-
-  // Two shards that waited for each other's room would wait for ever.
-  const detail::Sender sender = batch.sent() != 0 ? detail::Sender::subscriber : detail::Sender::caller;
-  std::vector<detail::UntypedAnswer> answers;
-  for (const wire::Column& column : batch.columns()) {
-    Source& source = *sources[column.producer()];
-    const std::lock_guard lock(source.admitting);
-    if (column.mode() == wire::Column::ADVANCE) {
-      advance(hosted_.engine(), source.producer, column.first());
-    } else if (column.mode() == wire::Column::TELL) {
-      admit_tells(*types[column.type()]->population, column, source.producer, sender);
-    } else if (auto promise = admit_one(*types[column.type()]->population, column, source.producer, sender)) {
-      answers.emplace_back(std::move(promise));
-    }
-  }
+  if (batch.sent() != 0) let_shard_in(batch);
+  const std::vector<detail::UntypedAnswer> answers = admit(batch, types, sources);
 
   wire::Receipt receipt;
   for (const detail::UntypedAnswer& answer : answers) {
-    while (!answer.wait_for(100ms)) check_waiting();
+    while (!answer.wait_for(100ms)) detail::WaitCheck::run();
     *receipt.add_outcomes() = outcome_of(answer);
   }
   const bool holds_replies =
       hosted_.options.silo.store.value_or(StoreOptions{}).replies == Delivery::after_commit;
-  if (batch.commits() || (holds_replies && !answers.empty())) commit(!answers.empty(), check_waiting);
+  if (batch.commits() || (holds_replies && !answers.empty())) commit(!answers.empty());
   // A silo that ends fails the asks that it has not run, and its successor will run them.
   hosted_.check_running();
   receipt.set_incarnation(hosted_.incarnation);

@@ -25,6 +25,8 @@ class Run {
   void add(const detail::JournalRecord& message) {
     const wire::Column::Mode mode = message.key.empty() ? wire::Column::BROADCAST : wire::Column::TELL;
     if (mode != wire::Column::TELL || mode != posting_.mode || message.kind != posting_.kind) end();
+    // A migration may have made the chunk larger than a batch.
+    if (keys_.size() + messages_.size() >= usual_batch_bytes / 2) end();
     posting_.mode = mode;
     posting_.kind = message.kind;
     const Bytes key = std::as_bytes(message.key);
@@ -68,7 +70,8 @@ Forwarder::Forwarder(Hosted& hosted)
         router_, shard,
         Link::Options{(static_cast<std::size_t>(usual.max_queued_mb) << 20U) / router_.shards(),
                       usual.stall_timeout, std::bind_front(&Forwarder::report, this),
-                      std::bind_front(&Forwarder::note_durable, this, shard)}));
+                      std::bind_front(&Forwarder::note_durable, this, shard),
+                      std::bind_front(&Hosted::messages_waiting, &hosted)}));
   }
   thread_ = platform::Thread([this] { run(); });
 }

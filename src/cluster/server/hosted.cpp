@@ -67,8 +67,14 @@ wire::Route Hosted::route() const {
   return route;
 }
 
-bool Hosted::is_durable() const {
-  return directory_ || !options.silo.store.value_or(StoreOptions{}).file.empty();
+std::uint64_t Hosted::history() const {
+  return directory_ || !options.silo.store.value_or(StoreOptions{}).file.empty() ? 0 : incarnation;
+}
+
+std::uint64_t Hosted::messages_waiting() const {
+  std::int64_t sum = 0;
+  for (const HostedType& type : types_) sum += type.population->journal.messages_waiting();
+  return static_cast<std::uint64_t>(sum);
 }
 
 void Hosted::list_types() {

@@ -59,8 +59,10 @@ class Hosted {
   [[nodiscard]] wire::Route route() const;
   /// 0 without a database.
   [[nodiscard]] std::uint64_t epoch() const { return epoch_; }
-  /// Whether its numbers of events go on after a restart.
-  [[nodiscard]] bool is_durable() const;
+  /// 0 if its numbers of events go on after a restart, and otherwise its incarnation.
+  [[nodiscard]] std::uint64_t history() const;
+  /// The messages that it keeps for other shards.
+  [[nodiscard]] std::uint64_t messages_waiting() const;
 
   /// Once the silo has all its types. Throws kw::Error for one that cannot be served.
   void list_types();

@@ -95,6 +95,8 @@ grpc::Status Service::serve(const Context& context, Stream<Response>& call,
     }
     hosted_.check_route(request.route());
     const Calls::UnderWay under_way(calls_);
+    // A call that waits for the silo must end with its caller, or it would hold up a drain.
+    const detail::WaitCheck check([&] { require_caller(!context.IsCancelled()); });
     (this->*handle)(context, request, call);
     return grpc::Status::OK;
   } catch (const Refusal& refusal) {
@@ -138,6 +140,7 @@ wire::Description Service::description_of(std::span<const HostedType* const> typ
     wire::TypeStatus& status = *description.add_types();
     *status.mutable_type() = type->known.name_on_wire;
     status.set_last_event(type->population->journal.end(detail::event_channel));
+    status.set_history(hosted_.history());
     write_statistics(type->population->statistics(), status);
   }
   return description;
@@ -148,9 +151,9 @@ void Service::describe(const Context& /*context*/, const wire::Query& query,
   call.WriteLast(description_of(types_of(query)), {});
 }
 
-void Service::deliver(const Context& context, const wire::Batch& batch, Stream<wire::Receipt>& call) {
-  // It goes on while the silo drains, since a reply cannot be had again.
-  call.WriteLast(deliveries_.deliver(batch, [&] { require_caller(!context.IsCancelled()); }), {});
+void Service::deliver(const Context& /*context*/, const wire::Batch& batch, Stream<wire::Receipt>& call) {
+  // It goes on while the silo drains, since its successor will not have the replies.
+  call.WriteLast(deliveries_.deliver(batch), {});
 }
 
 void Service::settle(const Context& context, const wire::Query& query, Stream<wire::Description>& call) {
@@ -169,13 +172,15 @@ void Service::listen(const Context& context, const wire::Subscription& subscript
                      Stream<wire::Events>& call) {
   using namespace std::chrono_literals;
   const detail::Journal& journal = hosted_.find(subscription.type()).population->journal;
-  std::uint64_t after = subscription.after();
+  std::uint64_t after = subscription.history() == hosted_.history() ? subscription.after() : 0;
   if (after > journal.end(detail::event_channel)) {
-    if (hosted_.is_durable())
-      throw Error("it has fewer events than the subscriber, so it is not the shard's owner");
-    after = 0;
+    hosted_.check_owner();
+    throw Refusal(grpc::INVALID_ARGUMENT,
+                  "it has fewer events than this subscriber has heard, so its store has been replaced or "
+                  "has lost commits; make a new kw::Cluster");
   }
   wire::Events greeting;
+  greeting.set_history(hosted_.history());
   after = std::max(after, journal.trimmed(detail::event_channel));
   greeting.set_first(after + 1);
   require_caller(call.Write(greeting));
