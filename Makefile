@@ -2,6 +2,9 @@
 
 BUILD := build/release
 IMAGE := examples/paint/coffee.jpg
+KEYS :=
+VALUES :=
+OUT :=
 PREFIX := /usr/local
 ROUNDS := 9
 WORKLOADS :=
@@ -24,7 +27,7 @@ export CTEST_PARALLEL_LEVEL ?= $(JOBS)
 # A path as one shell word, whatever it holds. Some shells leave the ~ of IMAGE=~/photo.jpg to us.
 quoted = $(subst <start>,,$(subst <start>'~/,~/',<start>'$(subst ','\'',$(value $1))'))
 
-.PHONY: build configure packages python python-packages cluster-packages emulation demo test accuracy bench bench-docs bench-python bench-peers gpu-bundle gpu-registers install wheel deb lint macos-check format asan tsan clean
+.PHONY: build configure packages python python-packages cluster-packages emulation demo cluster-demo test test-cluster accuracy bench bench-docs bench-python bench-peers gpu-bundle gpu-registers install wheel deb lint macos-check format asan tsan clean
 .NOTPARALLEL:
 
 build: configure
@@ -61,6 +64,13 @@ demo: packages build
 test: python-packages configure
 	cmake --build --preset release
 	ctest --preset release
+
+cluster-demo: cluster-packages python
+	$(WITH_RAY) examples/twins/on_cluster.py $(if $(KEYS)$(VALUES)$(OUT),$(call quoted,KEYS) $(call quoted,VALUES) $(call quoted,OUT))
+
+test-cluster: cluster-packages python
+	cmake --build --preset release --target kernway_example_twins
+	KERNWAY_TEST_TWINS="$$PWD/$(BUILD)/examples/twins" $(WITH_RAY) -m pytest -q -rs tests/ray
 
 accuracy: packages configure
 	cmake --build --preset release --target kernway_accuracy

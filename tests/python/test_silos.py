@@ -154,9 +154,7 @@ def test_a_store_is_shared_with_a_cpp_program(store, tmp_path):
     program = os.environ.get("KERNWAY_TEST_TWINS")
     if not program:
         pytest.skip("KERNWAY_TEST_TWINS does not name the built example")
-    source = (Path(__file__).parents[2] / "examples/twins/main.cpp").read_text()
-    definition = source[source.index("struct Twin {") : source.index("struct Row {")]
-    twin = kw.compile("#include <kernway/kernway.hpp>\n" + definition).Twin
+    twin = kw.load(Path(__file__).parents[2] / "examples/twins/twin.hpp").Twin
     chance = np.random.default_rng(1)
     keys, values = chance.integers(0, 9, 60, np.uint64), chance.integers(-99, 99, 60, np.int32)
     np.save(tmp_path / "keys.npy", keys)
