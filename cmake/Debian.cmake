@@ -20,5 +20,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_DEPENDS libclang-common-19-dev "libstdc++-12-dev | libstdc++-dev" libc6-dev
   libfmt-dev libsleef-dev libtomlplusplus-dev prometheus-cpp-dev libsqlite3-dev)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cmake (>= 3.25), g++")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "ocl-icd-libopencl1, libclblast1, libopenblas0")
+# Those from libgrpc++-dev on are for programs that link Kernway::cluster.
+string(JOIN ", " CPACK_DEBIAN_PACKAGE_SUGGESTS ocl-icd-libopencl1 libclblast1 libopenblas0
+  libgrpc++-dev libprotobuf-dev libpq-dev libssl-dev libmicrohttpd-dev pkgconf)
 include(CPack)

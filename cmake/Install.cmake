@@ -40,6 +40,12 @@ install(TARGETS kernway_worker DESTINATION "${KERNWAY_COMPILER_DESTINATION}")
 if(TARGET kernway_cli)
   install(TARGETS kernway_cli)
 endif()
+if(TARGET kernway_cluster)
+  install(FILES "${PROJECT_SOURCE_DIR}/src/cluster/silo.proto" DESTINATION "${CMAKE_INSTALL_DATADIR}/kernway")
+  if(TARGET kernway_silo)
+    install(TARGETS kernway_silo DESTINATION "${KERNWAY_COMPILER_DESTINATION}")
+  endif()
+endif()
 
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/kernway" TYPE INCLUDE)
 if(KERNWAY_WHEEL)
@@ -72,6 +78,13 @@ install(
     "${CMAKE_CURRENT_LIST_DIR}/KernwayDependencies.cmake"
     "${CMAKE_CURRENT_LIST_DIR}/KernwayRunCompiler.cmake"
   DESTINATION "${package_destination}")
+
+# An export of its own, which only projects that ask for it read.
+if(TARGET kernway_cluster)
+  install(TARGETS kernway_cluster EXPORT KernwayClusterTargets)
+  install(EXPORT KernwayClusterTargets NAMESPACE Kernway:: DESTINATION "${package_destination}")
+  install(FILES "${CMAKE_CURRENT_LIST_DIR}/KernwayClusterDependencies.cmake" DESTINATION "${package_destination}")
+endif()
 
 if(PROJECT_IS_TOP_LEVEL AND LINUX)
   include("${CMAKE_CURRENT_LIST_DIR}/Debian.cmake")

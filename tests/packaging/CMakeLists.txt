@@ -4,7 +4,8 @@ endif()
 
 function(add_packaging_test name file cost)
   add_test(NAME ${name} COMMAND ${KERNWAY_PYTEST} -q -rs --tb=short ${CMAKE_CURRENT_SOURCE_DIR}/${file})
-  set(environment "KERNWAY_BUILD=${PROJECT_BINARY_DIR}" "CXX=${CMAKE_CXX_COMPILER}" "CXXFLAGS=${CMAKE_CXX_FLAGS}" ${ARGN})
+  set(environment "KERNWAY_BUILD=${PROJECT_BINARY_DIR}" "CXX=${CMAKE_CXX_COMPILER}" "CXXFLAGS=${CMAKE_CXX_FLAGS}"
+    "KERNWAY_HAS_CLUSTER=$<TARGET_EXISTS:kernway_cluster>" ${ARGN})
   set_tests_properties(${name} PROPERTIES LABELS packaging COST ${cost} ENVIRONMENT "${environment}")
 endfunction()
 

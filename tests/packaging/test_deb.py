@@ -37,3 +37,5 @@ def test_its_files_run_the_readme(deb, tmp_path):
     line = re.search(r"kernway (run kernels\.hpp .*--save.*)", "".join(readme_blocks("sh")))[1]
     run(deb.parent / "root/usr/bin/kernway", *line.split(), cwd=tmp_path)
     np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), 2 * x + y)
+    if os.environ.get("KERNWAY_HAS_CLUSTER") != "0":
+        assert "--listen" in run(deb.parent / "root/usr/bin/kernway", "silo", "--help")

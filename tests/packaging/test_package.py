@@ -131,7 +131,7 @@ def test_only_a_module_needs_the_compiler(consumer, prefix):
         # Kernway may also be installed on this machine, under the prefix that it was configured with.
         assert re.match("cannot find kernway-compiler|-8192", consumer.output(kernels))
     libraries = run(*["otool", "-L"] if IS_MACOS else ["ldd"], consumer.binary / "app")
-    assert not re.search("LLVM|clang|OpenCL|cuda|nvrtc|nvidia|Metal|objc", libraries)
+    assert not re.search("LLVM|clang|OpenCL|cuda|nvrtc|nvidia|Metal|objc|grpc|libpq", libraries)
 
 
 @pytest.mark.parametrize("consumer", ["Ninja"], indirect=True)
@@ -179,6 +179,22 @@ def test_the_example_provider_builds_installs_and_runs_kernels(consumer, tmp_pat
         assert run(consumer.binary / "on_toy") == "toy:0 agrees\ntoy:0 in a worker: 255\n"
     finally:
         shutil.rmtree(next(prefix.glob("lib*/**/kernway/providers")))
+
+
+@pytest.mark.skipif(os.environ.get("KERNWAY_HAS_CLUSTER") == "0", reason="this build has no clusters")
+def test_the_cluster_is_a_component_that_alone_needs_grpc(tmp_path, prefix, monkeypatch):
+    project = Project(tmp_path, prefix)
+    shutil.copytree(HERE / "cluster_consumer", project.source)
+    with monkeypatch.context() as without_grpc:
+        without_grpc.setitem(ENVIRONMENT, "PKG_CONFIG_LIBDIR", str(tmp_path))
+        project.configure("-DWANTED=OPTIONAL_COMPONENTS")
+        assert "libgrpc++-dev" in project.configure("-DWANTED=COMPONENTS", succeeds=False)
+    project.configure()
+    project.build()
+    assert project.output() == "5"
+
+    assert "--listen" in run(prefix / "bin/kernway", "silo", "--help")
+    assert "service Silo" in (prefix / "share/kernway/silo.proto").read_text()
 
 
 def test_the_tutorial_prints_what_it_says(tmp_path, prefix):

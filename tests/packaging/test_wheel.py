@@ -131,6 +131,21 @@ def test_it_works_read_only_and_without_the_llvm_of_the_system(installed, folder
     assert "out = [0, 1, 2]" in run(*bare, installed.command, *count, "--config", "isolated.toml", cwd=folder)
 
 
+def test_a_silo_serves_with_the_libraries_of_the_wheel(installed, folder):
+    (folder / "serve.py").write_text(
+        "import json, subprocess, sys, kernway as kw\n"
+        "command = [sys.argv[1], 'silo', sys.argv[2], '--json', '--until-stdin-closes']\n"
+        "with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as silo:\n"
+        "    with kw.Cluster(address=json.loads(silo.stdout.readline())['address']) as cluster:\n"
+        "        cluster.flush()\n"
+        "sys.exit(silo.returncode)\n"
+    )
+    bare = with_mounts(*without_llvm_and_libraries(installed.package))
+    run(
+        *bare, installed.python, "serve.py", installed.command, ROOT / "tests/cli/silo_grains.hpp", cwd=folder
+    )
+
+
 def test_precompiled_headers_are_used_after_the_move_unless_the_system_differs(installed, folder):
     """Only a compiler that opens the precompiled header notices that it is broken."""
     (folder / "broken").write_text("no precompiled header")
@@ -156,7 +171,7 @@ def test_the_wheel_is_small_and_holds_the_headers_and_licences(wheel):
     assert {f"kernway/{path.relative_to(ROOT)}" for path in ROOT.glob("include/**/*.hpp")} <= set(names)
     assert "kernway/py.typed" in names
     licences = " ".join(name for name in names if name.startswith("kernway/licenses/"))
-    for part in ("clang", "fmt", "lld", "llvm", "nanobind", "sleef"):
+    for part in ("clang", "fmt", "grpc", "libpq", "lld", "llvm", "nanobind", "sleef"):
         assert part in licences
 
 

@@ -65,7 +65,7 @@ class FlagGroup {
 
  private:
   static std::string with_default(const std::string& help, std::string_view value) {
-    return fmt::format("{}; by default {}", help, value);
+    return fmt::format("{} [{}]", help, value);
   }
 
   CLI::App& app_;
@@ -77,6 +77,8 @@ void add_process_flags(CLI::App& app, SiloCommand& command) {
       ->required()
       ->expected(1, -1)
       ->allow_extra_args();
+  repeatable(add(app, "--only", "GRAIN_NAME", "Serve only the types with these names",
+                 [&](auto& word) { command.only.push_back(non_empty(word)); }));
   app.add_flag("--json", command.json, "Once it serves, print one JSON object instead of text");
   app.add_flag("--until-stdin-closes", command.until_stdin_closes, "Also drain when standard input ends");
   add(app, "--device", "D", "auto (the default), or a device that `kernway devices` lists",
@@ -125,7 +127,7 @@ void add_store_flags(CLI::App& app, SiloCommand& command, StoreOptions& store) {
              "Keep them in PostgreSQL. Give one with a password in KERNWAY_DATABASE");
   flags.time("--database-timeout", command.database_timeout,
              "How long to wait for a database that is down at the start");
-  flags.text("--name", "NAME", server.name, "The cluster's name");
+  flags.text("--name", "NAME", server.name, "The cluster's name, as a database can hold many");
   flags.count("--shard", server.shard, "The shard that this silo serves");
   flags.count("--shards", server.shards, "How many the cluster has");
   flags.choice("--when-owned", store.when_owned, {"wait", "refuse", "take_over"},
@@ -151,7 +153,7 @@ void add_limit_flags(CLI::App& app, SiloOptions& silo, GrainOptions& grains) {
              "How long calls, and the drain, wait for a device or the store");
   add(app, "--idle-timeout", "SECONDS|never",
       fmt::format(
-          "Evict a grain that has had no message for so long; by default {}",
+          "Evict a grain that has had no message for so long [{}]",
           detail::seconds_text(
               std::chrono::duration<double>(grains.idle_timeout.value_or(std::chrono::seconds())).count())),
       [&](auto& word) {
@@ -159,6 +161,17 @@ void add_limit_flags(CLI::App& app, SiloOptions& silo, GrainOptions& grains) {
       });
   flags.limit("--max-active", grains.max_active, "The most active grains of each type");
   flags.limit("--max-active-mb", grains.max_active_mb, "The most MiB of active states for each type");
+}
+
+/// The library's messages may begin with a field, such as SiloOptions::max_batch.
+std::string naming_the_flag(std::string message) {
+  constexpr std::string_view scope = "Options::";
+  const std::size_t end = message.find(' ');
+  const std::size_t start = message.rfind(scope, end);
+  if (start == std::string::npos) return message;
+  std::string flag = message.substr(start + scope.size(), end - start - scope.size());
+  std::ranges::replace(flag, '_', '-');
+  return message.replace(0, end, flag == "shards" ? "--device-shards" : "--" + flag);
 }
 
 void check_flags(const CLI::App& app, const SiloCommand& command) {
@@ -173,7 +186,7 @@ void check_flags(const CLI::App& app, const SiloCommand& command) {
     cluster::validate(command.server);
     detail::validate(command.grains);
   } catch (const Error& error) {
-    throw UsageError(fmt::format("{}; see `kernway silo --help`", error.what()));
+    throw UsageError(fmt::format("{}; see `kernway silo --help`", naming_the_flag(error.what())));
   }
 }
 

@@ -16,6 +16,8 @@ namespace kw::cli {
 
 struct SiloCommand {
   std::vector<std::filesystem::path> files;
+  /// Grain names. None means all.
+  std::vector<std::string> only;
   detail::GrainCompileOptions source;
   /// One of the flags that were given and that only matter to source. Empty if there is none.
   std::string flag_for_source;

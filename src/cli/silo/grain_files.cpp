@@ -46,6 +46,7 @@ std::vector<detail::GrainType> load_grain_types(const SiloCommand& command) {
   std::vector<detail::GrainType> types;
   for (const std::filesystem::path& file : command.files) {
     for (detail::GrainType& type : types_in_file(file, command)) {
+      if (!command.only.empty() && std::ranges::count(command.only, type.schema.name) == 0) continue;
       const auto known = std::ranges::find_if(
           types, [&](const auto& other) { return other.schema.name == type.schema.name; });
       if (known == types.end()) {
@@ -56,6 +57,10 @@ std::vector<detail::GrainType> load_grain_types(const SiloCommand& command) {
                                 file.string(), type.schema.name));
       }
     }
+  }
+  for (const std::string& name : command.only) {
+    if (std::ranges::none_of(types, [&](const auto& type) { return type.schema.name == name; }))
+      throw UsageError(fmt::format("--only: no type of these files has the grain_name {:?}", name));
   }
   return types;
 }

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "base/files.hpp"
+#include "cluster/logging.hpp"
 
 namespace kw::cluster {
 namespace {
@@ -36,6 +37,7 @@ Router::Router(const ClusterOptions& options, std::uint32_t shards)
       credentials_(credentials_for(options)),
       directory_(options.database.empty() ? nullptr : open_directory(options.database, options.name)) {
   shards_ = shards != 0 ? shards : count_shards();
+  silence_grpc();
   if (directory_) {
     watcher_ = platform::Thread([this] { watch(); });
   } else {
