@@ -15,10 +15,15 @@ std::string instruction_set() {
   return sets.empty() ? "" : std::string(sets.front());
 }
 
-nb::tuple compile_image(nb::handle given) {
+/// A portable image has native code for every processor of this family.
+nb::tuple compile_image(nb::handle given, bool is_portable) {
   const Source source = source_from(given);
   std::vector<std::string> flags{"--emit", "image"};
-  if (const std::string set = instruction_set(); !set.empty()) flags.insert(flags.end(), {"--isa", set});
+  if (is_portable) {
+    flags.emplace_back("--all-isas");
+  } else if (const std::string set = instruction_set(); !set.empty()) {
+    flags.insert(flags.end(), {"--isa", set});
+  }
   const CompilerOutput compiled = [&] {
     const nb::gil_scoped_release unlocked;
     return run_compiler(source.path, source.options, flags, KW_DETAIL_COMPILER, source.text);
@@ -63,7 +68,7 @@ Source source_from(nb::handle source) {
 }
 
 void bind_sources(nb::module_& module) {
-  module.def("compile_image", compile_image);
+  module.def("compile_image", compile_image, nb::arg("source"), nb::arg("is_portable") = false);
   module.def("open_image", open_image);
   module.def("instruction_set", instruction_set);
 }

@@ -100,16 +100,22 @@ void tell_columns(const UntypedGrains& grains, std::uint32_t kind, nb::handle ke
   });
 }
 
+/// For a call that an embedded silo answers at once, and a cluster's only over the network.
+template <class Work>
+auto ask_silo(const UntypedGrains& grains, const Work& work) {
+  return grains.remote() != nullptr ? wait_for_silo(work) : call_silo(work);
+}
+
 void add_subscriber(const UntypedGrains& grains, std::uint32_t kind, nb::handle function) {
   const auto call = [function = hold(function)](detail::Bytes key, detail::Bytes event, Stamp stamp) {
     const nb::gil_scoped_acquire locked;
     (*function)(copy_of(key), copy_of(event), stamp.bits);
   };
-  call_silo([&] { grains.subscribe(kind, call); });
+  ask_silo(grains, [grains, kind, call] { grains.subscribe(kind, call); });
 }
 
 nb::dict statistics_of(const UntypedGrains& grains) {
-  const GrainStatistics all = call_silo([&] { return grains.statistics(); });
+  const GrainStatistics all = ask_silo(grains, [grains] { return grains.statistics(); });
   nb::dict shards;
   for (const auto& [device, count] : all.shards) shards[text_object(device)] = count;
   nb::dict fields;
