@@ -17,19 +17,17 @@ from suite.goals import Results
 from suite.grains import CAF
 from suite.library import BENCHMARKS, UNCHECKED, BenchmarkError, Library
 from suite.peers import RECIPES, Workshop, find_peers
-from suite.report import markdown, markdown_parts
+from suite.report import PAGE, markdown, markdown_parts, publish_part
 from suite.sections import SECTIONS, Setup, progress
 from suite.timing import Timer
 
 ROOT = BENCHMARKS.parent
-PAGE = ROOT / "docs/benchmarks.md"
 STARTS = {
     "kernels": "<!-- make bench-docs writes from here -->\n",
     "bridge": "<!-- make bench-docs SECTIONS=bridge writes from here -->\n",
     "algorithms": "<!-- make bench-docs SECTIONS=algorithms writes from here -->\n",
     "grains": "<!-- make bench-docs SECTIONS=grains writes from here -->\n",
 }
-END = "<!-- to here -->\n"
 SIDES = [UNCHECKED, *RECIPES, *FINDERS, CAF]
 FORMAT_VERSION = 1
 
@@ -118,11 +116,7 @@ def publish(results: Results, folder: Path) -> None:
     if results.get("grains", {}).get("missing_peers"):
         raise BenchmarkError("--publish needs every peer")
     for name, text in markdown_parts(results).items():
-        before, start, rest = PAGE.read_text().partition(STARTS[name])
-        _, end, after = rest.partition(END)
-        if not end:
-            raise BenchmarkError(f"{PAGE} lacks the lines {STARTS[name].strip()} and {END.strip()}")
-        PAGE.write_text(f"{before}{start}\n{text}\n{END}{after}")
+        publish_part(STARTS[name], text)
     if "workloads" in results:
         shutil.copyfile(folder / "results.svg", PAGE.with_suffix(".svg"))
 

@@ -7,8 +7,10 @@ from .algorithms.section import MOST_ROUNDS_OF_LARGE_JOBS, algorithm_goals, spee
 from .bridge import bridge_goals, bridge_tables
 from .goals import Goal, Results, best_peer, goals
 from .grains import MOST_ROUNDS, grain_goals, grain_tables
-from .library import KERNWAY, UNCHECKED
+from .library import BENCHMARKS, KERNWAY, UNCHECKED, BenchmarkError
 
+PAGE = BENCHMARKS.parent / "docs/benchmarks.md"
+END = "<!-- to here -->\n"
 SCALED = "**The work is scaled by {:g}, so the sizes and goals do not apply.**"
 LAUNCHES = {
     "one_item": "Kernway, an empty kernel of one item",
@@ -73,11 +75,11 @@ def _peers(results: Results) -> Iterator[str]:
         yield "\n".join(peers)
 
 
-def _goals(judged: Iterable[Goal]) -> Iterator[str]:
+def goal_table(judged: Iterable[Goal]) -> Iterator[str]:
     rows = [
         [
             goal.measure,
-            f"at {'least' if goal.is_least else 'most'} {goal.bound:g}{goal.unit}",
+            f"at {'least' if goal.is_least else 'most'} {round(goal.bound, 3):g}{goal.unit}",
             ""
             if goal.value is None
             else f"{goal.value:.2f}{goal.unit}" + (goal.remark and f" ({goal.remark})"),
@@ -149,7 +151,7 @@ def _bridge(results: Results) -> Iterator[str]:
         yield SCALED.format(results["scale"])
     for heading, rows in bridge_tables(results["bridge"]):
         yield table(heading, _texts(rows), 2)
-    yield from _goals(bridge_goals(results["bridge"]))
+    yield from goal_table(bridge_goals(results["bridge"]))
 
 
 def _algorithms(results: Results) -> Iterator[str]:
@@ -170,7 +172,7 @@ def _algorithms(results: Results) -> Iterator[str]:
         numpy = number(times["NumPy"]) if "NumPy" in times else ""
         rows.append([row["job"], row["size"], row["peer"], number(times[KERNWAY]), *peer, numpy])
     yield table(["Job", "Size", "Peer", "Kernway ms", "Peer ms", "Ratio", "NumPy ms"], rows, 3)
-    yield from _goals(algorithm_goals(results["algorithms"]))
+    yield from goal_table(algorithm_goals(results["algorithms"]))
 
 
 def _grains(results: Results) -> Iterator[str]:
@@ -182,7 +184,7 @@ def _grains(results: Results) -> Iterator[str]:
     yield from _peers(results["grains"])
     for heading, rows in grain_tables(results["grains"]):
         yield table(heading, _texts(rows))
-    yield from _goals(grain_goals(results["grains"]))
+    yield from goal_table(grain_goals(results["grains"]))
 
 
 def markdown_parts(results: Results) -> dict[str, str]:
@@ -193,7 +195,7 @@ def markdown_parts(results: Results) -> dict[str, str]:
             *_introduction(results),
             *_workloads(results),
             *_runtime(results),
-            *_goals(goals(results)),
+            *goal_table(goals(results)),
         ]
     if "bridge" in results:
         parts["bridge"] = list(_bridge(results))
@@ -206,3 +208,12 @@ def markdown_parts(results: Results) -> dict[str, str]:
 
 def markdown(results: Results) -> str:
     return "\n".join(markdown_parts(results).values())
+
+
+def publish_part(start: str, text: str) -> None:
+    """Replaces what follows the line `start` in the page."""
+    before, _, rest = PAGE.read_text().partition(start)
+    _, end, after = rest.partition(END)
+    if not end:
+        raise BenchmarkError(f"{PAGE} lacks the lines {start.strip()} and {END.strip()}")
+    PAGE.write_text(f"{before}{start}\n{text}\n{END}{after}")
