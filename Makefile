@@ -27,7 +27,7 @@ export CTEST_PARALLEL_LEVEL ?= $(JOBS)
 # A path as one shell word, whatever it holds. Some shells leave the ~ of IMAGE=~/photo.jpg to us.
 quoted = $(subst <start>,,$(subst <start>'~/,~/',<start>'$(subst ','\'',$(value $1))'))
 
-.PHONY: build configure packages python python-packages cluster-packages emulation demo cluster-demo test test-cluster accuracy bench bench-docs bench-python bench-peers gpu-bundle gpu-registers install wheel deb lint macos-check format asan tsan clean
+.PHONY: build configure packages python python-packages cluster-packages emulation demo cluster-demo test test-cluster accuracy bench bench-docs bench-python bench-cluster bench-cluster-docs bench-peers gpu-bundle gpu-registers install wheel deb lint macos-check format asan tsan clean
 .NOTPARALLEL:
 
 build: configure
@@ -86,6 +86,9 @@ bench bench-docs: packages configure
 bench: $(if $(WORKLOADS)$(SECTIONS),,bench-python)
 bench-python: python
 	PYTHONPATH=$(BUILD)/python "$(TEST_PYTHON)/bin/python3" benchmarks/python/against_numba.py --rounds $(ROUNDS)
+
+bench-cluster bench-cluster-docs: cluster-packages python
+	$(WITH_RAY) benchmarks/cluster/against_ray.py $(if $(filter bench-cluster-docs,$@),--publish)
 
 bench-peers:
 	@scripts/install_packages.sh scripts/packages/bench.txt

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import pickle
+import re
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
@@ -134,6 +135,20 @@ def test_the_calls_are_a_silos(m, silo):
             kw.snapshots(kw.Grains(embedded, m.Account), accounts)
     with pytest.raises(kw.Error, match="closed"):
         accounts.tell(1, m.Account.Deposit(1))
+
+
+@needs_clusters
+def test_the_manuals_function_runs(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "examples/common")
+    monkeypatch.chdir(tmp_path)
+    from local_postgres import LocalPostgres
+
+    names = {}
+    for block in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python-grains.md").read_text(), re.DOTALL):
+        exec(block, names)
+    Path("twin.image").write_bytes(names["m"].Twin._image)
+    with LocalPostgres() as postgres, serving("twin.image", "--name=plant", database=postgres.connection_string):
+        assert names["send_readings"](postgres.connection_string, TOKEN) == 20
 
 
 def test_a_copy_is_a_new_client(m, silo):

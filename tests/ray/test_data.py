@@ -167,7 +167,7 @@ def test_a_write_to_a_variable_is_refused(cuda):
         map_kernel(ray.data.range(3), cuda.count)
 
 
-def test_workers_ask_ray_for_gpus(m, nodes):
+def test_workers_ask_ray_for_gpus(m):
     def held_gpus(rows):
         assert ray.get_runtime_context().get_assigned_resources()["GPU"] == 0.5
         return rows
@@ -177,11 +177,12 @@ def test_workers_ask_ray_for_gpus(m, nodes):
         options |= {"outputs": "found", "gpus": 0.5, "batch_size": 2, "items": held_gpus}
         return map_kernel(source, m.look_up, {"table": [1.0, 2.0]}, **options)
 
-    node = nodes.add_node(num_gpus=1)
-    try:
-        assert table_of(mapped(device="cpu"))["found"].to_pylist() == [2, 1]
-        if all(each.capabilities.device_type == "cpu" for each in kw.devices()):
-            with pytest.raises(kw.UnsupportedError, match="finds none"):
-                mapped().take_all()
-    finally:
-        nodes.kill_node(node)
+    assert table_of(mapped(device="cpu"))["found"].to_pylist() == [2, 1]
+    if all(each.capabilities.device_type == "cpu" for each in kw.devices()):
+        with pytest.raises(kw.UnsupportedError, match="finds none"):
+            mapped().take_all()
+
+
+def test_the_manuals_code_runs():
+    page = (KERNELS.parents[2] / "docs/ray-data.md").read_text()
+    exec(page.partition("```python\n")[2].partition("```")[0], {})
