@@ -94,7 +94,10 @@ class Bench:
         with (
             tempfile.TemporaryDirectory() as folder,
             kw.Silo(
-                Path(folder) / "grains.db", device="cpu", checkpoint_interval=CHECKPOINT_INTERVAL, replies="after_commit"
+                Path(folder) / "grains.db",
+                device="cpu",
+                checkpoint_interval=CHECKPOINT_INTERVAL,
+                replies="after_commit",
             ) as silo,
             self.cluster("early-replies", replies="before_commit") as (_, early),
         ):
@@ -105,9 +108,9 @@ class Bench:
             yield self._round_trips(
                 {
                     "Ray's actors": actors,
-                    "The cluster, with `replies=\"before_commit\"`": early,
+                    'The cluster, with `replies="before_commit"`': early,
                     "The cluster, whose reply waits for the commit": cluster,
-                    "The embedded silo, with `replies=\"after_commit\"`": embedded,
+                    'The embedded silo, with `replies="after_commit"`': embedded,
                 }
             )
             embedded.check()
@@ -148,9 +151,16 @@ class Bench:
         ]
         yield table(["Side", "Durable", "Messages in a round", "Messages a second", "Ratio"], rows, 2)
         self.goals = [
-            Goal("`tell_each` against a call of Ray's for each message", rates[COLUMNS] / rates[SINGLE_CALLS], 100, True),
+            Goal(
+                "`tell_each` against a call of Ray's for each message",
+                rates[COLUMNS] / rates[SINGLE_CALLS],
+                100,
+                True,
+            ),
             Goal("Single tells against the same", rates[TELLS] / rates[SINGLE_CALLS], 100, True),
-            Goal("Durable messages against the embedded silo's", rates[COLUMNS] / rates[EMBEDDED], 1 / 3, True),
+            Goal(
+                "Durable messages against the embedded silo's", rates[COLUMNS] / rates[EMBEDDED], 1 / 3, True
+            ),
         ]
 
     def _round_trips(self, sides: Mapping[str, Side]) -> str:
@@ -192,16 +202,20 @@ def measure(rounds: int, scale: float) -> str:
     kills: dict[str, list[float]] = {}
     with LocalPostgres() as database:
         bench = Bench(database, rounds, scale)
+        cpu, postgres = kw.Device("cpu"), database.sql("show server_version").split()[0]
         parts = [
-            f"{kw.Device('cpu').name}, {os.cpu_count()} processors for everything. Ray {ray.__version__} and PostgreSQL "
-            f"{database.sql('show server_version').split()[0]}. Rates are medians of {rounds} interleaved rounds.",
+            f"{cpu.name}, {cpu.capabilities.max_compute_units} threads for everything. Ray {ray.__version__}, "
+            f"PostgreSQL {postgres}. Rates are medians of {rounds} interleaved rounds.",
             *([SCALED.format(scale)] if scale != 1 else []),
         ]
         with LocalRay(SHARDS) as nodes, bench.cluster("default-ray") as (deployment, side):
             parts += bench.speeds(side)
             kills["A silo"] = list(kill_silos(deployment, side))
             kills["A node, with Ray's default settings"] = list(kill_nodes(nodes, deployment, side))
-        with LocalRay(SHARDS, settings=IMPATIENT_RAY) as nodes, bench.cluster("impatient-ray") as (deployment, side):
+        with (
+            LocalRay(SHARDS, settings=IMPATIENT_RAY) as nodes,
+            bench.cluster("impatient-ray") as (deployment, side),
+        ):
             kills["A node, with shortened health checks"] = list(kill_nodes(nodes, deployment, side))
     rows = [[name, ", ".join(f"{each:.1f}" for each in seconds)] for name, seconds in kills.items()]
     parts.append(table(["What is killed", "Seconds to service, for each kill"], rows))
@@ -211,7 +225,9 @@ def measure(rounds: int, scale: float) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5, help="by default %(default)s")
-    parser.add_argument("--scale", type=float, default=1, help="shrinks the work, to test the benchmark itself")
+    parser.add_argument(
+        "--scale", type=float, default=1, help="shrinks the work, to test the benchmark itself"
+    )
     parser.add_argument("--publish", action="store_true", help="also put the tables into docs/")
     options = parser.parse_args()
     if options.rounds < 1 or not 0 < options.scale <= 1 or (options.publish and options.scale != 1):

@@ -34,7 +34,9 @@ class Load:
         later = np.cumsum(self.counts)[places[order]] - np.arange(1, len(places) + 1, dtype=np.uint64)
         self.factors = np.uint64(FACTOR) ** self.counts
         self.addends = np.zeros(count, np.uint64)
-        np.add.at(self.addends, places[order], self.values[order].astype(np.uint64) * np.uint64(FACTOR) ** later)
+        np.add.at(
+            self.addends, places[order], self.values[order].astype(np.uint64) * np.uint64(FACTOR) ** later
+        )
 
 
 class Side:
@@ -154,7 +156,9 @@ class ActorSide(Side):
             part = slice(start, start + BATCH * shards)
             owners = keys[part] % shards
             for shard, actor in enumerate(actors):
-                calls.append(actor.take_each.remote(keys[part][owners == shard], values[part][owners == shard]))
+                calls.append(
+                    actor.take_each.remote(keys[part][owners == shard], values[part][owners == shard])
+                )
         ray.get(calls)
 
     def _ask(self, key: int, value: int) -> int:

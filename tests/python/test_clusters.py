@@ -39,7 +39,9 @@ def serving(image, *flags, database=""):
     environment = {**os.environ, "KERNWAY_TOKEN": TOKEN, "KERNWAY_DATABASE": database}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 
-    with subprocess.Popen([*command, "--listen=127.0.0.1:0", "--until-stdin-closes", *flags], env=environment, **pipes) as process:
+    with subprocess.Popen(
+        [*command, "--listen=127.0.0.1:0", "--until-stdin-closes", *flags], env=environment, **pipes
+    ) as process:
         try:
             process.address = json.loads(process.stdout.readline())["address"]
             yield process
@@ -147,7 +149,10 @@ def test_the_manuals_function_runs(tmp_path, monkeypatch):
     for block in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python-grains.md").read_text(), re.DOTALL):
         exec(block, names)
     Path("twin.image").write_bytes(names["m"].Twin._image)
-    with LocalPostgres() as postgres, serving("twin.image", "--name=plant", database=postgres.connection_string):
+    with (
+        LocalPostgres() as postgres,
+        serving("twin.image", "--name=plant", database=postgres.connection_string),
+    ):
         assert names["send_readings"](postgres.connection_string, TOKEN) == 20
 
 
@@ -217,7 +222,8 @@ def test_ctrl_c_ends_each_wait(silo, run_client):
         os.kill({silo.pid}, signal.SIGSTOP)
         accounts.tell(1, Account.Deposit(1))
         signal.signal(signal.SIGALRM, signal.default_int_handler)
-        waits = [cluster.flush, accounts.statistics, accounts.snapshot, accounts.ask(1, Account.Balance()).get]
+        answer = accounts.ask(1, Account.Balance())
+        waits = [cluster.flush, accounts.statistics, accounts.snapshot, answer.get]
         waits += [lambda: accounts.subscribe(Account.Overdrawn, print), lambda: cluster.producer("till")]
         for wait in [*waits, lambda: pickle.loads(pickle.dumps(cluster)), cluster.close]:
             try:
@@ -234,7 +240,8 @@ def test_the_child_of_a_fork_gets_an_error_and_leaves_its_parent_alone(run_clien
     result = run_client("""
         accounts.tell(1, Account.Deposit(1))
         if os.fork() == 0:
-            for call in (lambda: accounts.tell(1, Account.Deposit(1)), lambda: pickle.loads(pickle.dumps(cluster))):
+            copy = pickle.dumps(cluster)
+            for call in (lambda: accounts.tell(1, Account.Deposit(1)), lambda: pickle.loads(copy)):
                 try:
                     call()
                 except kw.Error as error:

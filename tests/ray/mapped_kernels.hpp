@@ -7,8 +7,8 @@
 
 #include <kernway/kernel.hpp>
 
-KW_KERNEL void blend(std::int64_t factor, std::span<const std::int64_t> table, std::span<const std::int64_t> id,
-                     std::span<std::int64_t> data) {
+KW_KERNEL void blend(std::int64_t factor, std::span<const std::int64_t> table,
+                     std::span<const std::int64_t> id, std::span<std::int64_t> data) {
   const auto row = kw::global_id();
   data[row] = data[row] * factor + table[id[row / 64] % table.size()];
 }
@@ -41,6 +41,7 @@ KW_KERNEL void move(std::span<Body> body, std::span<std::array<float, 2>> speed,
 
 }  // namespace
 
-KW_KERNEL void look_up(std::span<const float> table, std::span<const std::int64_t> id, std::span<float> found) {
+KW_KERNEL void look_up(std::span<const float> table, std::span<const std::int64_t> id,
+                       std::span<float> found) {
   found[kw::global_id()] = table[id[kw::global_id()]];
 }

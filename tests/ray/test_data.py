@@ -12,6 +12,7 @@ import ray.data
 from kernway.ray import map_kernel
 
 KERNELS = Path(__file__).with_name("mapped_kernels.hpp")
+TWO_TASKS = ray.data.TaskPoolStrategy(size=2)
 CUDA = """
 #include "offset.cuh"
 __constant__ int weights[2];
@@ -45,14 +46,16 @@ def table_of(dataset):
     return pa.concat_tables(ray.get(dataset.to_arrow_refs()))
 
 
-def test_more_data_than_the_nodes_hold_streams_through(m):
-    stores = sum(node["Resources"]["object_store_memory"] for node in ray.nodes() if node["Alive"])
-    rows = int(1.2 * stores) // (64 * 8)
-    source = ray.data.range_tensor(rows, shape=(64,), override_num_blocks=64).map_batches(
-        lambda batch: {**batch, "id": batch["data"][:, 0]}
-    )
+def test_twice_the_data_that_a_node_holds_streams_through(m):
+    store = max(node["Resources"]["object_store_memory"] for node in ray.nodes() if node["Alive"])
+    rows = int(2 * store) // (64 * 8)
+    # Each further worker would take seconds to start.
+    source = ray.data.range_tensor(rows, shape=(64,), override_num_blocks=32, concurrency=2)
+    source = source.map_batches(lambda batch: {**batch, "id": batch["data"][:, 0]}, compute=TWO_TASKS)
     table = np.random.default_rng(1).integers(-(2**40), 2**40, 1000)
-    mapped = map_kernel(source, m.blend, {"factor": -3, "table": table}, items=lambda count: 64 * count)
+    mapped = map_kernel(
+        source, m.blend, {"factor": -3, "table": table}, items=lambda count: 64 * count, compute=TWO_TASKS
+    )
     expected = np.arange(rows) * -3 + table[np.arange(rows) % 1000]
     table[:] = 0
 
@@ -70,7 +73,12 @@ def test_writes_reach_the_result_and_never_the_source(m):
     original = pa.table({"température": x, "y": y, **rest})
     source = ray.data.from_arrow(original).materialize()
     mapped = map_kernel(
-        source, m["saxpy<float>"], {"a": 2}, columns={"x": "température", "before": "old"}, outputs="before", batch_size=7001
+        source,
+        m["saxpy<float>"],
+        {"a": 2},
+        columns={"x": "température", "before": "old"},
+        outputs="before",
+        batch_size=7001,
     )
     expected = pa.table({"température": x, "y": y + 2 * x, **rest, "old": y})
     assert table_of(mapped).equals(expected)
@@ -82,7 +90,9 @@ def test_structs_and_lists_keep_their_types(m):
     body = pa.struct([("place", place), ("kind", pa.int8()), ("mass", pa.float64())])
     bodies = [{"place": [n, -n], "kind": n, "mass": n / 2} for n in range(6)]
     speeds = [[1, 4 * n] for n in range(6)]
-    original = pa.table({"body": pa.array(bodies, body), "speed": pa.array(speeds, pa.list_(pa.float32(), 2))})
+    original = pa.table(
+        {"body": pa.array(bodies, body), "speed": pa.array(speeds, pa.list_(pa.float32(), 2))}
+    )
     outputs = {"former": (), "corners": (2, 3), "is_heavy": ()}
     mapped = map_kernel(ray.data.from_arrow(original.slice(1)), m.move, outputs=outputs, batch_size=3)
 

@@ -147,6 +147,8 @@ def _as_users_error(error: Error) -> Exception:
 
     It raises an instance of a further subclass in the caller, and that has only its classes' attributes.
     """
-    kind = type(type(error).__name__, (type(error), UserCodeException), vars(error) | {"__module__": "kernway"})
+    kind = type(
+        type(error).__name__, (type(error), UserCodeException), vars(error) | {"__module__": "kernway"}
+    )
     made: Exception = kind(*error.args)
     return made

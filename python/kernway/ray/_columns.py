@@ -31,7 +31,9 @@ def array_of(column: Any, what: str) -> NDArray[Any]:
     if _is_list(column.type):
         lengths = pyarrow.compute.min_max(column.value_lengths()).as_py()
         if lengths["min"] != lengths["max"]:
-            raise ArgumentError(f"{what} has lists of {lengths['min']} to {lengths['max']} values, not of one length")
+            raise ArgumentError(
+                f"{what} has lists of {lengths['min']} to {lengths['max']} values, not of one length"
+            )
         values = array_of(column.flatten(), what)
         return values.reshape(len(column), lengths["max"] or 0, *values.shape[1:])
     if pa.types.is_fixed_size_binary(column.type):
@@ -66,7 +68,9 @@ def column_of(array: NDArray[Any], former_type: Any = None) -> Any:
     if array.dtype.kind == "c":
         return column_of(np.stack([array.real, array.imag], axis=1))
     if array.dtype.kind in "SV":
-        return pa.Array.from_buffers(pa.binary(array.itemsize), len(array), [None, pa.py_buffer(array.tobytes())])
+        return pa.Array.from_buffers(
+            pa.binary(array.itemsize), len(array), [None, pa.py_buffer(array.tobytes())]
+        )
     return pa.array(array) if former_type is None else pa.array(array).cast(former_type)
 
 

@@ -73,7 +73,9 @@ def map_kernel(
     if items is not None and not callable(items):
         raise ArgumentTypeError(f"items must be a function of a batch's rows, but is {reprlib.repr(items)}")
     if not gpus >= 0 or (batch_size is not None and batch_size < 1):
-        raise ArgumentError(f"gpus must be 0 or more and batch_size 1 or more, but are {gpus} and {batch_size}")
+        raise ArgumentError(
+            f"gpus must be 0 or more and batch_size 1 or more, but are {gpus} and {batch_size}"
+        )
     if gpus and batch_size is None:
         raise ArgumentError("gpus needs a batch_size: as many rows as fit in the memory of one")
     if unknown := sorted(ray_options.keys() - set(_RAYS_OPTIONS)):
@@ -172,7 +174,9 @@ def _arguments_of(
         elif name == row_count:
             arguments.append(RowCount())
         elif not parameter.is_buffer:
-            raise ArgumentTypeError(f"{what} is one value and no column; put it in constants, or make it row_count")
+            raise ArgumentTypeError(
+                f"{what} is one value and no column; put it in constants, or make it row_count"
+            )
         elif name in shapes and not parameter.writes:
             raise ArgumentError(f"{what} is among the outputs, but the kernel never writes it")
         else:
@@ -182,7 +186,9 @@ def _arguments_of(
     written = [each for each in arguments if isinstance(each, Column) and each.is_written]
     for output in (each for each in written if each.new_shape is not None):
         if sum(each.name == output.name for each in written) > 1:
-            raise ArgumentError(f"the column {output.name!r} is an output, and another parameter writes it too")
+            raise ArgumentError(
+                f"the column {output.name!r} is an output, and another parameter writes it too"
+            )
     return arguments
 
 
