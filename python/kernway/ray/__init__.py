@@ -10,6 +10,7 @@ except ModuleNotFoundError as error:
     ) from None
 
 from ._actor import ShardStatus
+from ._data import map_kernel
 from ._deployment import Deployment, connect, start
 
-__all__ = ["Deployment", "ShardStatus", "connect", "start"]
+__all__ = ["Deployment", "ShardStatus", "connect", "map_kernel", "start"]
