@@ -204,7 +204,7 @@ def measure(rounds: int, scale: float) -> str:
         bench = Bench(database, rounds, scale)
         cpu, postgres = kw.Device("cpu"), database.sql("show server_version").split()[0]
         parts = [
-            f"{cpu.name}, {cpu.capabilities.max_compute_units} threads for everything. Ray {ray.__version__}, "
+            f"{cpu.name}, {cpu.capabilities.max_compute_units} threads for all. Ray {ray.__version__}, "
             f"PostgreSQL {postgres}. Rates are medians of {rounds} interleaved rounds.",
             *([SCALED.format(scale)] if scale != 1 else []),
         ]

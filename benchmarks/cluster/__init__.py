@@ -1,0 +1,1 @@
+"""A cluster of grains beside Ray's actors."""
