@@ -75,10 +75,12 @@ def test_starts_meet_in_one_cluster_and_a_stop_drains_it(start, plant, database,
     assert all(has_ended(each.pid) for each in statuses)
     assert_nothing_is_left(name)
 
-    again = start(shards=2)
+    again = start(plant.Sensor, shards=2)
     first.stop()
     assert [each.state for each in first.status()] == ["stopped"] * 2
     assert count_a_reading(again, plant) == 2
+    with again.cluster() as cluster, pytest.raises(kw.Error, match="region"):
+        kw.Grains(cluster, plant.Region).snapshot()
 
 
 def test_a_silo_outlasts_its_starter_and_not_its_actor(start, plant, database, name, tmp_path):

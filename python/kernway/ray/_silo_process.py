@@ -6,7 +6,6 @@ import collections
 import http.client
 import json
 import os
-import signal
 import ssl
 import subprocess
 import sys
@@ -74,7 +73,8 @@ class SiloProcess:
         said = "".join(self._last_errors).strip().removeprefix("kernway: error: ")
         if status >= 0:
             return status, said or f"the silo ended with status {status}"
-        return status, f"the silo was killed: {self._why_killed or signal.strsignal(-status)}\n{said}".strip()
+        how = f", since {self._why_killed}" if self._why_killed else f" by signal {-status}"
+        return status, f"the silo was killed{how}\n{said}".strip()
 
     def _is_draining(self) -> bool:
         return self._process.stdin is None or self._process.stdin.closed
@@ -148,6 +148,7 @@ def starting_silo(plan: Plan, shard: int, host: str) -> Iterator[SiloProcess]:
         "--until-stdin-closes",
     ]
     command += [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+    command += [f"--only={name}" for name in plan.images]
     environment = os.environ | {"KERNWAY_DATABASE": plan.database, "KERNWAY_TOKEN": plan.token}
     if not plan.token:
         del environment["KERNWAY_TOKEN"]
