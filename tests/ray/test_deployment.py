@@ -165,7 +165,7 @@ def test_a_silo_that_cannot_start_gives_its_reason(start, plant, name):
     for options, reason in [
         ({"types": [wider.Sensor, wider.Region]}, "field 'more' is new"),
         ({"shards": 2}, "has 1 shards, not 2"),
-        ({"max_batch": 0}, "max_batch"),
+        ({"max_batch": 0}, "max.batch must be from 1"),
     ]:
         with pytest.raises(kw.Error, match=f"(?s)shard . of the cluster '{name}' has failed.*{reason}"):
             start(**options)
