@@ -20,6 +20,7 @@ void for_each_shard(std::uint32_t shards, const std::function<void(std::uint32_t
   constexpr std::uint32_t most_threads = 64;
   std::atomic<std::uint32_t> next = 0;
   std::vector<std::future<void>> threads;
+  threads.reserve(most_threads);
   for (std::uint32_t thread = 0; thread < std::min(shards, most_threads); ++thread) {
     threads.push_back(std::async(std::launch::async, [&] {
       for (std::uint32_t shard = next++; shard < shards; shard = next++) work(shard);
@@ -29,7 +30,7 @@ void for_each_shard(std::uint32_t shards, const std::function<void(std::uint32_t
 }
 
 /// In the child of a fork, gRPC's calls would wait for ever for threads that are not there.
-const ClusterOptions& unless_forked(const ClusterOptions& options) {
+ClusterOptions unless_forked(const ClusterOptions& options) {
   static std::atomic<unsigned> forks_at_last_use = detail::forks_so_far();
   if (forks_at_last_use != detail::forks_so_far() && ::grpc_is_initialized() != 0) {
     throw Error(
@@ -45,7 +46,7 @@ const ClusterOptions& unless_forked(const ClusterOptions& options) {
 
 Client::Client(const ClusterOptions& options)
     : options(unless_forked(options)),
-      router(options, 0),
+      router(options, 0, options.database.empty() ? nullptr : open_directory(options.database, options.name)),
       audience_(options.on_failure),
       own_producer_(fmt::format("kernway.client/{:016x}{:016x}", random_id(), random_id())),
       own_numbers_(router.shards()) {

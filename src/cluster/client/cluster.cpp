@@ -10,7 +10,7 @@
 namespace kw {
 namespace {
 
-const ClusterOptions& validate(const ClusterOptions& options) {
+ClusterOptions validate(const ClusterOptions& options) {
   if (options.database.empty() == options.address.empty())
     throw Error("ClusterOptions needs either a database, or the address of a silo that stands alone");
   if (!options.address.empty()) cluster::parse_endpoint("ClusterOptions::address", options.address);

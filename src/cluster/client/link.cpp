@@ -82,8 +82,8 @@ bool Link::wants_commit() const {
 
 void Link::run() {
   using namespace std::chrono_literals;
-  const auto silence =
-      std::make_exception_ptr(UnreachableError(fmt::format("shard {} does not answer", shard_)));
+  const auto silence = std::make_exception_ptr(
+      UnreachableError(fmt::format("shard {} does not answer, or has no room", shard_)));
   std::string last_refusal;
   Lock lock(mutex_);
   while (true) {

@@ -32,10 +32,8 @@ void set_deadline(grpc::ClientContext& context, SteadyTime deadline) {
 
 }  // namespace
 
-Router::Router(const ClusterOptions& options, std::uint32_t shards)
-    : options_(options),
-      credentials_(credentials_for(options)),
-      directory_(options.database.empty() ? nullptr : open_directory(options.database, options.name)) {
+Router::Router(const ClusterOptions& options, std::uint32_t shards, std::shared_ptr<Directory> directory)
+    : options_(options), credentials_(credentials_for(options)), directory_(std::move(directory)) {
   shards_ = shards != 0 ? shards : count_shards();
   silence_grpc();
   if (directory_) {

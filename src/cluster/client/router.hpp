@@ -36,9 +36,9 @@ class Router {
  public:
   using Call = std::function<grpc::Status(wire::Silo::Stub&, grpc::ClientContext&)>;
 
-  /// Of the options, those count that say where the silos are, and `stall_timeout`. With `shards` at 0 it
-  /// waits for the cluster to tell.
-  Router(const ClusterOptions& options, std::uint32_t shards);
+  /// Of the options, those count that say how to call the silos, and `stall_timeout`. With `shards` at 0 it
+  /// waits for the cluster to tell. Without a directory it uses their `address`.
+  Router(const ClusterOptions& options, std::uint32_t shards, std::shared_ptr<Directory> directory);
   Router(const Router&) = delete;
   Router& operator=(const Router&) = delete;
   ~Router();
@@ -87,7 +87,7 @@ class Router {
   const ClusterOptions options_;
   const std::shared_ptr<grpc::ChannelCredentials> credentials_;
   /// Null for a silo that stands alone.
-  const std::unique_ptr<Directory> directory_;
+  const std::shared_ptr<Directory> directory_;
 
   /// So that an older answer of the directory never replaces a newer one.
   std::mutex looking_up_;

@@ -9,8 +9,7 @@ namespace kw::cluster {
 namespace {
 
 ClusterOptions options_for_peers(const SiloServerOptions& server) {
-  return {.database = server.database,
-          .name = server.name,
+  return {.name = server.name,
           .token = server.token,
           .tls_ca = server.tls_ca.empty() ? server.tls_certificate : server.tls_ca};
 }
@@ -59,7 +58,8 @@ class Run {
 }  // namespace
 
 Forwarder::Forwarder(Hosted& hosted)
-    : hosted_(hosted), router_(options_for_peers(hosted.options), hosted.route().shards()) {
+    : hosted_(hosted),
+      router_(options_for_peers(hosted.options), hosted.route().shards(), hosted.directory()) {
   const ClusterOptions usual;
   for (const HostedType& type : hosted.types()) {
     sources_[fmt::format("kernway.shard/{}/{}", hosted.options.shard, type.known.schema.name)] = {

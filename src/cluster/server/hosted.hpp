@@ -57,6 +57,8 @@ class Hosted {
   [[nodiscard]] const Silo& silo() const { return silo_; }
   [[nodiscard]] detail::Engine& engine() const;
   [[nodiscard]] wire::Route route() const;
+  /// Null without a database.
+  [[nodiscard]] const std::shared_ptr<Directory>& directory() const { return directory_; }
   /// 0 without a database.
   [[nodiscard]] std::uint64_t epoch() const { return epoch_; }
   /// 0 if its numbers of events go on after a restart, and otherwise its incarnation.
@@ -81,7 +83,7 @@ class Hosted {
  private:
   std::shared_ptr<detail::Engine> make_engine(const Bridge& bridge);
 
-  const std::unique_ptr<Directory> directory_;
+  const std::shared_ptr<Directory> directory_;
   /// The engine owns it, and drops it when it ends.
   ShardStore* shard_store_ = nullptr;
   std::uint64_t epoch_ = 0;
