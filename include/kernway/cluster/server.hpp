@@ -48,7 +48,7 @@ struct SiloServerOptions {
 class SiloServer {
  public:
   explicit SiloServer(const SiloServerOptions& options) : SiloServer(Bridge(), options) {}
-  /// Takes the store, or its shard. Throws kw::Error if an option is wrong, or kw::StoreError.
+  /// Binds the ports, and then takes the store or its shard. Throws kw::Error, or kw::StoreError.
   SiloServer(const Bridge& bridge, const SiloServerOptions& options);
   SiloServer(const SiloServer&) = delete;
   SiloServer& operator=(const SiloServer&) = delete;
@@ -59,13 +59,14 @@ class SiloServer {
   /// silo holds only the keys of its own shard.
   [[nodiscard]] const Silo& silo() const noexcept;
 
-  /// Listens, and tells the database where.
+  /// Begins to serve, and tells the database where.
   void start() const;
   /// HOST:PORT, once it has started. The second is empty without `http`.
   [[nodiscard]] std::string address() const;
   [[nodiscard]] std::string http_address() const;
 
   /// Throws why it can serve no more, such as a kw::OwnershipError once another silo has taken its shard.
+  /// It then abandons the silo. Call it about once a second, as an idle silo would not notice.
   void check() const;
   /// Finishes the calls under way, runs the messages that it has, commits, and gives up its shard.
   void close() const;
