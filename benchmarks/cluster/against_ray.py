@@ -21,12 +21,13 @@ import kernway as kw
 import kernway.ray
 import numpy as np
 import ray
-from cluster.sides import ActorSide, GrainSide, Load, Side
 from local_postgres import LocalPostgres
 from local_ray import LocalRay
 from suite.goals import Goal
 from suite.library import BENCHMARKS, BenchmarkError
 from suite.report import SCALED, goal_table, number, publish_part, table
+
+from cluster.sides import ActorSide, GrainSide, Load, Side
 
 START = "<!-- make bench-cluster-docs writes from here -->\n"
 SHARDS = 3

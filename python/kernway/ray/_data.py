@@ -95,7 +95,11 @@ def map_kernel(
     device = "cpu" if device is None and not gpus else device
     plan = Plan(_portable_image(kernel), arguments, variables, items, device, call_options)
 
-    options = {"batch_size": batch_size, "batch_format": "pyarrow", "udf_modifying_row_count": False}
+    options: dict[str, Any] = {
+        "batch_size": batch_size,
+        "batch_format": "pyarrow",
+        "udf_modifying_row_count": False,
+    }
     if gpus:
         options |= {"num_gpus": gpus}
     if gpus or isinstance(ray_options.get("compute"), ray.data.ActorPoolStrategy):
