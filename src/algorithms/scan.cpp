@@ -69,12 +69,11 @@ void scan(const Target& target, const ScanRequest& request) {
   require_small_elements(work, output.type);
   require_same_size(work, "the input", input, "the output", output);
   require_apart_or_same(work, output, "the input", input);
-  Columns columns{input};
   if (heads) {
     require_same_size(work, "the input", input, "the buffer of heads", *heads);
     require_apart_or_same(work, output, "the heads", *heads);
-    columns.push_back(*heads);
   }
+  const Columns columns = heads ? Columns{input, *heads} : Columns{input};
   const Rows given(columns);
   std::vector<Function> conversions{column_as(given.types(), 0, output.type)};
   if (heads) conversions.push_back(column_as(given.types(), 1, element_type_of<bool>()));

@@ -64,6 +64,27 @@ TEST_F(Cluster, RefusesAnotherLayoutNameOrToken) {
   EXPECT_THROWS(AuthenticationError, kw::Cluster{options}.shards(), "token is wrong");
 }
 
+TEST_F(Cluster, RefusesAnAuthorityThatIsNoCertificate) {
+  kw::ClusterOptions options = client("127.0.0.1:0");
+  options.tls_ca = folder.write("empty.pem", "");
+  EXPECT_THAT([&] { const kw::Cluster cluster(options); },
+              ::testing::ThrowsMessage<kw::Error>(::testing::HasSubstr("holds no certificate")));
+}
+
+TEST_F(Cluster, WaitsAtACheckpointForMessagesThatAreDurableButHaveNotRun) {
+  kw::SiloServerOptions options = alone();
+  options.silo.max_batch = 1;
+  options.silo.store = {.checkpoint_interval = 1ms};
+  const Server server = serve(options);
+  const kw::Cluster cluster(client(server->address()));
+  const kw::Grains<Counter> counters(cluster);
+  constexpr std::size_t count = 200;
+  counters.tell_each(std::vector<std::uint64_t>(count), std::vector(count, Spin{2'000'000}));
+  while (counters.statistics().handled < count / 2) std::this_thread::sleep_for(10ms);
+  cluster.checkpoint();
+  EXPECT_EQ(counters.statistics().handled, count);
+}
+
 TEST_F(Cluster, LetsSubscribersTellAndThrowButNotFlush) {
   const std::vector servers = serve_all(2);
   const kw::Cluster cluster(client());

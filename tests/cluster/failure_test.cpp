@@ -238,6 +238,23 @@ TEST_F(Cluster, FindsASiloThatRestartsOnItsPort) {
   EXPECT_EQ(complaints.all(), std::vector<std::string>{});
 }
 
+TEST_F(Cluster, FollowsAShardWhosePortAnotherClusterHasTaken) {
+  Server server = serve(shard(0, 1));
+  const kw::Cluster cluster(client());
+  const kw::Grains<Counter> counters(cluster);
+  counters.tell(7, Add{1});
+  cluster.checkpoint();
+
+  kw::SiloServerOptions other = alone();
+  other.listen = server->address();
+  other.token = "another";
+  server.reset();
+  const Server stranger = serve(other);
+  server = serve(shard(0, 1));
+  counters.tell(7, Add{1});
+  EXPECT_EQ(total_of(counters, 7).count, 2U);
+}
+
 TEST_F(Cluster, TellsASubscriberOfEventsThatAreGone) {
   kw::SiloServerOptions options = alone();
   options.silo.store->file = file;

@@ -15,8 +15,8 @@ from ._plan import Plan, find_plan
 from ._silo_process import SiloProcess, starting_silo
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 8
-# How the silo's error begins when it gets no connection to the database.
-_NO_DATABASE = "cannot reach the store"
+# What the silo's error says when it gets no connection to the database.
+_NO_DATABASE = ("cannot reach the store", "authentication failed")
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ class ShardActor:
             tries += 1
             if self._is_stopping.is_set():
                 break
-            lacks_database = _NO_DATABASE in reason
+            lacks_database = any(words in reason for words in _NO_DATABASE)
             if not self._is_restart or (failing_for >= plan.liveness_timeout and not lacks_database):
                 self._set(state="failed", reason=reason)
                 return None

@@ -55,11 +55,14 @@ void Link::add(const Posting& posting) {
     has_work_.notify_one();
   }
   bytes_ += batches_.back()->add(posting);
+  has_added_ = true;
   if (end_) batches_.back()->fail(end_);
 }
 
 std::uint64_t Link::hasten() {
   const Lock lock(mutex_);
+  // A message can be durable and still wait for its turn, so only a batch that commits shows that it has run.
+  if (std::exchange(has_added_, false) && !is_open_) batches_.push_back(std::make_shared<Outgoing>());
   hastened_ = durable_ + batches_.size();
   has_work_.notify_one();
   return hastened_;

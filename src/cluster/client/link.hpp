@@ -81,6 +81,8 @@ class Link {
   std::uint64_t incarnation_ = 0;
   /// The last batch has never been sent, so it can take more.
   bool is_open_ = false;
+  /// Since the last hasten().
+  bool has_added_ = false;
   /// Counts of batches since the start.
   std::uint64_t durable_ = 0;
   std::uint64_t hastened_ = 0;

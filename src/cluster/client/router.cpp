@@ -19,7 +19,11 @@ constexpr auto watch_interval = 500ms;
 
 std::shared_ptr<grpc::ChannelCredentials> credentials_for(const ClusterOptions& options) {
   if (options.tls_ca.empty()) return grpc::InsecureChannelCredentials();
-  return grpc::SslCredentials({.pem_root_certs = read_file(options.tls_ca)});
+  const std::string roots = read_file(options.tls_ca);
+  // Given nothing, gRPC would trust the system's authorities.
+  if (roots.find("CERTIFICATE-----") == std::string::npos)
+    throw Error(fmt::format("'{}' holds no certificate in PEM form", options.tls_ca.string()));
+  return grpc::SslCredentials({.pem_root_certs = roots});
 }
 
 void set_deadline(grpc::ClientContext& context, SteadyTime deadline) {
@@ -39,7 +43,9 @@ Router::Router(const ClusterOptions& options, std::uint32_t shards, std::shared_
   if (directory_) {
     watcher_ = platform::Thread([this] { watch(); });
   } else {
-    destinations_[0] = {{options.address}, connect(options.address)};
+    Destination& only = destinations_[0];
+    only.owner.endpoint = options.address;
+    only.connection = connect(options.address);
   }
 }
 
@@ -87,6 +93,7 @@ std::shared_ptr<Router::Connection> Router::connect(const std::string& endpoint)
 
 void Router::look_up(std::span<const std::uint32_t> shards) {
   const std::lock_guard in_turn(looking_up_);
+  if (const std::lock_guard lock(mutex_); is_shut_) return;
   const std::map<std::uint32_t, ShardOwner> owners = directory_->owners_of(shards);
   const std::lock_guard lock(mutex_);
   for (const auto& [shard, owner] : owners) {
@@ -121,7 +128,8 @@ void Router::call(std::uint32_t shard, const Call& make) {
   std::unique_lock lock(mutex_);
   Destination& destination = destinations_[shard];
   std::string trouble = "no silo serves it";
-  if (directory_ && !is_shut_ && (destination.is_suspect || !destination.connection)) {
+  const bool looks_up = directory_ && (destination.is_suspect || !destination.connection);
+  if (looks_up) {
     lock.unlock();
     try {
       look_up(std::array{shard});
@@ -156,6 +164,9 @@ void Router::call(std::uint32_t shard, const Call& make) {
       chosen.connection->channel->GetState(false) == GRPC_CHANNEL_TRANSIENT_FAILURE) {
     destination.connection = connect(chosen.owner.endpoint);
   }
+  // The port may be another cluster's by now.
+  if (directory_ && !looks_up && status.error_code() == grpc::UNAUTHENTICATED)
+    throw UnreachableError(fmt::format("shard {} may have moved", shard));
   fail(shard, chosen.owner.endpoint, status);
 }
 
@@ -169,12 +180,12 @@ void Router::fail(std::uint32_t shard, const std::string& endpoint, const grpc::
     case grpc::FAILED_PRECONDITION:
       throw LayoutError(refusal);
     case grpc::INVALID_ARGUMENT:
-    case grpc::UNIMPLEMENTED:
       throw Error(refusal);
     case grpc::ABORTED:
       throw RestartedError(refusal);
+    case grpc::UNIMPLEMENTED:
     case grpc::NOT_FOUND:
-      // The directory may still name a port that another silo has taken since.
+      // The directory may still name a port that another server has taken since.
       if (!directory_) throw Error(refusal);
       [[fallthrough]];
     default:

@@ -189,8 +189,9 @@ void Service::listen(const Context& context, const wire::Subscription& subscript
     const detail::JournalChunks chunks = journal.read(detail::event_channel, after, 1);
     for (const auto& chunk : chunks)
       require_caller(call.Write(events_after(*chunk, std::exchange(after, chunk->last()))));
+    // A drain does not wait for the rest, which a successor has, unless there is no store.
+    if (chunks.empty() || hosted_.history() == 0) check_waiting(context);
     if (!chunks.empty()) continue;
-    check_waiting(context);
     hosted_.journals.wait_past(news, 250ms);
   }
 }
