@@ -67,8 +67,7 @@ TEST_F(Cluster, RefusesAnotherLayoutNameOrToken) {
 TEST_F(Cluster, RefusesAnAuthorityThatIsNoCertificate) {
   kw::ClusterOptions options = client("127.0.0.1:0");
   options.tls_ca = folder.write("empty.pem", "");
-  EXPECT_THAT([&] { const kw::Cluster cluster(options); },
-              ::testing::ThrowsMessage<kw::Error>(::testing::HasSubstr("holds no certificate")));
+  EXPECT_ERROR(kw::Cluster{options}.shards(), "holds no certificate");
 }
 
 TEST_F(Cluster, WaitsAtACheckpointForMessagesThatAreDurableButHaveNotRun) {
