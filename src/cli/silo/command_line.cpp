@@ -2,6 +2,9 @@
 
 #include <cstdlib>
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "bridge/config/durations.hpp"
 #include "bridge/config/fields.hpp"
 #include "cli/flags.hpp"
