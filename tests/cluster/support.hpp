@@ -61,6 +61,7 @@ class Cluster : public SiloTest {
 
   std::vector<Server> serve_all(std::int64_t shards) {
     std::vector<Server> servers;
+    servers.reserve(shards);
     for (std::int64_t number = 0; number < shards; ++number) servers.push_back(serve(shard(number, shards)));
     return servers;
   }
