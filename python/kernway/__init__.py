@@ -46,31 +46,6 @@ from ._event import Event
 from ._jobs import check, stream, verify
 from ._kernel import Kernel
 from ._module import Module, compile, load
-from ._reports import (
-    BatcherStatistics,
-    BufferComparison,
-    CacheStatus,
-    CacheUsage,
-    Detour,
-    DeviceCapabilities,
-    DeviceHealth,
-    DeviceSensors,
-    DeviceVerification,
-    Difference,
-    FailedAttempt,
-    HealthSnapshot,
-    KernelHealth,
-    LaunchReport,
-    LoadReport,
-    MemoryStatistics,
-    RankedDevice,
-    ResetResult,
-    StreamResult,
-    StreamShare,
-    TraceSpan,
-    UnavailableProvider,
-    Verification,
-)
 
 __version__ = _kernway.version
 
@@ -261,6 +236,31 @@ if TYPE_CHECKING:
         ValueType,
         snapshots,
     )
+    from ._reports import (
+        BatcherStatistics,
+        BufferComparison,
+        CacheStatus,
+        CacheUsage,
+        Detour,
+        DeviceCapabilities,
+        DeviceHealth,
+        DeviceSensors,
+        DeviceVerification,
+        Difference,
+        FailedAttempt,
+        HealthSnapshot,
+        KernelHealth,
+        LaunchReport,
+        LoadReport,
+        MemoryStatistics,
+        RankedDevice,
+        ResetResult,
+        StreamResult,
+        StreamShare,
+        TraceSpan,
+        UnavailableProvider,
+        Verification,
+    )
 else:
     _OTHER_NAMES = {
         "ifft": "inverse_fft",
@@ -283,15 +283,18 @@ else:
     }
 
     def __getattr__(name: str) -> object:
-        """Algorithms and grains need NumPy, so they are imported at first use."""
+        """Reports are slow to define, and algorithms and grains need NumPy, so they come at first use."""
         if name not in __all__:
             nearest = _OTHER_NAMES.get(name) or _kernway.nearest_name(name, __all__)
             advice = f"; did you mean {nearest!r}?" if nearest else ""
             raise AttributeError(f"module 'kernway' has no attribute {name!r}{advice}")
-        from . import _algorithms as part
+        from . import _reports as part
 
-        if name not in part.__all__:
-            from . import _grains as part
+        if not hasattr(part, name):
+            from . import _algorithms as part
+
+            if name not in part.__all__:
+                from . import _grains as part
         globals()[name] = getattr(part, name)
         return globals()[name]
 

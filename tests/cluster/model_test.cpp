@@ -24,8 +24,11 @@ class SeededCluster : public Cluster {
     const std::size_t earlier_failures = failures.all().size();
 
     Receipts receipts;
+    // Only the network puts a phase's events after the comparison before it, and TSan cannot see that.
+    std::mutex hearing;
     const BankAt<kw::Cluster> bank(client());
     bank.accounts.subscribe<Receipt>([&](std::int64_t key, const Receipt& receipt) {
+      const std::lock_guard lock(hearing);
       receipts[{key, receipt.lane, receipt.hop}].push_back(receipt.chain);
     });
     for (std::size_t index = 0; index < script.phases.size() && !HasFailure(); ++index) {
@@ -40,6 +43,7 @@ class SeededCluster : public Cluster {
 
       const Model model = script.model_after(phase.rows.back().pay.number);
       bank.expect_equal_to(model);
+      const std::lock_guard lock(hearing);
       EXPECT_EQ(receipts, model.receipts);
       // A turn that a crash undoes may fail again.
       EXPECT_EQ(failed_keys(earlier_failures), std::set(model.failures.begin(), model.failures.end()));
