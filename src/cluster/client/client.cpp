@@ -35,8 +35,7 @@ ClusterOptions unless_forked(const ClusterOptions& options) {
   if (forks_at_last_use != detail::forks_so_far() && ::grpc_is_initialized() != 0) {
     throw Error(
         "this process was forked from one that used a kw::Cluster, so it cannot make one; start it with "
-        "exec, "
-        "or in Python with the spawn method");
+        "exec, or in Python with the spawn method");
   }
   forks_at_last_use = detail::forks_so_far();
   return options;
@@ -54,12 +53,7 @@ Client::Client(const ClusterOptions& options)
   for (std::uint32_t shard = 0; shard < router.shards(); ++shard)
     links_.push_back(std::make_unique<Link>(router, shard, Link::Options{max_bytes, options.stall_timeout}));
   spread_.rows.resize(router.shards());
-  router.insist_on_any([&](std::uint32_t shard) {
-    return [query = query_for(shard, {})](auto& stub, auto& context) {
-      wire::Description description;
-      return stub.Describe(&context, query, &description);
-    };
-  });
+  greet_any_shard({});
 }
 
 Client::~Client() { abandon(); }
@@ -81,16 +75,20 @@ wire::Query Client::query_for(std::uint32_t shard, std::span<const KnownType* co
   return query;
 }
 
-Client::Type& Client::add_type(const Kernel& take_turns) {
-  throw_if_unusable();
-  std::list<Type> added;
-  const KnownType& known = added.emplace_back(take_turns).known;
+void Client::greet_any_shard(std::span<const KnownType* const> types) {
   router.insist_on_any([&](std::uint32_t shard) {
-    return [query = query_for(shard, std::array{&known})](auto& stub, auto& context) {
+    return [query = query_for(shard, types)](auto& stub, auto& context) {
       wire::Description description;
       return stub.Describe(&context, query, &description);
     };
   });
+}
+
+Client::Type& Client::add_type(const Kernel& take_turns) {
+  throw_if_unusable();
+  std::list<Type> added;
+  const KnownType& known = added.emplace_back(take_turns).known;
+  greet_any_shard(std::array{&known});
   const std::lock_guard lock(listing_);
   for (Type& type : types_) {
     if (type.known.schema.name == known.schema.name &&

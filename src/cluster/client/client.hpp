@@ -70,6 +70,8 @@ class Client {
   };
 
   void spread(const KnownType& type, const std::byte* keys, std::size_t count);
+  /// Waits until one answers. Throws if it refuses the token, or lacks one of the types.
+  void greet_any_shard(std::span<const KnownType* const> types);
   void commit();
   std::uint64_t settle(std::vector<wire::Description>& descriptions, std::span<const KnownType* const> types);
   void refuse_subscriber(std::string_view call) const;
